@@ -1,0 +1,172 @@
+//! What podberth answers.
+
+use super::{Blocker, Finding, ObjectRef, SnapshotInfo, Source, Str};
+
+/// For all the replicas that a workload wants. Ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    Fits,
+    FitsAfterPreemption,
+    FitsAfterScaleUp,
+    Unknown,
+    Blocked,
+    Rejected,
+}
+
+impl Verdict {
+    pub fn is_good(self) -> bool {
+        self <= Self::FitsAfterScaleUp
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Answer {
+    pub placements: Vec<Placement>,
+    /// What was taken for granted, each as a sentence.
+    pub assumptions: Vec<String>,
+}
+
+/// One workload in one cluster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Placement {
+    pub snapshot: SnapshotInfo,
+    pub workload: ObjectRef,
+    /// Where the manifest states it.
+    pub source: Option<Source>,
+    pub verdict: Verdict,
+    /// Explain only: the verdict if all replicas started afresh.
+    pub restart_verdict: Option<Verdict>,
+    /// The verdict's cause, in a sentence or two.
+    pub summary: String,
+    pub replicas: Replicas,
+    /// The existing nodes that could take the next pod, in order of name and capped.
+    pub fitting_nodes: Vec<Str>,
+    pub fitting_node_count: usize,
+    pub node_count: usize,
+    /// The first sentence of kube-scheduler's message for the first replica that no node fits.
+    pub scheduler_message: String,
+    /// What stops the pod before any node is looked at.
+    pub blockers: Vec<Blocker>,
+    /// Closest first. They describe the first replica that does not fit, or the next pod if all do.
+    pub groups: Vec<GroupVerdict>,
+    /// Every node, if that was asked for.
+    pub nodes: Vec<NodeVerdict>,
+    pub victims: Vec<Victim>,
+    /// For a DaemonSet.
+    pub daemon_coverage: Option<DaemonCoverage>,
+    pub gaps: Vec<Gap>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Replicas {
+    pub wanted: usize,
+    /// Of the current template, already on a node.
+    pub running: usize,
+    /// The fewest that run or get a place on existing nodes, preemption included, over the orders of placement.
+    pub fit_min: usize,
+    /// The most.
+    pub fit_max: usize,
+    /// There were too many orders to try them all, so the range is that of a sample.
+    pub range_sampled: bool,
+    /// How many of the places, in the order that the answer describes, needed preemption.
+    pub preempting: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum GroupKind {
+    /// An EKS managed node group.
+    NodeGroup,
+    AutoScalingGroup,
+    /// Karpenter's or Auto Mode's.
+    NodePool,
+    FargateProfile,
+    /// Known only from a pool label of eksctl, kOps, AKS or GKE.
+    LabelledPool,
+    /// Nodes that belong to no known group.
+    Ungrouped,
+}
+
+impl GroupKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NodeGroup => "NodeGroup",
+            Self::AutoScalingGroup => "AutoScalingGroup",
+            Self::NodePool => "NodePool",
+            Self::FargateProfile => "FargateProfile",
+            Self::LabelledPool => "LabelledPool",
+            Self::Ungrouped => "Ungrouped",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupId {
+    pub kind: GroupKind,
+    pub name: Str,
+}
+
+/// Whether a group could take the pod that the placement describes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupVerdict {
+    pub id: GroupId,
+    pub verdict: Verdict,
+    pub node_count: usize,
+    pub fitting_node_count: usize,
+    /// Those of the closest node first.
+    pub blockers: Vec<Blocker>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeVerdict {
+    pub name: Str,
+    pub group: GroupId,
+    pub fits: bool,
+    pub blockers: Vec<Blocker>,
+}
+
+/// A pod that would be evicted to make room.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Victim {
+    pub pod: ObjectRef,
+    pub workload: ObjectRef,
+    pub node: Str,
+    pub priority: i32,
+    /// Its eviction breaks a PodDisruptionBudget, which the scheduler avoids but does not forbid.
+    pub breaks_budget: bool,
+}
+
+/// Each list is in order of name and capped like `fitting_nodes`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DaemonCoverage {
+    /// Nodes where its pod runs or has room.
+    pub covered: Vec<Str>,
+    pub covered_count: usize,
+    /// Nodes that get a pod which then cannot start.
+    pub stuck: Vec<Str>,
+    pub stuck_count: usize,
+    /// Nodes that get no pod, because of its selector, affinity or tolerations.
+    pub skipped: Vec<Str>,
+    pub skipped_count: usize,
+}
+
+/// Something that podberth does not know, and that bears on this answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub reason: GapReason,
+    /// The kind, with the name if the gap is one object.
+    pub subject: ObjectRef,
+    pub message: String,
+    /// It could change the verdict, which is therefore unknown.
+    pub decisive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GapReason {
+    NotCollected,
+    Denied,
+    Failed,
+    Unreadable,
+    /// A feature that podberth does not model.
+    NotModelled,
+}

@@ -1,0 +1,30 @@
+//! Findings: trouble that has a stable code and a subject.
+
+use super::ObjectRef;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// Stable and kebab-case.
+    pub code: &'static str,
+    pub severity: Severity,
+    /// The group, for a code about a group, its nodes or its tags; otherwise the top-level workload to change.
+    pub subject: ObjectRef,
+    pub message: String,
+    /// The path of the field that it is about, if it is about one.
+    pub field: String,
+    /// What that field was probably meant to be.
+    pub suggestion: String,
+}
+
+impl Finding {
+    pub fn new(code: &'static str, severity: Severity, subject: ObjectRef, message: impl Into<String>) -> Self {
+        Self { code, severity, subject, message: message.into(), field: String::new(), suggestion: String::new() }
+    }
+}

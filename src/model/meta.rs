@@ -1,0 +1,58 @@
+//! Names and metadata of objects.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::{Labels, Str};
+
+/// Names a Kubernetes object, or a group. The namespace is empty where there is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    pub kind: Str,
+    pub namespace: Str,
+    pub name: Str,
+}
+
+impl ObjectRef {
+    pub fn new(kind: impl Into<Str>, namespace: impl Into<Str>, name: impl Into<Str>) -> Self {
+        Self { kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+}
+
+impl fmt::Display for ObjectRef {
+    /// `Deployment shop/checkout`, or `Node a`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+    }
+}
+
+/// The controller of an object, in the object's namespace.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Owner {
+    pub api_version: Str,
+    pub kind: Str,
+    pub name: Str,
+    pub uid: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Meta {
+    pub name: Str,
+    pub namespace: Str,
+    pub uid: Str,
+    pub labels: Labels,
+    /// Only those on the allow-list.
+    pub annotations: Labels,
+    pub owner: Option<Owner>,
+    pub created: Option<Timestamp>,
+    /// It has a `deletionTimestamp`.
+    pub deleting: bool,
+}
+
+impl Meta {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(Str::as_str)
+    }
+}

@@ -1,0 +1,51 @@
+//! Domain types. They hold what was written, valid or not, so that validation can name the fault.
+//!
+//! Parts of a pod spec keep Kubernetes' JSON names, so that a fix can be written back as a patch.
+
+mod affinity;
+mod answer;
+mod blocker;
+mod finding;
+mod meta;
+mod node;
+mod open_enum;
+mod pod;
+mod pod_spec;
+mod policy;
+mod quantity;
+mod resources;
+mod selector;
+mod snapshot;
+mod storage;
+mod taint;
+pub mod words;
+mod workload;
+
+pub use affinity::*;
+pub use answer::*;
+pub use blocker::*;
+pub use finding::*;
+pub use meta::*;
+pub use node::*;
+pub(crate) use open_enum::open_enum;
+pub use pod::*;
+pub use pod_spec::*;
+pub use policy::*;
+pub use quantity::*;
+pub use resources::*;
+pub use selector::*;
+pub use snapshot::*;
+pub use storage::*;
+pub use taint::*;
+pub use workload::*;
+
+/// A string that is cheap to clone: inline when short, shared otherwise.
+pub type Str = smol_str::SmolStr;
+
+/// Labels, annotations or tags.
+pub type Labels = std::collections::BTreeMap<Str, Str>;
+
+/// For `skip_serializing_if`: Kubernetes omits zero values.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

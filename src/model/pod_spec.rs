@@ -1,0 +1,184 @@
+//! The part of a pod spec that bears on placement.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::*;
+
+pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodSpec {
+    pub containers: Vec<Container>,
+    pub init_containers: Vec<Container>,
+    /// Pod-level resources.
+    pub resources: Option<Resources>,
+    pub overhead: ResourceList,
+    /// Set by an author to bypass the scheduler. A stored pod's node is [`Pod::node`], and this is empty.
+    pub node_name: Str,
+    pub node_selector: Labels,
+    pub affinity: Affinity,
+    pub tolerations: Vec<Toleration>,
+    pub topology_spread_constraints: Vec<SpreadConstraint>,
+    pub volumes: Vec<Volume>,
+    pub host_network: bool,
+    pub priority: Option<i32>,
+    pub priority_class_name: Str,
+    pub preemption_policy: Str,
+    pub runtime_class_name: Option<Str>,
+    pub scheduler_name: Str,
+    pub scheduling_gates: Vec<Named>,
+    pub resource_claims: Vec<Named>,
+    pub active_deadline_seconds: Option<i64>,
+    pub restart_policy: Str,
+    pub os: Option<Named>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    pub name: Str,
+    pub image: Str,
+    pub resources: Resources,
+    pub ports: Vec<ContainerPort>,
+    pub restart_policy: Str,
+    pub security_context: SecurityContext,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct SecurityContext {
+    pub privileged: bool,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Capabilities {
+    pub add: Vec<Str>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ContainerPort {
+    pub container_port: i32,
+    pub host_port: i32,
+    #[serde(rename = "hostIP")]
+    pub host_ip: Str,
+    pub protocol: Str,
+}
+
+/// A port on the node, with its defaults filled in.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct HostPort {
+    pub port: i32,
+    pub protocol: Str,
+    pub ip: Str,
+}
+
+const ANY_IP: &str = "0.0.0.0";
+
+impl HostPort {
+    /// The scheduler compares addresses as strings, so `::` is no wildcard.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        self.port == other.port
+            && self.protocol == other.protocol
+            && (self.ip == other.ip || self.ip == ANY_IP || other.ip == ANY_IP)
+    }
+}
+
+impl fmt::Display for HostPort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.ip != ANY_IP {
+            write!(f, "{}:", self.ip)?;
+        }
+        write!(f, "{}/{}", self.port, self.protocol)
+    }
+}
+
+impl Container {
+    /// For an init container: whether it keeps running beside the others.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+}
+
+impl PodSpec {
+    pub fn priority(&self) -> i32 {
+        self.priority.unwrap_or(0)
+    }
+
+    pub fn uses_default_scheduler(&self) -> bool {
+        self.scheduler_name.is_empty() || self.scheduler_name == DEFAULT_SCHEDULER
+    }
+
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.init_containers.iter().chain(&self.containers)
+    }
+
+    /// Regular containers and sidecars.
+    pub fn long_running_containers(&self) -> impl Iterator<Item = &Container> {
+        self.init_containers.iter().filter(|container| container.is_sidecar()).chain(&self.containers)
+    }
+
+    pub fn host_ports(&self) -> impl Iterator<Item = HostPort> {
+        let or = |text: &Str, default: &str| if text.is_empty() { default.into() } else { text.clone() };
+        self.long_running_containers().flat_map(|container| &container.ports).filter(|port| port.host_port > 0).map(
+            move |port| HostPort {
+                port: port.host_port,
+                protocol: or(&port.protocol, "TCP"),
+                ip: or(&port.host_ip, ANY_IP),
+            },
+        )
+    }
+
+    /// The containers' peak: all long-running ones together, or one init container with the sidecars before it.
+    pub fn container_peak(&self, figures: impl Fn(&Resources) -> &ResourceList) -> ResourceList {
+        let (mut running, mut peak) = (ResourceList::new(), ResourceList::new());
+        for container in &self.init_containers {
+            if container.is_sidecar() {
+                add_resources(&mut running, figures(&container.resources));
+            } else {
+                let mut moment = running.clone();
+                add_resources(&mut moment, figures(&container.resources));
+                max_resources(&mut peak, &moment);
+            }
+        }
+        for container in &self.containers {
+            add_resources(&mut running, figures(&container.resources));
+        }
+        max_resources(&mut peak, &running);
+        peak
+    }
+
+    /// What the scheduler and quota take the pod to request.
+    pub fn requests(&self) -> ResourceList {
+        let mut requests = self.pod_total(|resources| &resources.requests);
+        add_resources(&mut requests, &self.overhead);
+        requests
+    }
+
+    /// What quota takes the pod's limits to be. Overhead is added only where there is a limit.
+    pub fn limits(&self) -> ResourceList {
+        let mut limits = self.pod_total(|resources| &resources.limits);
+        for (name, limit) in limits.iter_mut().filter(|(_, limit)| !limit.is_zero()) {
+            *limit = *limit + self.overhead.get(name).copied().unwrap_or_default();
+        }
+        limits
+    }
+
+    fn pod_total(&self, figures: impl Fn(&Resources) -> &ResourceList) -> ResourceList {
+        let mut total = self.container_peak(&figures);
+        let pod_level = self.resources.iter().flat_map(&figures).filter(|(name, _)| is_pod_level_resource(name));
+        total.extend(pod_level.map(|(name, quantity)| (name.clone(), *quantity)));
+        total
+    }
+}

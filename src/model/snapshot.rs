@@ -1,0 +1,88 @@
+//! One cluster at one time, with a record of what was and was not collected.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::*;
+
+/// Objects by name. Shared, so that a copy of a snapshot pays only for the kinds that it changes.
+pub type ByName<T> = Arc<BTreeMap<Str, Arc<T>>>;
+/// Objects by namespace.
+pub type ByNamespace<T> = Arc<BTreeMap<Str, Vec<T>>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub info: SnapshotInfo,
+    /// In order of name.
+    pub nodes: Vec<Node>,
+    /// In order of namespace, then name.
+    pub pods: Vec<Pod>,
+    pub objects: Objects,
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// The Kubernetes objects other than nodes and pods.
+#[derive(Clone, Debug, Default)]
+pub struct Objects {
+    pub workloads: Arc<BTreeMap<ObjectRef, Arc<Workload>>>,
+    pub namespaces: ByName<Namespace>,
+    /// By namespace and name.
+    pub claims: Arc<BTreeMap<(Str, Str), Arc<Claim>>>,
+    pub volumes: ByName<PersistentVolume>,
+    pub storage_classes: ByName<StorageClass>,
+    pub csi_nodes: ByName<CsiNode>,
+    pub csi_drivers: ByName<CsiDriver>,
+    pub storage_capacities: Arc<Vec<StorageCapacity>>,
+    pub volume_attachments: Arc<Vec<VolumeAttachment>>,
+    pub priority_classes: ByName<PriorityClass>,
+    pub runtime_classes: ByName<RuntimeClass>,
+    pub limit_ranges: ByNamespace<LimitRange>,
+    pub quotas: ByNamespace<ResourceQuota>,
+    pub budgets: ByNamespace<DisruptionBudget>,
+    pub events: Arc<Vec<Event>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SnapshotInfo {
+    pub cluster: Str,
+    /// The store's number for it. A snapshot read from files has none.
+    pub id: Option<i64>,
+    pub kubernetes: Option<HalfInfo>,
+    pub aws: Option<HalfInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HalfInfo {
+    pub taken_at: Timestamp,
+    /// The version of the allow-list that trimmed it.
+    pub allow_list: u32,
+    /// By the name of the kind, such as `PersistentVolumeClaim`. A kind that is not here was simply absent.
+    pub coverage: BTreeMap<Str, Coverage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// Listed in full, even if there were none.
+    Collected,
+    /// With the permission that was missing.
+    Denied(Str),
+    /// With the error.
+    Failed(Str),
+}
+
+impl SnapshotInfo {
+    pub fn coverage(&self, kind: &str) -> Option<&Coverage> {
+        self.kubernetes.iter().chain(&self.aws).find_map(|half| half.coverage.get(kind))
+    }
+}
+
+/// An object that was stored but could not be decoded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unreadable {
+    pub object: ObjectRef,
+    /// The field and what is wrong with it.
+    pub cause: String,
+    /// For a pod, its node, if that much could be read.
+    pub node: Str,
+}

@@ -1,0 +1,165 @@
+//! Workloads: a pod template, a number of replicas, and the controller's way of replacing them.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{ClaimTemplate, Finding, LabelSelector, Meta, ObjectRef, Objects, PodShape, Refusal, Str};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workload {
+    pub meta: Meta,
+    pub controller: Controller,
+    /// As written: no default is applied.
+    pub template: Arc<PodShape>,
+    pub selector: Option<LabelSelector>,
+    /// `spec.replicas`, or a Job's `parallelism`, if stated.
+    pub replicas: Option<i32>,
+    /// The message of a `ReplicaFailure` condition: why the controller could not create a pod.
+    pub create_failure: Str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Controller {
+    /// A bare pod.
+    Pod,
+    /// Its revision is the annotation `deployment.kubernetes.io/revision`, on it and on its ReplicaSets.
+    Deployment {
+        strategy: Strategy,
+        paused: bool,
+    },
+    /// An Argo Rollout. Blue-green, and canary with traffic routing, are a rolling update with a surge of 100%.
+    Rollout {
+        strategy: Strategy,
+        current_hash: Str,
+        workload_ref: Option<ObjectRef>,
+    },
+    ReplicaSet,
+    StatefulSet(StatefulSet),
+    /// Its current pods carry `generation` as the label `pod-template-generation`.
+    DaemonSet {
+        strategy: Strategy,
+        generation: Str,
+    },
+    Job(Job),
+    CronJob(Job),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    Recreate,
+    OnDelete,
+    /// With the kind's defaults filled in.
+    Rolling {
+        max_surge: Share,
+        max_unavailable: Share,
+    },
+}
+
+/// A number of pods, or a percentage of the replicas.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a whole number or a percentage")]
+pub enum Share {
+    Count(i32),
+    Percent(Str),
+}
+
+impl Share {
+    /// `None` if it is neither a count nor a percentage.
+    pub fn of(&self, replicas: usize, round_up: bool) -> Option<usize> {
+        match self {
+            Self::Count(count) => usize::try_from(*count).ok(),
+            Self::Percent(text) => {
+                let hundredths = text.strip_suffix('%')?.parse::<usize>().ok()?.saturating_mul(replicas);
+                Some(if round_up { hundredths.div_ceil(100) } else { hundredths / 100 })
+            }
+        }
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(f),
+            Self::Percent(text) => text.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StatefulSet {
+    pub claim_templates: Vec<ClaimTemplate>,
+    /// `podManagementPolicy` is `Parallel`.
+    pub parallel: bool,
+    pub first_ordinal: i32,
+    pub on_delete: bool,
+    pub partition: i32,
+    /// `status.updateRevision`, which current pods carry as the label `controller-revision-hash`.
+    pub update_revision: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Job {
+    pub completions: Option<i32>,
+    pub succeeded: i32,
+    /// It has a true `Complete` or `Failed` condition.
+    pub finished: bool,
+    pub suspended: bool,
+    pub indexed: bool,
+    pub manual_selector: bool,
+}
+
+impl Controller {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Pod => "Pod",
+            Self::Deployment { .. } => "Deployment",
+            Self::Rollout { .. } => "Rollout",
+            Self::ReplicaSet => "ReplicaSet",
+            Self::StatefulSet(_) => "StatefulSet",
+            Self::DaemonSet { .. } => "DaemonSet",
+            Self::Job(_) => "Job",
+            Self::CronJob(_) => "CronJob",
+        }
+    }
+
+    /// Where the pod spec lies in the object.
+    pub fn spec_path(&self) -> &'static str {
+        match self {
+            Self::Pod => "spec",
+            Self::CronJob(_) => "spec.jobTemplate.spec.template.spec",
+            _ => "spec.template.spec",
+        }
+    }
+}
+
+impl Workload {
+    pub fn id(&self) -> ObjectRef {
+        ObjectRef::new(self.controller.kind(), self.meta.namespace.clone(), self.meta.name.clone())
+    }
+}
+
+/// What a user asks about: workloads, and the objects that are created with them.
+#[derive(Clone, Debug, Default)]
+pub struct Manifest {
+    pub workloads: Vec<Submitted>,
+    /// Its `workloads` and `pods` are empty.
+    pub objects: Objects,
+}
+
+#[derive(Clone, Debug)]
+pub struct Submitted {
+    pub workload: Workload,
+    pub source: Source,
+    /// Found while reading it, such as unknown fields.
+    pub findings: Vec<Finding>,
+    /// Values of the wrong type, which the API server refuses outright. `workload` then has little but its name.
+    pub malformed: Vec<Refusal>,
+}
+
+/// Where a document starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    pub file: Str,
+    pub line: u32,
+}
