@@ -3,3 +3,4 @@
 mod advice;
 mod engine;
 mod model;
+pub mod v1;
