@@ -1,0 +1,31 @@
+# Each target installs the programs that it needs under $(CACHE), and changes nothing else on the machine.
+
+CARGO ?= cargo
+# --no-default-features leaves out the AWS SDK, which is half of the build.
+FEATURES ?=
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/podberth
+export PATH := $(CACHE)/tools/bin:$(CACHE)/moto/bin:$(PATH)
+
+.PHONY: test lint conformance tools
+
+test: lint
+	$(CARGO) test $(FEATURES)
+
+# `env` is there because some versions of make look for a program on the PATH that they started with.
+lint: tools
+	$(CARGO) fmt --check
+	env buf lint
+	$(CARGO) clippy --all-targets --no-default-features -- -D warnings
+ifneq ($(FEATURES),--no-default-features)
+	$(CARGO) clippy --all-targets $(FEATURES) -- -D warnings
+endif
+	$(CARGO) clippy --test conformance --no-default-features -- -D warnings
+
+# Compares podberth with a real kube-scheduler: make conformance [SEED=7] [COUNT=10000] [JOBS=3]
+conformance:
+	@scripts/install-tools control-plane
+	$(CARGO) test $(FEATURES) --test conformance -- \
+		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(JOBS),--jobs $(JOBS))
+
+tools:
+	@scripts/install-tools control-plane clients postgres moto
