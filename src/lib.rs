@@ -2,5 +2,6 @@
 
 mod advice;
 mod engine;
+mod input;
 mod model;
 pub mod v1;

@@ -1,0 +1,138 @@
+//! What is kept of a pod, and of a pod template.
+
+use super::*;
+
+const CONTAINERS: Keep = List(&fields! {
+    "name", "image", "restartPolicy",
+    "resources": Refined(&RESOURCES, says_something),
+    "ports": List(&fields! { "containerPort", "hostPort", "hostIP", "protocol" }),
+    // Fargate refuses both.
+    "securityContext": Refined(
+        &fields! { "privileged", "capabilities": Refined(&fields! { "add": SCALARS }, says_something) },
+        says_something,
+    ),
+});
+
+const POD_TERM: Keep = fields! {
+    "topologyKey",
+    "labelSelector": LABEL_SELECTOR,
+    "namespaces": SCALARS,
+    "namespaceSelector": LABEL_SELECTOR,
+    "matchLabelKeys": SCALARS,
+    "mismatchLabelKeys": SCALARS,
+};
+
+const POD_AFFINITY: Keep = fields! {
+    "requiredDuringSchedulingIgnoredDuringExecution": List(&POD_TERM),
+    "preferredDuringSchedulingIgnoredDuringExecution": List(&fields! { "weight", "podAffinityTerm": POD_TERM }),
+};
+
+const AFFINITY: Keep = fields! {
+    "nodeAffinity": fields! {
+        "requiredDuringSchedulingIgnoredDuringExecution": NODE_SELECTOR,
+        "preferredDuringSchedulingIgnoredDuringExecution": List(&fields! { "weight", "preference": NODE_TERM }),
+    },
+    "podAffinity": POD_AFFINITY,
+    "podAntiAffinity": POD_AFFINITY,
+};
+
+const VOLUME: Keep = fields! {
+    "name",
+    "persistentVolumeClaim": fields! { "claimName" },
+    "ephemeral": fields! { "volumeClaimTemplate": CLAIM_TEMPLATE },
+    "hostPath": fields! {},
+    "csi": fields! { "driver" },
+    "awsElasticBlockStore": DISK,
+    "gcePersistentDisk": DISK,
+    "azureDisk": DISK,
+    "cinder": DISK,
+    "portworxVolume": DISK,
+    "iscsi": DISK,
+    "rbd": DISK,
+};
+
+/// Any other volume is left with only its name, which for the service account's token differs in every pod.
+fn has_kept_source(volume: &mut Value) -> bool {
+    volume.as_object().is_none_or(|fields| fields.keys().any(|field| field != "name"))
+}
+
+pub(super) const POD_SPEC: Keep = fields! {
+    "nodeName", "hostNetwork", "priority", "priorityClassName", "preemptionPolicy", "runtimeClassName",
+    "schedulerName", "activeDeadlineSeconds", "restartPolicy",
+    "containers": CONTAINERS,
+    "initContainers": CONTAINERS,
+    "resources": RESOURCES,
+    "overhead": QUANTITIES,
+    "nodeSelector": LABELS,
+    "affinity": AFFINITY,
+    "tolerations": TOLERATIONS,
+    "topologySpreadConstraints": List(&fields! {
+        "maxSkew", "topologyKey", "whenUnsatisfiable", "minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy",
+        "labelSelector": LABEL_SELECTOR,
+        "matchLabelKeys": SCALARS,
+    }),
+    "volumes": List(&Refined(&VOLUME, has_kept_source)),
+    "schedulingGates": List(&fields! { "name" }),
+    "resourceClaims": List(&fields! { "name", "resourceClaimName", "resourceClaimTemplateName" }),
+    "os": fields! { "name" },
+};
+
+const HELD_RESOURCES: Keep = fields! { "requests": QUANTITIES };
+const CONTAINER_STATUSES: Keep =
+    List(&fields! { "name", "resources": HELD_RESOURCES, "allocatedResources": QUANTITIES });
+
+pub(in crate::input) const POD: Keep = Refined(
+    &fields! {
+        "metadata": METADATA,
+        "spec": POD_SPEC,
+        "status": fields! {
+            "phase", "reason", "startTime", "nominatedNodeName",
+            "conditions": List(&Refined(&fields! { "type", "status", "reason", "message" }, refine_condition)),
+            "containerStatuses": CONTAINER_STATUSES,
+            "initContainerStatuses": CONTAINER_STATUSES,
+            "resources": HELD_RESOURCES,
+            "allocatedResources": QUANTITIES,
+        },
+    },
+    keep_only_resizes,
+);
+
+fn refine_condition(condition: &mut Value) -> bool {
+    if condition["type"] == "PodScheduled" {
+        return condition["status"] != "True";
+    }
+    remove(condition, "message");
+    if condition["type"] == "Ready" {
+        remove(condition, "reason");
+        return condition["status"] == "True";
+    }
+    is_one_of(&condition["type"], &["DisruptionTarget", "PodResizePending"])
+}
+
+/// A status matters only while the resources that it holds differ from those in the spec.
+fn keep_only_resizes(pod: &mut Value) -> bool {
+    let Some(mut status) = pod.get_mut("status").filter(|status| status.is_object()).map(Value::take) else {
+        return true;
+    };
+    let spec = &pod["spec"];
+    for (statuses, containers) in [("containerStatuses", "containers"), ("initContainerStatuses", "initContainers")] {
+        let Some(Value::Array(held)) = status.get_mut(statuses) else { continue };
+        let containers = spec[containers].as_array().map_or(&[][..], Vec::as_slice);
+        held.retain(|held| containers.iter().any(|own| own["name"] == held["name"] && is_resizing(own, held)));
+        if held.is_empty() {
+            remove(&mut status, statuses);
+        }
+    }
+    if spec["resources"].is_null() || !is_resizing(spec, &status) {
+        remove(&mut status, "resources");
+        remove(&mut status, "allocatedResources");
+    }
+    pod["status"] = status;
+    true
+}
+
+fn is_resizing(spec: &Value, status: &Value) -> bool {
+    let (wanted, allocated) = (&spec["resources"]["requests"], &status["allocatedResources"]);
+    !status["resources"].is_null()
+        && (status["resources"]["requests"] != *wanted || !allocated.is_null() && allocated != wanted)
+}

@@ -1,0 +1,80 @@
+//! What is kept of the controllers that make pods.
+
+use super::*;
+
+const TEMPLATE: Keep = fields! {
+    "metadata": fields! { "labels": LABELS, "annotations": ANNOTATIONS },
+    "spec": POD_SPEC,
+};
+
+const STRATEGY: Keep = fields! { "type", "rollingUpdate": fields! { "maxSurge", "maxUnavailable", "partition" } };
+
+const CREATE_FAILURES: Keep =
+    List(&Refined(&fields! { "type", "status", "message" }, |condition| condition["type"] == "ReplicaFailure"));
+
+pub(in crate::input) const DEPLOYMENT: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! { "replicas", "paused", "selector": LABEL_SELECTOR, "template": TEMPLATE, "strategy": STRATEGY },
+    "status": fields! { "conditions": CREATE_FAILURES },
+};
+
+pub(in crate::input) const REPLICA_SET: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! { "replicas", "selector": LABEL_SELECTOR, "template": TEMPLATE },
+    "status": fields! { "conditions": CREATE_FAILURES },
+};
+
+pub(in crate::input) const DAEMON_SET: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! { "selector": LABEL_SELECTOR, "template": TEMPLATE, "updateStrategy": STRATEGY },
+};
+
+pub(in crate::input) const STATEFUL_SET: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! {
+        "replicas", "podManagementPolicy",
+        "selector": LABEL_SELECTOR,
+        "template": TEMPLATE,
+        "updateStrategy": STRATEGY,
+        "ordinals": fields! { "start" },
+        "volumeClaimTemplates": List(&CLAIM_TEMPLATE),
+    },
+    "status": fields! { "updateRevision" },
+};
+
+const JOB_SPEC: Keep = fields! {
+    "parallelism", "completions", "completionMode", "suspend", "manualSelector",
+    "selector": LABEL_SELECTOR,
+    "template": TEMPLATE,
+};
+
+pub(in crate::input) const JOB: Keep = fields! {
+    "metadata": METADATA,
+    "spec": JOB_SPEC,
+    "status": fields! {
+        "succeeded",
+        "conditions": List(&Refined(&fields! { "type", "status" }, |condition| {
+            is_one_of(&condition["type"], &["Complete", "Failed"])
+        })),
+    },
+};
+
+pub(in crate::input) const CRON_JOB: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! { "suspend", "jobTemplate": fields! { "spec": JOB_SPEC } },
+};
+
+pub(in crate::input) const ROLLOUT: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! {
+        "replicas", "paused",
+        "selector": LABEL_SELECTOR,
+        "template": TEMPLATE,
+        "workloadRef": fields! { "apiVersion", "kind", "name" },
+        "strategy": fields! {
+            "blueGreen": fields! {},
+            "canary": fields! { "maxSurge", "maxUnavailable", "dynamicStableScale", "trafficRouting": fields! {} },
+        },
+    },
+    "status": fields! { "currentPodHash", "conditions": CREATE_FAILURES },
+};

@@ -1,0 +1,96 @@
+//! Stored pods.
+
+use serde_json::value::RawValue;
+
+use super::{shapes::parse_field, *};
+
+/// The parts that replicas share stay text, which [`Shapes`] looks up.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredPod<'a> {
+    #[serde(borrow)]
+    metadata: PodMetadata<'a>,
+    #[serde(borrow)]
+    spec: BTreeMap<&'a str, &'a RawValue>,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodMetadata<'a> {
+    uid: Str,
+    #[serde(borrow)]
+    labels: Option<&'a RawValue>,
+    #[serde(borrow)]
+    annotations: Option<&'a RawValue>,
+    owner_references: Vec<OwnerReference>,
+    creation_timestamp: Time,
+    deletion_timestamp: Option<Time>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Phase,
+    start_time: Time,
+    nominated_node_name: Str,
+    conditions: Conditions,
+    container_statuses: Vec<ContainerStatus>,
+    init_container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    name: Str,
+    resources: Option<Resources>,
+    allocated_resources: ResourceList,
+}
+
+pub(in crate::input) fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
+    let StoredPod { metadata, mut spec, status } = parse(&object.json)?;
+    let node: Str =
+        spec.remove("nodeName").map_or(Ok(Str::default()), |name| parse_field("spec.nodeName", name.get()))?;
+    let mut spec = shapes.spec(serde_json::to_string(&spec).unwrap_or_default())?;
+    if !node.is_empty() && !(status.container_statuses.is_empty() && status.init_container_statuses.is_empty()) {
+        count_resize(Arc::make_mut(&mut spec), &status);
+    }
+    let conditions = &status.conditions;
+    let waiting = node.is_empty().then(|| Waiting {
+        uid: metadata.uid,
+        nominated_node: status.nominated_node_name,
+        message: conditions.get("PodScheduled").map(|condition| condition.message.clone()).unwrap_or_default(),
+    });
+    let pod = Pod {
+        name: Str::new(&object.name),
+        shape: shapes.shape(&object.namespace, metadata.labels, metadata.annotations, spec)?,
+        node: shapes.node(node),
+        owner: controller_among(metadata.owner_references).map(|owner| shapes.owner(owner)),
+        phase: status.phase,
+        ready: conditions.when_true("Ready").is_some(),
+        terminating: metadata.deletion_timestamp.is_some(),
+        preempted: conditions.when_true("DisruptionTarget").is_some_and(|it| it.reason == "PreemptionByScheduler"),
+        created: metadata.creation_timestamp.0,
+        started: status.start_time.0,
+        waiting: waiting.map(Box::new),
+    };
+    Ok(Box::new(|snapshot| snapshot.pods.push(pod)))
+}
+
+/// During an in-place resize, the scheduler counts the largest of what a container asks for, has, and was allotted.
+/// What it asks for is left out if the kubelet has found that infeasible.
+fn count_resize(spec: &mut PodSpec, status: &Status) {
+    let infeasible = status.conditions.get("PodResizePending").is_some_and(|it| it.reason == "Infeasible");
+    let statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
+    let sidecars = spec.init_containers.iter_mut().filter(|container| container.is_sidecar());
+    for container in spec.containers.iter_mut().chain(sidecars) {
+        let own = statuses.clone().find(|status| status.name == container.name);
+        let Some(ContainerStatus { resources: Some(held), allocated_resources, .. }) = own else { continue };
+        let requests = &mut container.resources.requests;
+        if infeasible {
+            requests.clear();
+        }
+        max_resources(requests, &held.requests);
+        max_resources(requests, allocated_resources);
+    }
+}

@@ -1,0 +1,75 @@
+//! Why input could not be read. No error quotes a value or a line, since either may be a Secret's.
+
+use std::{fmt, io};
+
+/// Displays as `file:line: cause`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct ReadError {
+    pub file: String,
+    pub line: Option<u64>,
+    pub cause: String,
+}
+
+impl ReadError {
+    pub(super) fn new(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self { file: file.to_string(), line: None, cause: cause.to_string() }
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.file, self.cause),
+            None => write!(f, "{}: {}", self.file, self.cause),
+        }
+    }
+}
+
+/// Why the reading of a file ended early.
+#[derive(Debug)]
+pub(super) enum Stop {
+    /// The caller has had enough.
+    Asked,
+    Fault {
+        line: Option<u64>,
+        cause: String,
+    },
+}
+
+impl Stop {
+    pub fn at(line: u64, cause: impl Into<String>) -> Self {
+        Self::Fault { line: Some(line), cause: cause.into() }
+    }
+
+    /// A syntax error in a piece of JSON that starts on `first_line`.
+    pub fn json(first_line: u64, error: &serde_json::Error) -> Self {
+        let line = first_line + (error.line() as u64).saturating_sub(1);
+        match error.classify() {
+            serde_json::error::Category::Eof => Self::at(line, CUT_SHORT),
+            // serde's own text for these quotes the value.
+            serde_json::error::Category::Data => Self::at(line, "a value has the wrong type"),
+            _ => Self::at(line, format!("not valid JSON: {}", without_position(error))),
+        }
+    }
+
+    /// `None` if nothing is wrong with the file.
+    pub fn in_file(self, file: &str) -> Option<ReadError> {
+        match self {
+            Self::Asked => None,
+            Self::Fault { line, cause } => Some(ReadError { file: file.into(), line, cause }),
+        }
+    }
+}
+
+pub(super) const CUT_SHORT: &str = "the JSON ends too early: the file was cut short, or a bracket is not closed";
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Fault { line: None, cause: error.to_string() }
+    }
+}
+
+pub(super) fn without_position(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause).to_owned()
+}

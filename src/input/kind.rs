@@ -1,0 +1,174 @@
+//! The kinds that podberth reads. A new one takes a row here, an allow-list and a decode function.
+
+use std::fmt;
+
+use super::{
+    allow_list as allow,
+    decode::{self, Decoder},
+    trim::Keep,
+};
+
+/// The two parts of a snapshot, which may arrive separately.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Half {
+    Kubernetes,
+    Aws,
+}
+
+pub(super) struct Row {
+    pub half: Half,
+    pub api_version: &'static str,
+    /// Other API groups that serve the same objects, or once did.
+    pub other_groups: &'static [&'static str],
+    pub plural: &'static str,
+    pub namespaced: bool,
+    /// For output that has no `kind`, as the AWS CLI's: the keys that lead to the objects, through any lists on the
+    /// way, such as `["Reservations", "Instances"]`. Trimming adds `apiVersion` and `kind`, so it is needed only once.
+    pub found_at: &'static [&'static str],
+    /// JSON pointers to the parts of the name, which are joined by `/`.
+    pub named_by: &'static [&'static str],
+    pub keep: &'static Keep,
+    pub decode: Decoder,
+}
+
+impl Row {
+    pub const fn cluster(
+        api_version: &'static str,
+        plural: &'static str,
+        keep: &'static Keep,
+        decode: Decoder,
+    ) -> Self {
+        Self {
+            half: Half::Kubernetes,
+            api_version,
+            other_groups: &[],
+            plural,
+            namespaced: false,
+            found_at: &[],
+            named_by: &["/metadata/name"],
+            keep,
+            decode,
+        }
+    }
+
+    const fn namespaced(api_version: &'static str, plural: &'static str, keep: &'static Keep, decode: Decoder) -> Self {
+        Self { namespaced: true, ..Self::cluster(api_version, plural, keep, decode) }
+    }
+
+    const fn also_in(self, other_groups: &'static [&'static str]) -> Self {
+        Self { other_groups, ..self }
+    }
+}
+
+macro_rules! kinds {
+    ($($kind:ident => $row:expr;)+) => {
+        /// A kind of object that bears on placement.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[allow(clippy::upper_case_acronyms, reason = "the variants are Kubernetes' own names")]
+        pub enum Kind {
+            $($kind,)+
+        }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$kind,)+];
+
+            /// As in an object's `kind`, such as `Pod`.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$kind => stringify!($kind),)+
+                }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name {
+                    $(stringify!($kind) => Some(Self::$kind),)+
+                    _ => None,
+                }
+            }
+
+            pub(super) fn row(self) -> &'static Row {
+                match self {
+                    $(Self::$kind => const { &$row },)+
+                }
+            }
+        }
+    };
+}
+
+const STORAGE: &str = "storage.k8s.io/v1";
+const EXTENSIONS: &[&str] = &["extensions"];
+
+kinds! {
+    Node => Row::cluster("v1", "nodes", &allow::NODE, decode::node);
+    Pod => Row::namespaced("v1", "pods", &allow::POD, decode::pod);
+    Namespace => Row::cluster("v1", "namespaces", &allow::NAMESPACE, decode::namespace);
+    Deployment => Row::namespaced("apps/v1", "deployments", &allow::DEPLOYMENT, decode::workload).also_in(EXTENSIONS);
+    ReplicaSet => Row::namespaced("apps/v1", "replicasets", &allow::REPLICA_SET, decode::workload).also_in(EXTENSIONS);
+    DaemonSet => Row::namespaced("apps/v1", "daemonsets", &allow::DAEMON_SET, decode::workload).also_in(EXTENSIONS);
+    StatefulSet => Row::namespaced("apps/v1", "statefulsets", &allow::STATEFUL_SET, decode::workload);
+    Job => Row::namespaced("batch/v1", "jobs", &allow::JOB, decode::workload);
+    CronJob => Row::namespaced("batch/v1", "cronjobs", &allow::CRON_JOB, decode::workload);
+    Rollout => Row::namespaced("argoproj.io/v1alpha1", "rollouts", &allow::ROLLOUT, decode::workload);
+    PersistentVolumeClaim => Row::namespaced("v1", "persistentvolumeclaims", &allow::CLAIM, decode::claim);
+    PersistentVolume => Row::cluster("v1", "persistentvolumes", &allow::PERSISTENT_VOLUME, decode::persistent_volume);
+    StorageClass => Row::cluster(STORAGE, "storageclasses", &allow::STORAGE_CLASS, decode::storage_class);
+    CSINode => Row::cluster(STORAGE, "csinodes", &allow::CSI_NODE, decode::csi_node);
+    CSIDriver => Row::cluster(STORAGE, "csidrivers", &allow::CSI_DRIVER, decode::csi_driver);
+    CSIStorageCapacity => Row::namespaced(STORAGE, "csistoragecapacities", &allow::CAPACITY, decode::storage_capacity);
+    VolumeAttachment => Row::cluster(STORAGE, "volumeattachments", &allow::ATTACHMENT, decode::volume_attachment);
+    PriorityClass => Row::cluster("scheduling.k8s.io/v1", "priorityclasses", &allow::PRIORITY, decode::priority_class);
+    RuntimeClass => Row::cluster("node.k8s.io/v1", "runtimeclasses", &allow::RUNTIME_CLASS, decode::runtime_class);
+    LimitRange => Row::namespaced("v1", "limitranges", &allow::LIMIT_RANGE, decode::limit_range);
+    ResourceQuota => Row::namespaced("v1", "resourcequotas", &allow::QUOTA, decode::quota);
+    PodDisruptionBudget => Row::namespaced("policy/v1", "poddisruptionbudgets", &allow::BUDGET, decode::budget);
+    Event => Row::namespaced("v1", "events", &allow::EVENT, decode::event).also_in(&["events.k8s.io"]);
+}
+
+impl Kind {
+    pub fn half(self) -> Half {
+        self.row().half
+    }
+
+    /// The version to ask a cluster for, such as `apps/v1`.
+    pub fn api_version(self) -> &'static str {
+        self.row().api_version
+    }
+
+    /// Empty for the core group.
+    pub fn group(self) -> &'static str {
+        group_of(self.api_version())
+    }
+
+    /// As in a URL or an RBAC rule.
+    pub fn plural(self) -> &'static str {
+        self.row().plural
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        self.row().namespaced
+    }
+
+    /// Whether it is a pod, or makes pods.
+    pub fn is_workload(self) -> bool {
+        use Kind::*;
+        matches!(self, Pod | Deployment | ReplicaSet | DaemonSet | StatefulSet | Job | CronJob | Rollout)
+    }
+
+    /// Goes by group as well as name, since custom resources are also called Node and Job.
+    pub(super) fn recognise(api_version: &str, name: &str) -> Option<Self> {
+        let group = group_of(api_version);
+        Self::from_name(name)
+            .filter(|kind| api_version.is_empty() || group == kind.group() || kind.row().other_groups.contains(&group))
+    }
+}
+
+pub(super) fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

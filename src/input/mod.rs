@@ -1,0 +1,28 @@
+//! Files and manifests into the model.
+//!
+//! Bytes are cut into pieces of JSON (`syntax`), lists are opened (`documents`), and each object of a known `kind` is
+//! cut down to its `allow_list`. Only such [`Object`]s are sent or stored, and only they are decoded into the model.
+
+mod allow_list;
+mod builder;
+mod collection;
+mod decode;
+mod documents;
+mod error;
+mod files;
+mod kind;
+mod manifest;
+mod object;
+mod reader;
+mod syntax;
+mod trim;
+
+pub use allow_list::ALLOW_LIST_VERSION;
+pub use builder::SnapshotBuilder;
+pub use collection::Collection;
+pub use error::ReadError;
+pub use files::{read_paths, read_snapshot};
+pub use kind::{Half, Kind};
+pub use manifest::read_manifest;
+pub use object::Object;
+pub use reader::{Item, Read, read_bytes};

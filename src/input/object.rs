@@ -1,0 +1,56 @@
+//! One trimmed object: the form in which everything is sent and stored.
+
+use serde_json::Value;
+
+use super::{Kind, error::Stop, kind::Row, trim::without_nul};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub kind: Kind,
+    /// Empty for a kind that has none.
+    pub namespace: String,
+    pub name: String,
+    /// In its upstream schema, with `apiVersion` and `kind`. Keys are sorted, so equal content is equal text.
+    pub json: String,
+}
+
+impl Object {
+    /// Trims an object that starts on `line`. `None` if the allow-list keeps nothing of it.
+    pub(super) fn trim(kind: Kind, api_version: &str, json: &str, line: u64) -> Result<Option<Self>, Stop> {
+        let row = kind.row();
+        let Some(mut kept @ Value::Object(_)) = row.keep.apply(json).map_err(|error| Stop::json(line, &error))? else {
+            return Ok(None);
+        };
+        let name = name_of(row, &kept).ok_or_else(|| {
+            let fields: Vec<_> = row.named_by.iter().map(|at| at.trim_start_matches('/').replace('/', ".")).collect();
+            Stop::at(line, format!("this {kind} has no name: {} must be set, as text", fields.join(" and ")))
+        })?;
+        let mut namespace = String::new();
+        if let Some(Value::Object(metadata)) = kept.get_mut("metadata") {
+            let stated = metadata.remove("namespace");
+            if row.namespaced {
+                let stated = stated.filter(|stated| stated != "").unwrap_or_else(|| "default".into());
+                namespace = text_of(&stated).unwrap_or_default();
+                metadata.insert("namespace".into(), stated);
+            }
+        }
+        kept["apiVersion"] = without_nul(if api_version.is_empty() { row.api_version } else { api_version }).into();
+        kept["kind"] = kind.name().into();
+        kept.sort_all_objects();
+        let json = serde_json::to_string(&kept).map_err(|error| Stop::json(line, &error))?;
+        Ok(Some(Self { kind, namespace, name, json }))
+    }
+}
+
+fn name_of(row: &Row, object: &Value) -> Option<String> {
+    let parts: Option<Vec<_>> = row.named_by.iter().map(|at| text_of(object.pointer(at)?)).collect();
+    Some(parts?.join("/"))
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,247 @@
+//! Turns the documents of a snapshot's files into trimmed objects, and keeps track of which kinds they cover.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow,
+};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    ALLOW_LIST_VERSION, Collection, Half, Kind, Object, ReadError, collection,
+    documents::{self, Documents, Found, Type},
+    error::Stop,
+    syntax::{self, Piece, Text},
+};
+use crate::model::{Coverage, words};
+
+/// The most that [`read_bytes`] decompresses.
+const LARGEST_UNPACKED: u64 = 256 << 20;
+const MOST_WARNINGS: usize = 20;
+const MOST_SKIPPED_KINDS: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    Object(Object),
+    /// After all objects, once for each kind that had an object, a typed list, or a place in a Collection.
+    Coverage {
+        kind: Kind,
+        coverage: Coverage,
+    },
+    /// From a Collection.
+    TakenAt {
+        half: Half,
+        time: Timestamp,
+    },
+    Warning(String),
+}
+
+/// What was read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Read {
+    /// The newest file's modification time. A pipe has none.
+    pub modified: Option<Timestamp>,
+    pub files: usize,
+    /// Those that were kept.
+    pub objects: usize,
+    /// The number of objects of each kind that podberth does not read.
+    pub skipped: BTreeMap<String, usize>,
+    /// The oldest allow-list that trimmed the objects: this one, unless a Collection names an earlier.
+    pub allow_list: u32,
+}
+
+/// Reads one file's bytes, in any form that [`read_paths`](super::read_paths) takes.
+pub fn read_bytes(name: &str, bytes: &[u8], each: &mut dyn FnMut(Item) -> ControlFlow<()>) -> Result<Read, ReadError> {
+    let mut reader = Reader::new(each);
+    reader.file(name, Text::open(bytes, LARGEST_UNPACKED).map_err(|error| ReadError::new(name, error))?)?;
+    Ok(reader.finish())
+}
+
+pub(super) struct Reader<'e> {
+    each: &'e mut dyn FnMut(Item) -> ControlFlow<()>,
+    pub read: Read,
+    /// The caller has had enough.
+    pub stopped: bool,
+    coverage: BTreeMap<Kind, Coverage>,
+    /// The kinds of which a list named a next page, and those of which one did not.
+    paged: BTreeSet<Kind>,
+    last_pages: BTreeSet<Kind>,
+    warnings: usize,
+}
+
+impl<'e> Reader<'e> {
+    pub fn new(each: &'e mut dyn FnMut(Item) -> ControlFlow<()>) -> Self {
+        Self {
+            each,
+            read: Read { allow_list: ALLOW_LIST_VERSION, ..Read::default() },
+            stopped: false,
+            coverage: BTreeMap::new(),
+            paged: BTreeSet::new(),
+            last_pages: BTreeSet::new(),
+            warnings: 0,
+        }
+    }
+
+    pub fn file(&mut self, name: &str, text: Text<'_>) -> Result<(), ReadError> {
+        self.read.files += 1;
+        let is_misnamed = !text.is_json() && name.trim_end_matches(".gz").ends_with(".json");
+        let (mut has_known, mut has_any, mut first_unknown) = (false, false, None);
+        let mut take = |found: Found<'_>| {
+            match found {
+                Found::Document(of, piece) if self.document(name, of, piece)? => has_known = true,
+                Found::Document(_, piece) => first_unknown = first_unknown.or(Some(piece.line)),
+                Found::List { of, has_next_page } => self.list(of, has_next_page),
+            }
+            Ok(())
+        };
+        let mut documents = Documents::new(&mut take);
+        let outcome = syntax::split(text, &mut |part| {
+            has_any |= matches!(part, syntax::Part::ListEnd(..) | syntax::Part::Document(_));
+            documents.take(part)
+        });
+        drop(documents);
+        let outcome = outcome.and_then(|()| match first_unknown {
+            // As when a command's error message was saved in place of its output.
+            Some(line) if !has_known && is_misnamed => Err(Stop::at(line, "not valid JSON: expected `{` or `[`")),
+            Some(_) if !has_known => self.warn(format!("{name}: skipped, as it holds no object that podberth knows")),
+            None if !has_any => self.warn(format!("{name}: skipped, as it is empty")),
+            _ => Ok(()),
+        });
+        outcome.err().and_then(|stop| stop.in_file(name)).map_or(Ok(()), Err)
+    }
+
+    /// Whether anything has said something about a kind that is read.
+    pub fn has_data(&self) -> bool {
+        !self.coverage.is_empty()
+    }
+
+    pub fn finish(mut self) -> Read {
+        // Only the caller can stop it now, which is no fault.
+        let _ = self.report_coverage();
+        self.read
+    }
+
+    fn report_coverage(&mut self) -> Result<(), Stop> {
+        for kind in &self.paged - &self.last_pages {
+            self.warn(format!("the list of {} names a next page, which is not among the files", kind.plural()))?;
+            self.cover(kind, Coverage::Failed("the list's last page is missing".into()));
+        }
+        if self.warnings > MOST_WARNINGS {
+            self.emit(Item::Warning(format!("and {}", words::count(self.warnings - MOST_WARNINGS, "more warning"))))?;
+        }
+        std::mem::take(&mut self.coverage)
+            .into_iter()
+            .try_for_each(|(kind, coverage)| self.emit(Item::Coverage { kind, coverage }))
+    }
+
+    /// Whether the document was recognised, if only as a kind to skip.
+    fn document(&mut self, file: &str, of: &Type, piece: Piece<'_>) -> Result<bool, Stop> {
+        if let Some(kind) = Kind::recognise(&of.api_version, &of.kind) {
+            self.object(file, kind, &of.api_version, piece)?;
+        } else if of.api_version == collection::API_VERSION && of.kind == collection::KIND {
+            self.collection(Collection::parse(piece)?)?;
+        } else if of.kind.is_empty() {
+            return self.kindless(file, piece);
+        } else {
+            documents::check(piece)?;
+            let full = self.read.skipped.len() >= MOST_SKIPPED_KINDS;
+            let name = Some(of.describe()).filter(|name| !full || self.read.skipped.contains_key(name));
+            *self.read.skipped.entry(name.unwrap_or_else(|| "other".into())).or_default() += 1;
+        }
+        Ok(true)
+    }
+
+    fn object(&mut self, file: &str, kind: Kind, api_version: &str, piece: Piece<'_>) -> Result<(), Stop> {
+        self.cover(kind, Coverage::Collected);
+        let Some(object) = Object::trim(kind, api_version, piece.json, piece.line)? else { return Ok(()) };
+        for path in piece.duplicates {
+            let (line, name) = (piece.line, &object.name);
+            self.warn(format!("{file}:{line}: {kind} {name} has {path} more than once; the last one counts"))?;
+        }
+        self.read.objects += 1;
+        self.emit(Item::Object(object))
+    }
+
+    /// Output that is known by its content.
+    fn kindless(&mut self, file: &str, piece: Piece<'_>) -> Result<bool, Stop> {
+        let document = documents::parse(piece)?;
+        let mut known = false;
+        for &kind in Kind::ALL.iter().filter(|kind| !kind.row().found_at.is_empty()) {
+            let Some(objects) = found_at(&document, kind.row().found_at) else { continue };
+            known = true;
+            self.cover(kind, Coverage::Collected);
+            for object in objects {
+                self.object(file, kind, "", Piece { json: &object.to_string(), duplicates: &[], ..piece })?;
+            }
+        }
+        // To skip it would be to judge a cluster that lacks a pod or a node.
+        if !known && document["metadata"]["name"].is_string() {
+            return Err(Stop::at(piece.line, "this object has no `kind`, and is in no list that tells it"));
+        }
+        Ok(known)
+    }
+
+    fn list(&mut self, of: &Type, has_next_page: bool) {
+        if let Some(kind) = Kind::recognise(&of.api_version, &of.kind) {
+            self.cover(kind, Coverage::Collected);
+            if has_next_page { &mut self.paged } else { &mut self.last_pages }.insert(kind);
+        }
+    }
+
+    fn collection(&mut self, Collection { half, info }: Collection) -> Result<(), Stop> {
+        self.read.allow_list = self.read.allow_list.min(info.allow_list);
+        // A later version may collect kinds that this one does not read.
+        for (kind, coverage) in info.coverage {
+            if let Some(kind) = Kind::from_name(&kind) {
+                self.cover(kind, coverage);
+            }
+        }
+        self.emit(Item::TakenAt { half, time: info.taken_at })
+    }
+
+    /// A denial or a failure stands, whatever objects of the kind there are: they may be only some.
+    fn cover(&mut self, kind: Kind, coverage: Coverage) {
+        let held = self.coverage.entry(kind).or_insert(Coverage::Collected);
+        if *held == Coverage::Collected {
+            *held = coverage;
+        }
+    }
+
+    fn warn(&mut self, warning: String) -> Result<(), Stop> {
+        self.warnings += 1;
+        if self.warnings > MOST_WARNINGS { Ok(()) } else { self.emit(Item::Warning(warning)) }
+    }
+
+    fn emit(&mut self, item: Item) -> Result<(), Stop> {
+        self.stopped = self.stopped || (self.each)(item).is_break();
+        if self.stopped { Err(Stop::Asked) } else { Ok(()) }
+    }
+}
+
+/// The objects at the end of a path of keys. `None` if the first key is absent, which differs from an empty list.
+fn found_at<'v>(value: &'v Value, path: &[&str]) -> Option<Vec<&'v Value>> {
+    match (value, path) {
+        (Value::Array(items), _) => Some(items.iter().filter_map(|item| found_at(item, path)).flatten().collect()),
+        (Value::Object(_), []) => Some(vec![value]),
+        (Value::Object(fields), [key, rest @ ..]) => found_at(fields.get(*key)?, rest),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn objects_are_found_through_lists_and_an_empty_list_is_not_an_absent_one() {
+        let path = ["Reservations", "Instances"];
+        let output = json!({"Reservations": [{"Instances": [{"a": 1}, {"a": 2}]}, {"Instances": [{"a": 3}]}]});
+        assert_eq!(json!(found_at(&output, &path)), json!([{"a": 1}, {"a": 2}, {"a": 3}]));
+        assert_eq!(json!(found_at(&json!({"nodegroup": {"a": 1}}), &["nodegroup"])), json!([{"a": 1}]));
+        assert_eq!(found_at(&json!({"Reservations": []}), &path), Some(vec![]));
+        assert_eq!(found_at(&json!({"Subnets": []}), &path), None);
+    }
+}

@@ -1,0 +1,244 @@
+//! Finds where each JSON value ends, by its brackets and quotes alone. serde_json parses the pieces.
+
+use std::{
+    borrow::Cow,
+    io::{BufRead, Read},
+};
+
+use serde::de::IgnoredAny;
+
+use super::{LARGEST_PIECE, Part, Piece, Sink, read_line, skip_log, too_large, yaml};
+use crate::input::error::{CUT_SHORT, Stop};
+
+pub(super) fn split(reader: &mut dyn BufRead, line: u64, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    let mut stream = Stream { reader, line };
+    let mut buffer = Vec::new();
+    while let Some(byte) = stream.peek()? {
+        buffer.clear();
+        match byte {
+            b'{' => stream.document(&mut buffer, sink)?,
+            b'[' => {
+                let line = stream.line;
+                stream.reader.consume(1);
+                sink(Part::ListStart("{}"))?;
+                stream.items(sink)?;
+                sink(Part::ListEnd("{}", line))?;
+            }
+            // The byte-order mark of a file that was appended.
+            0xef => stream.reader.take(3).read_to_end(&mut buffer).map(drop)?,
+            _ => {
+                read_line(stream.reader, &mut buffer)?;
+                if buffer.starts_with(b"---") {
+                    return yaml::split(&mut buffer.chain(stream.reader), stream.line, sink);
+                }
+                let skipped = if byte == b'#' { Some(0) } else { skip_log(&buffer, stream.reader)? };
+                stream.line += 1 + skipped.ok_or_else(|| stream.fault("there is more text after the last bracket"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Stream<'r> {
+    reader: &'r mut dyn BufRead,
+    line: u64,
+}
+
+#[derive(Default)]
+struct Nesting {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+#[derive(PartialEq)]
+enum Reached {
+    End,
+    /// The opening bracket of a list that is a field of the outermost object.
+    List,
+    /// The input or the room ran out, or a string ran over a line.
+    Trouble,
+}
+
+impl Stream<'_> {
+    fn fault(&self, cause: &str) -> Stop {
+        Stop::at(self.line, format!("not valid JSON: {cause}"))
+    }
+
+    /// The next byte that is not white space.
+    fn peek(&mut self) -> Result<Option<u8>, Stop> {
+        loop {
+            let bytes = self.reader.fill_buf()?;
+            let blank = bytes.iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+            let next = bytes.get(blank).copied();
+            self.line += bytes[..blank].iter().filter(|byte| **byte == b'\n').count() as u64;
+            self.reader.consume(blank);
+            if next.is_some() || blank == 0 {
+                return Ok(next);
+            }
+        }
+    }
+
+    fn document(&mut self, buffer: &mut Vec<u8>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+        let first_line = self.line;
+        let mut nesting = Nesting::default();
+        // The lines of the items, which are not in the buffer.
+        let mut item_lines = None;
+        loop {
+            let shifted = first_line + item_lines.unwrap_or(0);
+            match self.copy(buffer, &mut nesting)? {
+                Reached::Trouble => return Err(self.trouble(buffer, shifted)),
+                Reached::List if opens_items(buffer) => {
+                    let head = format!("{}]}}", text(buffer));
+                    check(&head, shifted)?;
+                    sink(Part::ListStart(&head))?;
+                    let before = self.line;
+                    self.items(sink)?;
+                    item_lines = Some(item_lines.unwrap_or(0) + self.line - before);
+                    buffer.push(b']');
+                    nesting.depth -= 1;
+                }
+                Reached::List => {}
+                Reached::End if item_lines.is_some() => {
+                    check(&text(buffer), shifted)?;
+                    return sink(Part::ListEnd(&text(buffer), first_line));
+                }
+                Reached::End => {
+                    return sink(Part::Document(Piece { json: &text(buffer), line: first_line, duplicates: &[] }));
+                }
+            }
+        }
+    }
+
+    /// From after a list's opening bracket to after its closing one.
+    fn items(&mut self, sink: &mut Sink<'_>) -> Result<(), Stop> {
+        let mut buffer = Vec::new();
+        let mut first = true;
+        loop {
+            match self.peek()? {
+                Some(b']') => {
+                    self.reader.consume(1);
+                    return Ok(());
+                }
+                Some(b',') if !first => self.reader.consume(1),
+                Some(_) if !first => return Err(self.fault("expected `,` or `]` after an item")),
+                _ => {}
+            }
+            first = false;
+            let (next, line) = (self.peek()?, self.line);
+            buffer.clear();
+            match next {
+                Some(b'{' | b'[' | b'"') => {}
+                Some(b']') => return Err(self.fault("trailing comma")),
+                Some(_) => {
+                    self.bare_scalar(&mut buffer)?;
+                    continue;
+                }
+                None => return Err(Stop::at(line, CUT_SHORT)),
+            }
+            let mut nesting = Nesting::default();
+            loop {
+                match self.copy(&mut buffer, &mut nesting)? {
+                    Reached::End => break,
+                    Reached::List => {}
+                    Reached::Trouble => return Err(self.trouble(&buffer, line)),
+                }
+            }
+            sink(Part::Item(Piece { json: &text(&buffer), line, duplicates: &[] }))?;
+        }
+    }
+
+    /// Passes over a number, `null`, `true` or `false`.
+    fn bare_scalar(&mut self, buffer: &mut Vec<u8>) -> Result<(), Stop> {
+        while let Some(&byte) = self.reader.fill_buf()?.first()
+            && (byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
+            && buffer.len() < 1024
+        {
+            buffer.push(byte);
+            self.reader.consume(1);
+        }
+        serde_json::from_slice::<IgnoredAny>(buffer).map(drop).map_err(|_| self.fault("expected an item"))
+    }
+
+    fn copy(&mut self, buffer: &mut Vec<u8>, nesting: &mut Nesting) -> Result<Reached, Stop> {
+        loop {
+            let bytes = self.reader.fill_buf()?;
+            if bytes.is_empty() || buffer.len() > LARGEST_PIECE {
+                return Ok(Reached::Trouble);
+            }
+            let (length, reached) = nesting.scan(bytes, &mut self.line);
+            buffer.extend_from_slice(&bytes[..length]);
+            self.reader.consume(length);
+            if let Some(reached) = reached {
+                return Ok(reached);
+            }
+        }
+    }
+
+    /// The parser knows best where an unfinished piece went wrong.
+    fn trouble(&self, buffer: &[u8], first_line: u64) -> Stop {
+        match serde_json::from_slice::<IgnoredAny>(buffer) {
+            Err(error) if !error.is_eof() => Stop::json(first_line, &error),
+            _ if buffer.len() > LARGEST_PIECE => Stop::at(first_line, too_large("this object")),
+            _ => Stop::at(self.line, CUT_SHORT),
+        }
+    }
+}
+
+impl Nesting {
+    /// How many bytes it took, and why it stopped if it did.
+    fn scan(&mut self, bytes: &[u8], line: &mut u64) -> (usize, Option<Reached>) {
+        let mut at = 0;
+        while at < bytes.len() {
+            if std::mem::take(&mut self.escaped) {
+                at += 1;
+                continue;
+            }
+            let wanted = if self.in_string { &IN_STRING } else { &OUTSIDE };
+            let Some(offset) = bytes[at..].iter().position(|byte| wanted[usize::from(*byte)]) else { break };
+            at += offset + 1;
+            match bytes[at - 1] {
+                b'\n' if self.in_string => return (at, Some(Reached::Trouble)),
+                b'\n' => *line += 1,
+                b'\\' => self.escaped = true,
+                b'"' => self.in_string = !self.in_string,
+                b'[' if self.depth == 1 => {
+                    self.depth += 1;
+                    return (at, Some(Reached::List));
+                }
+                b'{' | b'[' => self.depth += 1,
+                _ => self.depth = self.depth.saturating_sub(1),
+            }
+            if self.depth == 0 && !self.in_string {
+                return (at, Some(Reached::End));
+            }
+        }
+        (bytes.len(), None)
+    }
+}
+
+static IN_STRING: [bool; 256] = byte_set(b"\"\\\n");
+static OUTSIDE: [bool; 256] = byte_set(b"\"{}[]\n");
+
+const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
+    let mut set = [false; 256];
+    while let [byte, rest @ ..] = bytes {
+        set[*byte as usize] = true;
+        bytes = rest;
+    }
+    set
+}
+
+fn opens_items(buffer: &[u8]) -> bool {
+    let key = buffer.strip_suffix(b"[").and_then(|before| before.trim_ascii_end().strip_suffix(b":"));
+    key.and_then(|key| key.trim_ascii_end().strip_suffix(b"\"items\"")).is_some_and(|before| !before.ends_with(b"\\"))
+}
+
+/// Like Go, takes bytes that are not UTF-8 as U+FFFD.
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+fn check(json: &str, line: u64) -> Result<(), Stop> {
+    serde_json::from_str::<IgnoredAny>(json).map(drop).map_err(|error| Stop::json(line, &error))
+}
