@@ -1,0 +1,165 @@
+//! Blockers, each with its rule, its wording and its typed evidence.
+
+use super::{count, each, object};
+use crate::{
+    model::*,
+    v1::{self, Rule, blocker::Detail},
+};
+
+pub fn blockers(blockers: Vec<Blocker>) -> Vec<v1::Blocker> {
+    let convert = |Blocker { cause, node_count, node }| {
+        let message = cause.to_string();
+        let (rule, detail) = evidence(cause);
+        v1::Blocker { rule: rule.into(), message, node_count: count(node_count), node: node.into(), detail }
+    };
+    blockers.into_iter().map(convert).collect()
+}
+
+fn evidence(cause: Cause) -> (Rule, Option<Detail>) {
+    let (rule, detail) = match cause {
+        Cause::Cordoned => return (Rule::Cordoned, None),
+        Cause::Refused(refused) => (Rule::Refused, Detail::Refusal(refusal(refused))),
+        Cause::Quota(excess) => (Rule::Quota, Detail::Quota(quota(excess))),
+        Cause::Gated { gates } => {
+            (Rule::SchedulingGates, Detail::SchedulingGates(v1::SchedulingGates { names: each(gates) }))
+        }
+        Cause::RolloutStuck { old_pods, max_surge, max_unavailable } => {
+            let [old_pod_count, max_surge, max_unavailable] = [old_pods, max_surge, max_unavailable].map(count);
+            (Rule::RolloutStuck, Detail::Rollout(v1::StuckRollout { old_pod_count, max_surge, max_unavailable }))
+        }
+        Cause::NodeName { wanted } => {
+            (Rule::NodeName, Detail::NodeName(v1::NodeNameMismatch { wanted: wanted.into() }))
+        }
+        Cause::Taint(taint) => {
+            let (text, effect) = (taint.to_string(), taint.effect.to_string());
+            (Rule::Taint, Detail::Taint(v1::Taint { key: taint.key.into(), value: taint.value.into(), effect, text }))
+        }
+        Cause::Label(mismatch) => (Rule::NodeLabel, Detail::Label(label(mismatch))),
+        Cause::UnusableTerm { term, requirement: unparsed } => {
+            let term = v1::UnusableTerm { term_index: count(term), requirement: unparsed.map(requirement) };
+            (Rule::UnusableTerm, Detail::UnusableTerm(term))
+        }
+        Cause::HostPort { port: HostPort { port, protocol, ip }, holders } => {
+            let (protocol, host_ip, holders) = (protocol.into(), ip.into(), culprits(holders));
+            (Rule::HostPort, Detail::HostPort(v1::HostPortConflict { port, protocol, host_ip, holders }))
+        }
+        Cause::Resource(sum) => (Rule::Resource, Detail::Resource(shortfall(sum))),
+        Cause::Volume(conflict) => (Rule::Volume, Detail::Volume(volume(conflict))),
+        Cause::VolumeLimit { driver, limit, attached, needed } => {
+            let [limit, attached, needed] = [limit, attached, needed].map(count);
+            (Rule::VolumeLimit, Detail::VolumeLimit(v1::VolumeLimit { driver: driver.into(), limit, attached, needed }))
+        }
+        Cause::TopologyKeyMissing { key, rule } => {
+            let needed_by = match rule {
+                TopologyRule::Spread => Rule::TopologySpread,
+                TopologyRule::PodAffinity => Rule::PodAffinity,
+            };
+            let missing = v1::MissingTopologyKey { key: key.into(), needed_by: needed_by.into() };
+            (Rule::TopologyKeyMissing, Detail::TopologyKey(missing))
+        }
+        Cause::Spread(uneven) => (Rule::TopologySpread, Detail::Spread(skew(uneven))),
+        Cause::PodAffinity(conflict) => (Rule::PodAffinity, Detail::PodAffinity(term(conflict))),
+        Cause::PodAntiAffinity(conflict) => (Rule::PodAntiAffinity, Detail::PodAntiAffinity(term(conflict))),
+        Cause::RepelledBy(conflict) => (Rule::RepelledBy, Detail::RepelledBy(term(conflict))),
+    };
+    (rule, Some(detail))
+}
+
+fn requirement(Requirement { key, operator, values }: Requirement) -> v1::Requirement {
+    v1::Requirement { key: key.into(), operator: operator.to_string(), values: each(values) }
+}
+
+fn culprits(culprits: Vec<Culprit>) -> Vec<v1::Culprit> {
+    let convert =
+        |Culprit { pod, workload, nominated }| v1::Culprit { pod: object(pod), workload: object(workload), nominated };
+    culprits.into_iter().map(convert).collect()
+}
+
+fn refusal(Refusal { step, field, by, message }: Refusal) -> v1::Refusal {
+    let step = match step {
+        RefusalStep::Validation => v1::RefusalStep::Validation,
+        RefusalStep::Namespace => v1::RefusalStep::Namespace,
+        RefusalStep::LimitRange => v1::RefusalStep::LimitRange,
+        RefusalStep::Priority => v1::RefusalStep::Priority,
+        RefusalStep::RuntimeClass => v1::RefusalStep::RuntimeClass,
+        RefusalStep::Quota => v1::RefusalStep::Quota,
+    };
+    v1::Refusal { step: step.into(), field, refused_by: by.and_then(object), message }
+}
+
+fn quota(QuotaExcess { quota, resource, requested, used, hard }: QuotaExcess) -> v1::QuotaExcess {
+    let [requested, used, hard] = [requested, used, hard].map(|amount| amount.to_string());
+    v1::QuotaExcess { quota: object(quota), resource: resource.into(), requested, used, hard }
+}
+
+fn label(LabelMismatch { requirement: test, source, found, existing }: LabelMismatch) -> v1::LabelMismatch {
+    let (source, term, of) = match source {
+        LabelSource::NodeSelector => (v1::LabelSource::NodeSelector, 0, 0),
+        LabelSource::Affinity { term, of } => (v1::LabelSource::NodeAffinity, term, of),
+    };
+    v1::LabelMismatch {
+        requirement: Some(requirement(test)),
+        source: source.into(),
+        term_index: count(term),
+        term_count: count(of),
+        found_values: each(found),
+        existing_values: each(existing),
+    }
+}
+
+fn shortfall(Shortfall { resource, requested, allocatable, used, users }: Shortfall) -> v1::ResourceShortfall {
+    let users = users.into_iter().map(|(workload, amount)| v1::ResourceUser { workload: object(workload), amount });
+    v1::ResourceShortfall { resource: resource.into(), requested, allocatable, used, users: users.collect() }
+}
+
+fn volume(conflict: VolumeConflict) -> v1::VolumeConflict {
+    use v1::VolumeProblem as Wire;
+    let VolumeConflict { problem, claim, volume, storage_class, needs, holders } = conflict;
+    let problem = match problem {
+        VolumeProblem::ClaimMissing => Wire::ClaimMissing,
+        VolumeProblem::EphemeralClaimMissing => Wire::EphemeralClaimMissing,
+        VolumeProblem::ClaimLost => Wire::ClaimLost,
+        VolumeProblem::ClaimDeleting => Wire::ClaimDeleting,
+        VolumeProblem::ClaimNotOwned => Wire::ClaimNotOwned,
+        VolumeProblem::ClaimUnbound => Wire::ClaimUnbound,
+        VolumeProblem::ClassMissing => Wire::ClassMissing,
+        VolumeProblem::VolumeMissing => Wire::VolumeMissing,
+        VolumeProblem::DiskInUse => Wire::DiskInUse,
+        VolumeProblem::ClaimInUse => Wire::ClaimInUse,
+        VolumeProblem::NodeAffinity => Wire::NodeAffinity,
+        VolumeProblem::Zone => Wire::Zone,
+        VolumeProblem::SelectedOtherNode => Wire::SelectedOtherNode,
+        VolumeProblem::NoVolumeToBind => Wire::NoVolumeToBind,
+        VolumeProblem::TopologyNotAllowed => Wire::TopologyNotAllowed,
+        VolumeProblem::NoCapacity => Wire::NoCapacity,
+    };
+    v1::VolumeConflict {
+        problem: problem.into(),
+        claim: claim.into(),
+        volume: volume.into(),
+        storage_class: storage_class.into(),
+        needs: needs.into_iter().map(requirement).collect(),
+        holders: culprits(holders),
+    }
+}
+
+fn skew(skew: Skew) -> v1::Skew {
+    let Skew { constraint, key, max_skew, domain, count: pod_count, emptiest_domain, emptiest_count, min_domains } =
+        skew;
+    v1::Skew {
+        constraint_index: count(constraint),
+        key: key.into(),
+        max_skew,
+        domain: domain.into(),
+        pod_count,
+        emptiest_domain: emptiest_domain.into(),
+        emptiest_pod_count: emptiest_count,
+        min_domains,
+    }
+}
+
+fn term(TermConflict { term, key, domain, selector, pods }: TermConflict) -> v1::TermConflict {
+    let selector =
+        selector.map(|selector| v1::LabelSelector { requirements: selector.requirements().map(requirement).collect() });
+    v1::TermConflict { term_index: count(term), key: key.into(), domain: domain.into(), selector, pods: culprits(pods) }
+}

@@ -1,0 +1,23 @@
+//! Domain values as protobuf messages, and the few that come the other way.
+
+mod blocker;
+mod placement;
+mod snapshot;
+
+pub use placement::placement;
+pub use snapshot::{coverage, kind_summaries, parse_coverage, parse_time, snapshot, time};
+
+use crate::{model::*, v1};
+
+/// Counts are 32 bits on the wire, which JSON writes as numbers rather than strings.
+pub fn count(count: usize) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
+
+fn each<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
+    items.into_iter().map(B::from).collect()
+}
+
+fn object(object: ObjectRef) -> Option<v1::ObjectRef> {
+    Some(v1::ObjectRef { kind: object.kind.into(), namespace: object.namespace.into(), name: object.name.into() })
+}

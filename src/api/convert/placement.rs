@@ -1,0 +1,125 @@
+//! A placement and its parts. Structs are taken apart in full, so that a new field cannot be left out of the API.
+
+use jiff::Timestamp;
+
+use super::{blocker::blockers, count, each, object, snapshot};
+use crate::{model::*, v1};
+
+pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
+    let Placement {
+        snapshot: info,
+        workload,
+        source,
+        verdict: outcome,
+        restart_verdict,
+        summary,
+        replicas: counts,
+        fitting_nodes,
+        fitting_node_count,
+        node_count,
+        scheduler_message,
+        blockers: early_blockers,
+        groups,
+        nodes,
+        victims,
+        daemon_coverage: coverage,
+        gaps,
+        findings,
+    } = placement;
+    v1::Placement {
+        cluster: info.cluster.to_string(),
+        workload: object(workload),
+        verdict: verdict(outcome),
+        restart_verdict: restart_verdict.map_or(0, verdict),
+        summary,
+        snapshot: Some(snapshot(&info, now)),
+        source: source.map(|Source { file, line }| v1::Source { file: file.into(), line }),
+        replicas: Some(replicas(counts)),
+        fitting_nodes: each(fitting_nodes),
+        fitting_node_count: count(fitting_node_count),
+        node_count: count(node_count),
+        scheduler_message,
+        blockers: blockers(early_blockers),
+        groups: groups.into_iter().map(group).collect(),
+        nodes: nodes.into_iter().map(node).collect(),
+        victims: victims.into_iter().map(victim).collect(),
+        daemon_coverage: coverage.map(daemon_coverage),
+        gaps: gaps.into_iter().map(gap).collect(),
+        findings: findings.into_iter().map(finding).collect(),
+    }
+}
+
+fn verdict(verdict: Verdict) -> i32 {
+    i32::from(match verdict {
+        Verdict::Fits => v1::Verdict::Fits,
+        Verdict::FitsAfterPreemption => v1::Verdict::FitsAfterPreemption,
+        Verdict::FitsAfterScaleUp => v1::Verdict::FitsAfterScaleUp,
+        Verdict::Unknown => v1::Verdict::Unknown,
+        Verdict::Blocked => v1::Verdict::Blocked,
+        Verdict::Rejected => v1::Verdict::Rejected,
+    })
+}
+
+fn replicas(Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting }: Replicas) -> v1::Replicas {
+    v1::Replicas {
+        wanted: count(wanted),
+        running: count(running),
+        fit_min: count(fit_min),
+        fit_max: count(fit_max),
+        range_sampled,
+        preempting: count(preempting),
+    }
+}
+
+fn group(group: GroupVerdict) -> v1::Group {
+    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes } = group;
+    v1::Group {
+        kind: id.kind.as_str().into(),
+        name: id.name.into(),
+        verdict: verdict(outcome),
+        blockers: blockers(causes),
+        node_count: count(node_count),
+        fitting_node_count: count(fitting_node_count),
+    }
+}
+
+fn node(NodeVerdict { name, group, fits, blockers: causes }: NodeVerdict) -> v1::NodeVerdict {
+    let group = object(ObjectRef::new(group.kind.as_str(), "", group.name));
+    v1::NodeVerdict { name: name.into(), group, fits, blockers: blockers(causes) }
+}
+
+fn victim(Victim { pod, workload, node, priority, breaks_budget }: Victim) -> v1::Victim {
+    v1::Victim { pod: object(pod), workload: object(workload), node: node.into(), priority, breaks_budget }
+}
+
+fn daemon_coverage(coverage: DaemonCoverage) -> v1::DaemonCoverage {
+    let DaemonCoverage { covered, covered_count, stuck, stuck_count, skipped, skipped_count } = coverage;
+    v1::DaemonCoverage {
+        covered_nodes: each(covered),
+        covered_node_count: count(covered_count),
+        stuck_nodes: each(stuck),
+        stuck_node_count: count(stuck_count),
+        skipped_nodes: each(skipped),
+        skipped_node_count: count(skipped_count),
+    }
+}
+
+fn gap(Gap { reason, subject, message, decisive }: Gap) -> v1::Gap {
+    let reason = match reason {
+        GapReason::NotCollected => v1::GapReason::NotCollected,
+        GapReason::Denied => v1::GapReason::Denied,
+        GapReason::Failed => v1::GapReason::Failed,
+        GapReason::Unreadable => v1::GapReason::Unreadable,
+        GapReason::NotModelled => v1::GapReason::NotModelled,
+    };
+    v1::Gap { reason: reason.into(), subject: object(subject), message, decisive }
+}
+
+fn finding(Finding { code, severity, subject, message, field, suggestion }: Finding) -> v1::Finding {
+    let severity = match severity {
+        Severity::Note => v1::Severity::Note,
+        Severity::Warning => v1::Severity::Warning,
+        Severity::Error => v1::Severity::Error,
+    };
+    v1::Finding { code: code.into(), severity: severity.into(), subject: object(subject), message, field, suggestion }
+}

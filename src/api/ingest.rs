@@ -1,0 +1,111 @@
+//! `IngestService`. Nothing goes to the database until the stream has ended whole.
+
+use jiff::Timestamp;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{ApiError, compute, convert, upload::Upload};
+use crate::{
+    store::{NewHalf, Store},
+    v1::{self, ingest_chunk::Content, ingest_request::Part, ingest_service_server::IngestService},
+};
+
+/// A document is held whole before it is read. `podberth ingest` sends small ones, however large the files are.
+const LARGEST_DOCUMENT: usize = 256 << 20;
+
+pub(super) struct Ingest {
+    pub store: Store,
+}
+
+type Parts = Streaming<v1::IngestRequest>;
+
+#[tonic::async_trait]
+impl IngestService for Ingest {
+    async fn ingest(&self, request: Request<Parts>) -> Result<Response<v1::IngestResponse>, Status> {
+        let (upload, end) = receive(request.into_inner()).await?;
+        Ok(Response::new(self.store(upload, end).await?))
+    }
+}
+
+impl Ingest {
+    async fn store(&self, upload: Upload, end: v1::IngestEnd) -> Result<v1::IngestResponse, ApiError> {
+        let cluster = upload.cluster().to_owned();
+        let (halves, warnings) = compute(move || upload.finish(&end, Timestamp::now())).await?;
+        let written = self.store.write(&cluster, &halves).await?;
+        let kinds = convert::kind_summaries(halves.iter().map(NewHalf::stored));
+        tokio::task::spawn_blocking(|| drop(halves));
+        let (id, changed, removed) = (written.snapshot.id, written.changed, written.removed);
+        tracing::info!(%cluster, id, changed, removed, "stored a snapshot");
+        Ok(v1::IngestResponse {
+            cluster,
+            snapshot: Some(convert::snapshot(&written.snapshot.info(), Timestamp::now())),
+            already_stored: written.already_stored,
+            late: written.late,
+            kinds,
+            changed_object_count: convert::count(changed),
+            removed_object_count: convert::count(removed),
+            warnings,
+        })
+    }
+}
+
+async fn receive(mut parts: Parts) -> Result<(Upload, v1::IngestEnd), Status> {
+    let broken = |problem| Err(ApiError::Stream(problem).into());
+    let Some(Part::Header(header)) = next(&mut parts).await? else {
+        return broken("the stream must begin with a header");
+    };
+    let mut upload = Upload::new(header, Timestamp::now())?;
+    let (mut open, mut documents) = (None::<Document>, 0);
+    let end = loop {
+        let chunk = match next(&mut parts).await? {
+            Some(Part::Chunk(chunk)) => chunk,
+            Some(Part::End(end)) if open.is_none() => break end,
+            Some(Part::End(_)) => return broken("the last chunk says that its document continues"),
+            Some(Part::Header(_)) => return broken("the stream has a second header"),
+            None => return broken("the stream closed before its end message"),
+        };
+        let mut document = open.take().unwrap_or_else(|| {
+            documents += 1;
+            Document::new(chunk.name, documents)
+        });
+        document.append(chunk.content)?;
+        if chunk.continues {
+            open = Some(document);
+        } else {
+            upload = compute(move || upload.add(&document.name, &document.bytes).map(|()| upload)).await?;
+        }
+    };
+    if next(&mut parts).await?.is_some() {
+        return broken("the stream goes on after its end message");
+    }
+    Ok((upload, end))
+}
+
+async fn next(parts: &mut Parts) -> Result<Option<Part>, Status> {
+    let empty = || ApiError::Stream("a message is not a header, a chunk or an end").into();
+    parts.message().await?.map(|request| request.part.ok_or_else(empty)).transpose()
+}
+
+struct Document {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl Document {
+    fn new(name: String, number: usize) -> Self {
+        Self { name: if name.is_empty() { format!("document {number}") } else { name }, bytes: Vec::new() }
+    }
+
+    fn append(&mut self, content: Option<Content>) -> Result<(), ApiError> {
+        let piece = match &content {
+            Some(Content::Data(data)) => data.as_slice(),
+            Some(Content::Text(text)) => text.as_bytes(),
+            None => &[],
+        };
+        if self.bytes.len() + piece.len() > LARGEST_DOCUMENT {
+            let what = self.name.clone();
+            return Err(ApiError::Limit { what, limit: "document_bytes", maximum: LARGEST_DOCUMENT, unit: "bytes" });
+        }
+        self.bytes.extend_from_slice(piece);
+        Ok(())
+    }
+}

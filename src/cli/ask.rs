@@ -1,0 +1,200 @@
+//! `podberth place` and `podberth explain`. One request goes either to a server or, with `--from`, to the function that
+//! the server would call.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use anyhow::anyhow;
+use jiff::Timestamp;
+
+use super::{
+    Failure, Outcome,
+    output::{self, Output},
+    remote::Remote,
+};
+use crate::{
+    api::question::{Explain, Place, Question},
+    engine::Cluster,
+    input,
+    v1::{self, Verdict},
+};
+
+/// What a snapshot from files is called without `--cluster`.
+const UNNAMED: &str = "local";
+
+/// What every question takes.
+#[derive(clap::Args)]
+struct Common {
+    /// The cluster to ask about [default: all]. With --from, it only names the snapshot
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// Read the snapshot from a file, a folder or - (standard input), and use no server. May be repeated
+    #[arg(long, value_name = "PATH")]
+    from: Vec<PathBuf>,
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+struct Detail {
+    /// The cap on lists of node names
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..), value_name = "COUNT")]
+    max_nodes: u32,
+    /// Give every node's verdict, and lift all caps
+    #[arg(long)]
+    all_nodes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct PlaceArgs {
+    /// A manifest in YAML or JSON, a folder of them, or - (standard input). May be repeated
+    #[arg(short, long = "filename", required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The namespace of objects that state none
+    #[arg(short, long, default_value = "default")]
+    namespace: String,
+    /// Place the workloads in order, as one release, rather than each alone
+    #[arg(long)]
+    together: bool,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    detail: Detail,
+}
+
+#[derive(clap::Args)]
+pub struct ExplainArgs {
+    /// The workload or pod, such as deploy/checkout. A name alone looks in every kind
+    #[arg(value_name = "KIND/NAME")]
+    target: String,
+    /// The name, when the kind is given apart as in `explain deploy checkout`
+    name: Option<String>,
+    /// The namespace [default: any]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    detail: Detail,
+}
+
+pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
+    let PlaceArgs { files, namespace, together, common, detail } = args;
+    if files.iter().chain(&common.from).filter(|path| is_stdin(path)).count() > 1 {
+        return Err(Failure::usage(anyhow!("standard input (-) can be read only once")));
+    }
+    let mut files = read_manifests(&files)?.into_iter();
+    let first = files.next().unwrap_or_default();
+    let request = v1::PlaceRequest {
+        manifest: first.manifest,
+        file_name: first.file_name,
+        additional_files: files.collect(),
+        default_namespace: namespace,
+        cluster: common.cluster.clone().unwrap_or_default(),
+        together,
+        max_nodes: detail.max_nodes,
+        all_nodes: detail.all_nodes,
+    };
+    let response = match &common.remote {
+        remote if common.from.is_empty() => {
+            remote.response(remote.advisor().await?.place(remote.request(request)).await)?
+        }
+        _ => common.ask_files::<Place>(request)?,
+    };
+    common.output.show(&response)?;
+
+    // A workload needs only one cluster that takes it. One that was skipped cannot spoil that.
+    let same_workload = |a: &v1::Placement, b: &v1::Placement| {
+        (&a.workload, &a.source) == (&b.workload, &b.source) && a.cluster != b.cluster
+    };
+    Ok(outcome(response.placements.chunk_by(same_workload).all(|choices| choices.iter().any(is_good))))
+}
+
+pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
+    let ExplainArgs { target, name, namespace, common, detail } = args;
+    let (kind, name) = match (target.split_once('/'), &name) {
+        (None, None) => ("", target.as_str()),
+        (None, Some(name)) => (target.as_str(), name.as_str()),
+        (Some((kind, name)), None) if !name.contains('/') => (kind, name),
+        _ => return Err(Failure::usage(anyhow!("name one workload, as KIND/NAME, and give its namespace with -n"))),
+    };
+    let request = v1::ExplainRequest {
+        kind: kind.into(),
+        namespace: namespace.unwrap_or_default(),
+        name: name.into(),
+        cluster: common.cluster.clone().unwrap_or_default(),
+        max_nodes: detail.max_nodes,
+        all_nodes: detail.all_nodes,
+    };
+    let response = match &common.remote {
+        remote if common.from.is_empty() => {
+            remote.response(remote.advisor().await?.explain(remote.request(request)).await)?
+        }
+        _ => common.ask_files::<Explain>(request)?,
+    };
+    common.output.show(&response)?;
+    Ok(outcome(response.skipped_clusters.is_empty() && response.placements.iter().all(is_good)))
+}
+
+impl Common {
+    fn ask_files<Q: Question>(&self, request: Q::Request) -> Result<Q::Response, Failure> {
+        let question = Q::parse(request)?;
+        let name = self.cluster.as_deref().unwrap_or(UNNAMED);
+        let (snapshot, warnings) = input::read_snapshot(&self.from, name, Timestamp::now()).map_err(Failure::usage)?;
+        warnings.iter().for_each(|warning| output::warning(warning));
+        Ok(question.answer(&[&Cluster::new(snapshot)], Vec::new(), Timestamp::now())?)
+    }
+}
+
+fn is_good(placement: &v1::Placement) -> bool {
+    matches!(placement.verdict(), Verdict::Fits | Verdict::FitsAfterPreemption | Verdict::FitsAfterScaleUp)
+        && placement.findings.iter().all(|finding| finding.severity() != v1::Severity::Error)
+}
+
+fn outcome(good: bool) -> Outcome {
+    if good { Outcome::Good } else { Outcome::BadNews }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn read_manifests(paths: &[PathBuf]) -> Result<Vec<v1::ManifestFile>, Failure> {
+    let unreadable = |path: &Path, error: io::Error| Failure::usage(anyhow!("{}: {error}", path.display()));
+    let mut manifests = Vec::new();
+    for path in paths {
+        for file in files_in(path).map_err(|error| unreadable(path, error))? {
+            let (file_name, bytes) = read(&file).map_err(|error| unreadable(&file, error))?;
+            let manifest = String::from_utf8(bytes).map_err(Failure::usage)?;
+            manifests.push(v1::ManifestFile { manifest, file_name });
+        }
+    }
+    Ok(manifests)
+}
+
+/// As for `kubectl -f`, a folder stands for the YAML and JSON files directly in it.
+fn files_in(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if is_stdin(path) || !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| {
+        file.is_file() && file.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json")
+    });
+    files.sort();
+    if files.is_empty() { Err(io::Error::other("the folder has no .yaml, .yml or .json file")) } else { Ok(files) }
+}
+
+fn read(file: &Path) -> io::Result<(String, Vec<u8>)> {
+    if !is_stdin(file) {
+        return Ok((file.display().to_string(), fs::read(file)?));
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(("<stdin>".into(), bytes))
+}

@@ -1,0 +1,90 @@
+//! The command line: arguments and wiring. A command is one variant of `Command` and one `run` function.
+
+mod ask;
+mod clusters;
+mod exit;
+mod ingest;
+mod output;
+mod remote;
+mod serve;
+mod times;
+
+use std::{panic, process::ExitCode};
+
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource};
+use exit::{Failure, Outcome};
+
+/// Tells where a Kubernetes workload can run, why it cannot, and what to change
+#[derive(Parser)]
+#[command(name = "podberth", version, after_help = exit::HELP, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Judge where the workloads of a manifest could run
+    Place(ask::PlaceArgs),
+    /// Explain why a workload or pod that exists runs, or does not
+    Explain(ask::ExplainArgs),
+    /// Send a snapshot of a cluster to the server
+    Ingest(ingest::Args),
+    /// List the clusters that the server has
+    Clusters(clusters::Args),
+    /// Run the gRPC service
+    Serve(serve::Args),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Pairs of flags that cannot both be typed. The first may come from the environment, and the second then wins.
+const ALTERNATIVES: [(&str, &str); 2] = [("server", "from"), ("database_url", "data_dir")];
+
+/// The definition of the arguments, from which the reference is generated.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+/// The whole of the `podberth` program.
+pub fn main() -> ExitCode {
+    let matches = command().get_matches();
+    let cli = check_alternatives(&matches).and_then(|()| Cli::from_arg_matches(&matches));
+    let cli = cli.unwrap_or_else(|error| error.format(&mut command()).exit());
+    let panicked = |_| Err(Failure::service(anyhow::anyhow!("podberth failed; this is a bug")));
+    exit::report(panic::catch_unwind(panic::AssertUnwindSafe(|| run(cli.command))).unwrap_or_else(panicked))
+}
+
+fn check_alternatives(matches: &ArgMatches) -> Result<(), clap::Error> {
+    let typed =
+        |flag: &str| matches.ids().any(|id| id == flag) && matches.value_source(flag) == Some(ValueSource::CommandLine);
+    if let Some((a, b)) = ALTERNATIVES.into_iter().find(|(a, b)| typed(a) && typed(b)) {
+        let message = format!("--{a} cannot be used with --{b}").replace('_', "-");
+        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
+    }
+    matches.subcommand().map_or(Ok(()), |(_, inner)| check_alternatives(inner))
+}
+
+fn run(chosen: Command) -> Result<Outcome, Failure> {
+    let runtime = tokio::runtime::Runtime::new().map_err(Failure::service)?;
+    let result = runtime.block_on(async {
+        match chosen {
+            Command::Place(args) => ask::place(args).await,
+            Command::Explain(args) => ask::explain(args).await,
+            Command::Ingest(args) => ingest::run(args).await,
+            Command::Clusters(args) => clusters::run(args).await,
+            Command::Serve(args) => serve::run(args).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut command(), "podberth", &mut script);
+                output::print(&String::from_utf8_lossy(&script)).map(|()| Outcome::Good)
+            }
+        }
+    });
+    // Dropping the runtime would wait for a thread that is still reading standard input, or judging for nobody.
+    runtime.shutdown_background();
+    result
+}

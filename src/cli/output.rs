@@ -1,0 +1,68 @@
+//! Answers go to standard output, and everything else to standard error. Colour is for terminals only.
+
+use std::io::{self, Write};
+
+use anstyle::AnsiColor;
+use anyhow::anyhow;
+
+use super::Failure;
+use crate::render::{self, Format, Readable, printable};
+
+/// The width of text that is not going to a terminal.
+const WIDTH: usize = 100;
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// The form of the answer. json and yaml are the API's response, in protobuf's JSON form
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Choice,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Choice {
+    #[default]
+    Text,
+    Json,
+    Yaml,
+    Markdown,
+}
+
+impl Output {
+    pub fn show(&self, response: &impl Readable) -> Result<(), Failure> {
+        let format = match self.output {
+            Choice::Text => {
+                let terminal = terminal_size::terminal_size_of(io::stdout());
+                Format::Text { width: terminal.map_or(WIDTH, |(width, _)| usize::from(width.0).clamp(60, 140)) }
+            }
+            Choice::Json => Format::Json,
+            Choice::Yaml => Format::Yaml,
+            Choice::Markdown => Format::Markdown,
+        };
+        print(&render::render(response, format).map_err(Failure::service)?)
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::service(anyhow!("cannot write the answer: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn error(message: &str) {
+    say("error", AnsiColor::Red, message);
+}
+
+pub fn warning(message: &str) {
+    say("warning", AnsiColor::Yellow, message);
+}
+
+fn say(label: &str, colour: AnsiColor, message: &str) {
+    let style = colour.on_default().bold();
+    let lines: Vec<String> = message.lines().map(printable).collect();
+    _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", lines.join("\n  "));
+}

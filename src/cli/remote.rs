@@ -1,0 +1,95 @@
+//! Reaching a server.
+
+use std::{error::Error, time::Duration};
+
+use anyhow::anyhow;
+use tonic::{
+    Code, Request, Response, Status,
+    codec::CompressionEncoding::Zstd,
+    transport::{Channel, ClientTlsConfig, Endpoint},
+};
+
+use super::{Failure, times};
+use crate::v1::{advisor_service_client::AdvisorServiceClient, ingest_service_client::IngestServiceClient};
+
+const LOCAL: &str = "http://127.0.0.1:50051";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// With no deadline of its own, a call still ends when its server stops answering pings.
+const KEEPALIVE: Duration = Duration::from_secs(15);
+
+#[derive(clap::Args)]
+pub struct Remote {
+    /// The server
+    #[arg(long, env = "PODBERTH_SERVER", hide_env_values = true, default_value = LOCAL, value_name = "URL")]
+    server: String,
+    /// Give up on the server after this long, such as 10s [default: the server's deadline]
+    #[arg(long, value_parser = times::duration, value_name = "DURATION")]
+    timeout: Option<Duration>,
+}
+
+impl Remote {
+    pub async fn advisor(&self) -> Result<AdvisorServiceClient<Channel>, Failure> {
+        let client = AdvisorServiceClient::new(self.connect().await?);
+        Ok(client.send_compressed(Zstd).accept_compressed(Zstd).max_decoding_message_size(usize::MAX))
+    }
+
+    pub async fn ingester(&self) -> Result<IngestServiceClient<Channel>, Failure> {
+        Ok(IngestServiceClient::new(self.connect().await?).send_compressed(Zstd).accept_compressed(Zstd))
+    }
+
+    pub fn request<T>(&self, message: T) -> Request<T> {
+        /// The longest that gRPC can state.
+        const LONGEST: Duration = Duration::from_secs(99_999_999);
+        let mut request = Request::new(message);
+        if let Some(timeout) = self.timeout {
+            request.set_timeout(timeout.min(LONGEST));
+        }
+        request
+    }
+
+    /// Tells the server's own errors from those of the way there.
+    pub fn response<T>(&self, result: Result<Response<T>, Status>) -> Result<T, Failure> {
+        result.map(Response::into_inner).map_err(|status| match (status.source(), self.timeout) {
+            (Some(_), Some(timeout)) if status.code() == Code::Cancelled => {
+                Failure::service(anyhow!("{} did not answer within the deadline of {timeout:?}", self.url()))
+            }
+            (Some(cause), _) => Failure::service(anyhow!("the call to {} failed: {}", self.url(), root_cause(cause))),
+            (None, _) => status.into(),
+        })
+    }
+
+    fn url(&self) -> String {
+        match self.server.as_str() {
+            "" => LOCAL.into(),
+            url if url.contains("://") => url.into(),
+            address => format!("http://{address}"),
+        }
+    }
+
+    async fn connect(&self) -> Result<Channel, Failure> {
+        let url = self.url();
+        // The URL is not repeated, since one that holds a password is among those refused.
+        let endpoint = Endpoint::from_shared(url.clone())
+            .ok()
+            .filter(|endpoint| matches!(endpoint.uri().scheme_str(), Some("http" | "https")) && !url.contains('@'))
+            .ok_or_else(|| Failure::usage(anyhow!("--server must be a URL such as {LOCAL}")))?;
+        let connect = async {
+            let endpoint = endpoint.connect_timeout(CONNECT_TIMEOUT).http2_keep_alive_interval(KEEPALIVE);
+            match endpoint.uri().scheme_str() {
+                Some("https") => endpoint.tls_config(ClientTlsConfig::new().with_native_roots())?.connect().await,
+                _ => endpoint.connect().await,
+            }
+        };
+        connect.await.map_err(|error| {
+            Failure::service(anyhow!(
+                "cannot reach a server at {url}: {}\n\
+                 Start one with `podberth serve`, or name one with --server. Questions also work on files, with --from.",
+                root_cause(&error)
+            ))
+        })
+    }
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

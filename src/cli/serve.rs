@@ -1,0 +1,113 @@
+//! `podberth serve`.
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+    path::PathBuf,
+    time::Duration,
+};
+
+use anyhow::anyhow;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
+
+use super::{Failure, Outcome, output, times};
+use crate::{
+    api::{self, Settings},
+    store::{Address, Store, private::PrivatePostgres},
+};
+
+/// A connection that a cut-off call still holds is not worth waiting longer for.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to serve on. Port 0 picks a free one; the address is printed once the server is ready
+    #[arg(long, default_value = "127.0.0.1:50051", value_name = "HOST:PORT")]
+    listen: String,
+    /// A Postgres database to use, as postgres://USER:PASSWORD@HOST:PORT/DATABASE
+    #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+    /// Run a private Postgres in this folder [default, with no database URL: $XDG_DATA_HOME/podberth, or
+    /// ~/.local/share/podberth]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The deadline of a question whose caller sets none
+    #[arg(long, default_value = "60s", value_parser = times::duration, value_name = "DURATION")]
+    default_deadline: Duration,
+    /// How many objects, over all clusters, to keep indexed in memory
+    #[arg(long, default_value_t = 2_000_000, value_name = "COUNT")]
+    cache_objects: u32,
+}
+
+pub async fn run(args: Args) -> Result<Outcome, Failure> {
+    start_logging();
+    let stop = on_signal().map_err(Failure::service)?;
+    let url = args.database_url.filter(|url| !url.is_empty() && args.data_dir.is_none());
+    let address: Option<Address> = url.map(|url| url.parse()).transpose().map_err(Failure::usage)?;
+    let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
+        let failure = if error.kind() == io::ErrorKind::InvalidInput { Failure::usage } else { Failure::service };
+        failure(anyhow!("cannot listen on {}: {error}", args.listen))
+    })?;
+    let settings = Settings { deadline: args.default_deadline, cache_objects: args.cache_objects };
+
+    if let Some(address) = address {
+        return serve(&address, listener, settings, &stop).await;
+    }
+    let data_dir = args.data_dir.or_else(default_data_dir);
+    let data_dir = data_dir.ok_or_else(|| Failure::usage(anyhow!("there is no home folder; give --data-dir")))?;
+    let postgres = PrivatePostgres::start(&data_dir).await.map_err(Failure::service)?;
+    let result = serve(postgres.address(), listener, settings, &stop).await;
+    postgres.stop().await;
+    result
+}
+
+async fn serve(
+    database: &Address,
+    listener: TcpListener,
+    settings: Settings,
+    stop: &CancellationToken,
+) -> Result<Outcome, Failure> {
+    let Some(store) = stop.run_until_cancelled(Store::open(database)).await else { return Ok(Outcome::Good) };
+    let store = store.map_err(Failure::service)?;
+    let address = listener.local_addr().map_err(Failure::service)?;
+    if !address.ip().is_loopback() {
+        tracing::warn!("anyone who can reach {address} can read and replace every snapshot");
+    }
+    output::print(&format!("listening on http://{address}\n"))?;
+    let served = api::serve(listener, store.clone(), settings, stop.cancelled()).await;
+    _ = tokio::time::timeout(CLOSE_TIMEOUT, store.close()).await;
+    served.map(|()| Outcome::Good).map_err(Failure::service)
+}
+
+fn default_data_dir() -> Option<PathBuf> {
+    let stated = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(stated.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("podberth"))
+}
+
+/// Listens from now on, so that a signal during the start still stops Postgres.
+fn on_signal() -> io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signals, stop) = (signal(kind)?, stop.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
+}
+
+fn start_logging() {
+    let wanted = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,podberth=info".into());
+    // sqlx logs the parts of a URL and the lines of .pgpass that it does not understand, passwords included.
+    let discreet = filter_fn(|event| !event.target().starts_with("sqlx_postgres::options"));
+    let colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(colour).with_target(false);
+    // With standard error closed, complaining about it there would panic.
+    tracing_subscriber::registry().with(wanted).with(lines.log_internal_errors(false).with_filter(discreet)).init();
+}

@@ -1,0 +1,41 @@
+//! Times and durations as people type them.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    span(text)
+        .and_then(|span| Duration::try_from(span).ok())
+        .filter(|duration| !duration.is_zero())
+        .ok_or_else(|| "expected a duration such as 30s or 5m".into())
+}
+
+pub fn time(text: &str) -> Result<Timestamp, String> {
+    let ago = || Timestamp::now().checked_sub(span(text.strip_suffix(" ago")?)?).ok();
+    let time = text.parse().ok().or_else(ago);
+    time.ok_or_else(|| "expected a time with its zone, such as 2026-03-01T09:00:00Z, or one such as '2h ago'".into())
+}
+
+fn span(text: &str) -> Option<SignedDuration> {
+    text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_need_a_unit_and_a_length() {
+        assert_eq!(duration("1m30s"), Ok(Duration::from_secs(90)));
+        assert!(["30", "0s", "-5s", "soon"].iter().all(|text| duration(text).is_err()));
+    }
+
+    #[test]
+    fn a_time_is_absolute_or_counted_back_from_now() {
+        assert_eq!(time("2026-03-01T10:00:00+01:00").unwrap().to_string(), "2026-03-01T09:00:00Z");
+        let then = time("2d ago").unwrap();
+        assert_eq!(Timestamp::now().duration_since(then).as_hours(), 48);
+        assert!(time("2026-03-01T09:00:00").is_err());
+    }
+}

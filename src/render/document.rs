@@ -1,0 +1,59 @@
+//! What to say, apart from how a medium lays it out. Its strings are raw: each writer makes them safe.
+
+pub type Document = Vec<Block>;
+
+#[derive(Debug)]
+pub enum Block {
+    /// Opens a section, which runs to the next heading or list.
+    Heading {
+        badge: Cell,
+        title: String,
+        aside: String,
+    },
+    Paragraph(String),
+    /// Labels, each with one or more values.
+    Facts(Vec<(&'static str, Vec<String>)>),
+    /// The last column is prose, and may wrap.
+    Table {
+        header: Vec<&'static str>,
+        rows: Vec<Vec<Cell>>,
+    },
+    /// In a compiler's manner: `warning[code]: message`, then `label: detail` lines.
+    Remark {
+        badge: Cell,
+        message: String,
+        details: Vec<(&'static str, String)>,
+    },
+    Footnote(String),
+    List {
+        title: &'static str,
+        items: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cell {
+    pub text: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Good,
+    Doubtful,
+    Bad,
+}
+
+impl Tone {
+    pub fn on(self, text: impl Into<String>) -> Cell {
+        Cell { text: text.into(), tone: self }
+    }
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Tone::Plain.on(text)
+    }
+}

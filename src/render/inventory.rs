@@ -1,0 +1,71 @@
+//! What the server holds, for people: the receipt of an ingest and the list of clusters.
+
+use super::{
+    Readable,
+    document::{Block, Cell, Document, Tone},
+    time::{age, provenance},
+};
+use crate::{
+    model::words::{count, join},
+    v1::{self, CoverageState},
+};
+
+impl Readable for v1::IngestResponse {
+    fn document(&self) -> Document {
+        let badge = Tone::Good.on(if self.already_stored { "ALREADY STORED" } else { "STORED" });
+        let total = self.kinds.iter().map(|kind| kind.object_count as usize).sum();
+        let title = format!("{} of {}", count(total, "object"), self.cluster);
+        let mut document = vec![Block::Heading { badge, title, aside: String::new() }];
+        if self.late {
+            document
+                .push(Block::Paragraph("The cluster has a newer snapshot, and goes on answering from that.".into()));
+        }
+        let held = self.kinds.iter().filter(|kind| kind.object_count > 0);
+        let kinds = join(held.map(|kind| format!("{} {}", kind.object_count, kind.kind)), ", ");
+        let changes = format!("{} new or changed, {} gone", self.changed_object_count, self.removed_object_count);
+        let mut facts = vec![
+            ("Kinds", Vec::from_iter((total > 0).then_some(kinds))),
+            ("Changes", Vec::from_iter((!self.already_stored).then_some(changes))),
+            ("Missing", missing(&self.kinds).map(|kind| format!("{}: {}", kind.kind, kind.detail)).collect()),
+        ];
+        facts.retain(|(_, values)| !values.is_empty());
+        document.push(Block::Facts(facts));
+        document.extend(self.warnings.iter().map(|warning| Block::Remark {
+            badge: Tone::Doubtful.on("warning"),
+            message: warning.clone(),
+            details: Vec::new(),
+        }));
+        document.extend(self.snapshot.as_ref().map(|snapshot| Block::Footnote(provenance(snapshot))));
+        document
+    }
+}
+
+impl Readable for v1::ListClustersResponse {
+    fn document(&self) -> Document {
+        if self.clusters.is_empty() {
+            return vec![Block::Paragraph("There is no cluster yet. Add one with `podberth ingest`.".into())];
+        }
+        let header = vec!["Cluster", "Snapshot", "Nodes", "Pods", "Kubernetes", "AWS", "Missing"];
+        vec![Block::Table { header, rows: self.clusters.iter().map(cluster_row).collect() }]
+    }
+}
+
+fn cluster_row(cluster: &v1::Cluster) -> Vec<Cell> {
+    let snapshot = cluster.snapshot.unwrap_or_default();
+    let number = |name| cluster.kinds.iter().find(|kind| kind.kind == name).map_or(0, |kind| kind.object_count);
+    let taken = |half: Option<v1::SnapshotHalf>| half.as_ref().map_or("-".into(), age);
+    let missing = join(missing(&cluster.kinds).map(|kind| &kind.kind), ", ");
+    vec![
+        Cell::from(&cluster.name),
+        snapshot.id.to_string().into(),
+        number("Node").to_string().into(),
+        number("Pod").to_string().into(),
+        taken(snapshot.kubernetes).into(),
+        taken(snapshot.aws).into(),
+        if missing.is_empty() { "-".into() } else { Tone::Doubtful.on(missing) },
+    ]
+}
+
+fn missing(kinds: &[v1::KindSummary]) -> impl Iterator<Item = &v1::KindSummary> {
+    kinds.iter().filter(|kind| kind.state() != CoverageState::Collected)
+}

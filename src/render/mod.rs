@@ -1,0 +1,47 @@
+//! Responses as text, Markdown, JSON or YAML. Everything is made from the protobuf message, so a local answer and a
+//! server's look the same. Strings from a cluster or a manifest are shown, never obeyed.
+
+mod answer;
+mod document;
+mod inventory;
+mod markdown;
+mod safe;
+#[cfg(test)]
+mod tests;
+mod text;
+mod time;
+
+pub use document::Document;
+pub use safe::printable;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// With ANSI styles, which the writer strips where they are not wanted.
+    Text {
+        width: usize,
+    },
+    Markdown,
+    Json,
+    Yaml,
+}
+
+/// A response that can be shown to people.
+pub trait Readable: Serialize {
+    fn document(&self) -> Document;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write the answer: {0}")]
+pub struct RenderError(String);
+
+pub fn render(response: &impl Readable, format: Format) -> Result<String, RenderError> {
+    match format {
+        Format::Text { width } => Ok(text::write(&response.document(), width)),
+        Format::Markdown => Ok(markdown::write(&response.document())),
+        Format::Json => serde_json::to_string_pretty(response)
+            .map(|json| safe::json(json) + "\n")
+            .map_err(|error| RenderError(error.to_string())),
+        Format::Yaml => serde_saphyr::to_string(response).map_err(|error| RenderError(error.to_string())),
+    }
+}

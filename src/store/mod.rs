@@ -1,0 +1,126 @@
+//! Snapshots in Postgres. What was acknowledged reads back whole, and what was not is never seen.
+
+pub mod private;
+mod read;
+mod record;
+mod spans;
+mod write;
+
+use std::{io, str::FromStr, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+pub use record::{HashedObject, NewHalf, StoredHalf, StoredSnapshot};
+use sqlx::{
+    ConnectOptions, Connection, PgPool,
+    migrate::MigrateError,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+use tokio::sync::Semaphore;
+
+const CONNECTIONS: u32 = 16;
+/// Writes hold a connection for seconds, so they queue here and leave the rest to questions.
+const WRITERS: usize = 4;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    /// Holds nothing of the URL, which may have a password in it.
+    #[error("the database URL is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE")]
+    Url,
+    #[error("cannot connect to Postgres at {place}: {cause}")]
+    Connect { place: String, cause: sqlx::Error },
+    #[error("the database was last used by a newer release of podberth, and was left as it is")]
+    Newer,
+    #[error("cannot prepare the database: {0}")]
+    Migrate(MigrateError),
+    #[error("{0}")]
+    Query(sqlx::Error),
+    #[error("cluster {cluster} already has a different snapshot for {taken_at}")]
+    Conflict { cluster: String, taken_at: Timestamp },
+    #[error("snapshot {id} of cluster {cluster} does not read back whole")]
+    Damaged { cluster: String, id: i64 },
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Query(error)
+    }
+}
+
+impl StoreError {
+    /// Whether Postgres is down or overloaded, so that the same call may work later.
+    pub fn is_unavailable(&self) -> bool {
+        use sqlx::Error::*;
+        match self {
+            Self::Query(Io(_) | Tls(_) | PoolTimedOut | PoolClosed) => true,
+            // The SQLSTATE classes for connections, rolled-back transactions, resources and shutdown.
+            Self::Query(Database(error)) => {
+                error.code().is_some_and(|code| ["08", "40", "53", "57"].iter().any(|class| code.starts_with(class)))
+            }
+            _ => false,
+        }
+    }
+}
+
+/// How to reach a database. It has no `Debug` or `Display`, since it may hold a password.
+#[derive(Clone)]
+pub struct Address(PgConnectOptions);
+
+impl FromStr for Address {
+    type Err = StoreError;
+
+    fn from_str(url: &str) -> Result<Self, StoreError> {
+        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+            return Err(StoreError::Url);
+        }
+        url.parse().map(Self).map_err(|_| StoreError::Url)
+    }
+}
+
+impl Address {
+    fn place(&self) -> String {
+        match self.0.get_socket() {
+            Some(folder) => folder.display().to_string(),
+            None => format!("{}:{}", self.0.get_host(), self.0.get_port()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    pool: PgPool,
+    writers: Arc<Semaphore>,
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn open(address: &Address) -> Result<Self, StoreError> {
+        let options = address.0.clone().application_name("podberth").disable_statement_logging();
+        // Not through the pool, which would retry and then report a timeout in place of the cause.
+        let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, options.connect())
+            .await
+            .unwrap_or_else(|_| Err(io::Error::from(io::ErrorKind::TimedOut).into()))
+            .map_err(|cause| StoreError::Connect { place: address.place(), cause })?;
+        sqlx::migrate!().run(&mut connection).await.map_err(|error| match error {
+            MigrateError::VersionMissing(_) => StoreError::Newer,
+            other => StoreError::Migrate(other),
+        })?;
+        connection.close().await?;
+
+        let pool = PgPoolOptions::new()
+            .max_connections(CONNECTIONS)
+            .acquire_timeout(ACQUIRE_TIMEOUT)
+            .connect_lazy_with(options);
+        Ok(Self { pool, writers: Arc::new(Semaphore::new(WRITERS)) })
+    }
+
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        sqlx::query("SELECT FROM clusters LIMIT 1").execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}

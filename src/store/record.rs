@@ -1,0 +1,181 @@
+//! What goes into the store and what comes out, and their stored forms.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use sqlx::types::time::OffsetDateTime;
+
+use crate::{
+    input::{Half, Object},
+    model::{Coverage, HalfInfo, SnapshotInfo, Str},
+};
+
+pub(super) type Hash = [u8; 32];
+
+/// An object with the hash that it is stored under.
+#[derive(Clone, Debug)]
+pub struct HashedObject {
+    pub(super) hash: Hash,
+    pub(super) object: Object,
+}
+
+impl HashedObject {
+    pub fn new(object: Object) -> Self {
+        let mut hasher = Sha256::new();
+        for part in [object.kind.name(), &object.namespace, &object.name, &object.json] {
+            hasher.update(part);
+            hasher.update([0]);
+        }
+        Self { hash: hasher.finalize().into(), object }
+    }
+}
+
+/// One collection of one side of a cluster, ready to be written.
+#[derive(Clone, Debug)]
+pub struct NewHalf {
+    pub(super) half: Half,
+    pub(super) stored: StoredHalf,
+    pub(super) objects: Vec<HashedObject>,
+}
+
+impl NewHalf {
+    /// `objects` holds each object once. A kind that has one counts as collected, unless `info` says otherwise.
+    pub fn new(half: Half, mut info: HalfInfo, objects: Vec<HashedObject>) -> Self {
+        // Postgres keeps microseconds.
+        info.taken_at = Timestamp::from_microsecond(info.taken_at.as_microsecond()).unwrap_or(info.taken_at);
+        let mut counts = BTreeMap::<Str, usize>::new();
+        for held in &objects {
+            *counts.entry(held.object.kind.name().into()).or_default() += 1;
+        }
+        for kind in counts.keys() {
+            info.coverage.entry(kind.clone()).or_insert(Coverage::Collected);
+        }
+        let digest = digest(objects.iter().map(|held| held.hash).collect());
+        Self { half, stored: StoredHalf { info, counts, digest }, objects }
+    }
+
+    pub fn stored(&self) -> &StoredHalf {
+        &self.stored
+    }
+}
+
+pub(super) fn digest(mut hashes: Vec<Hash>) -> Hash {
+    hashes.sort_unstable();
+    Sha256::digest(hashes.as_flattened()).into()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredHalf {
+    pub info: HalfInfo,
+    /// How many objects it has of each kind that has any.
+    pub counts: BTreeMap<Str, usize>,
+    pub(super) digest: Hash,
+}
+
+/// Everything about a snapshot but its objects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredSnapshot {
+    pub id: i64,
+    pub cluster: Str,
+    pub(super) cluster_id: i32,
+    pub kubernetes: Option<StoredHalf>,
+    pub aws: Option<StoredHalf>,
+}
+
+impl StoredSnapshot {
+    pub fn info(&self) -> SnapshotInfo {
+        let info = |half: &Option<StoredHalf>| half.as_ref().map(|half| half.info.clone());
+        SnapshotInfo {
+            cluster: self.cluster.clone(),
+            id: Some(self.id),
+            kubernetes: info(&self.kubernetes),
+            aws: info(&self.aws),
+        }
+    }
+
+    pub fn halves(&self) -> impl Iterator<Item = (Half, &StoredHalf)> {
+        [(Half::Kubernetes, &self.kubernetes), (Half::Aws, &self.aws)]
+            .into_iter()
+            .filter_map(|(half, stored)| Some((half, stored.as_ref()?)))
+    }
+
+    pub fn object_count(&self) -> usize {
+        self.halves().flat_map(|(_, half)| half.counts.values()).sum()
+    }
+}
+
+/// The type `side`.
+#[derive(Clone, Copy, Debug, sqlx::Type)]
+#[sqlx(type_name = "side", rename_all = "lowercase")]
+pub(super) enum Side {
+    Kubernetes,
+    Aws,
+}
+
+impl From<Half> for Side {
+    fn from(half: Half) -> Self {
+        match half {
+            Half::Kubernetes => Self::Kubernetes,
+            Half::Aws => Self::Aws,
+        }
+    }
+}
+
+/// The column `halves.kinds`.
+pub(super) type Kinds = BTreeMap<Str, KindRecord>;
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct KindRecord {
+    state: State,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    detail: String,
+    objects: usize,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Collected,
+    Denied,
+    Failed,
+}
+
+impl StoredHalf {
+    pub(super) fn kinds(&self) -> Kinds {
+        let record = |kind: &Str, coverage: &Coverage| {
+            let (state, detail) = match coverage {
+                Coverage::Collected => (State::Collected, ""),
+                Coverage::Denied(detail) => (State::Denied, detail.as_str()),
+                Coverage::Failed(detail) => (State::Failed, detail.as_str()),
+            };
+            // jsonb cannot hold a zero byte.
+            let detail = detail.replace('\0', "\u{fffd}");
+            KindRecord { state, detail, objects: self.counts.get(kind).copied().unwrap_or(0) }
+        };
+        self.info.coverage.iter().map(|(kind, coverage)| (kind.clone(), record(kind, coverage))).collect()
+    }
+
+    pub(super) fn from_columns(taken_at: OffsetDateTime, allow_list: i32, kinds: Kinds, digest: Hash) -> Self {
+        let (mut coverage, mut counts) = (BTreeMap::new(), BTreeMap::new());
+        for (kind, record) in kinds {
+            if record.objects > 0 {
+                counts.insert(kind.clone(), record.objects);
+            }
+            let state = match record.state {
+                State::Collected => Coverage::Collected,
+                State::Denied => Coverage::Denied(record.detail.into()),
+                State::Failed => Coverage::Failed(record.detail.into()),
+            };
+            coverage.insert(kind, state);
+        }
+        let taken_at = Timestamp::from_nanosecond(taken_at.unix_timestamp_nanos()).unwrap_or(Timestamp::MAX);
+        Self { info: HalfInfo { taken_at, allow_list: allow_list.cast_unsigned(), coverage }, counts, digest }
+    }
+}
+
+pub(super) fn sql_time(time: Timestamp) -> OffsetDateTime {
+    // Every `Timestamp` is within the range of `OffsetDateTime`.
+    OffsetDateTime::from_unix_timestamp_nanos(time.as_nanosecond()).unwrap_or(OffsetDateTime::UNIX_EPOCH)
+}
