@@ -25,10 +25,17 @@ struct Entry {
 impl SnapshotBuilder {
     /// An object that cannot be decoded is listed in [`Snapshot::unreadable`].
     pub fn add(&mut self, object: &Object) {
-        let filing =
-            (object.kind.row().decode)(object, &mut self.shapes).unwrap_or_else(|fault| unreadable(object, &fault));
-        self.entries
-            .push(Entry { id: (object.kind, object.namespace.as_str().into(), object.name.as_str().into()), filing });
+        if let Err(fault) = self.try_add(object) {
+            self.file(object, unreadable(object, &fault));
+        }
+    }
+
+    pub(super) fn try_add(&mut self, object: &Object) -> Result<(), decode::Fault> {
+        (object.kind.row().decode)(object, &mut self.shapes).map(|filing| self.file(object, filing))
+    }
+
+    fn file(&mut self, object: &Object, filing: Filing) {
+        self.entries.push(Entry { id: (object.kind, Str::new(&object.namespace), Str::new(&object.name)), filing });
     }
 
     pub fn finish(self, info: SnapshotInfo) -> Snapshot {

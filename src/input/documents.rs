@@ -15,6 +15,7 @@ use super::{
 };
 
 const DEEPEST_LIST: usize = 4;
+pub(super) const NO_KIND: &str = "this object has no `kind`, and is in no list that tells it";
 
 /// Each is empty if it is not stated.
 #[derive(Clone, Debug, Default)]

@@ -47,7 +47,7 @@ fn name_of(row: &Row, object: &Value) -> Option<String> {
     Some(parts?.join("/"))
 }
 
-fn text_of(value: &Value) -> Option<String> {
+pub(super) fn text_of(value: &Value) -> Option<String> {
     match value {
         Value::String(text) if !text.is_empty() => Some(text.clone()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),

@@ -177,7 +177,7 @@ impl<'e> Reader<'e> {
         }
         // To skip it would be to judge a cluster that lacks a pod or a node.
         if !known && document["metadata"]["name"].is_string() {
-            return Err(Stop::at(piece.line, "this object has no `kind`, and is in no list that tells it"));
+            return Err(Stop::at(piece.line, documents::NO_KIND));
         }
         Ok(known)
     }

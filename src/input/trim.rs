@@ -60,7 +60,16 @@ impl Keep {
         }
     }
 
-    /// What Go makes of `null` in a list or a map.
+    /// What is kept of each item, if this is a list.
+    pub fn item(&self) -> Option<&'static Self> {
+        if let Self::List(keep) = self.unrefined() { Some(keep) } else { None }
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self.unrefined(), Self::Scalar | Self::Quantity)
+    }
+
+    /// What Go makes of `null` in a list.
     fn zero(&self) -> Value {
         match self.unrefined() {
             Self::Scalar => "".into(),
@@ -169,12 +178,10 @@ impl<'de> de::Visitor<'de> for &Keep {
                 entries.next_value::<IgnoredAny>()?;
                 continue;
             };
-            let value = match (self, entries.next_value_seed(keep)?) {
-                (Keep::Fields(_), value) => value.filter(|value| !keep.is_absent(value)),
-                (_, Some(Value::Null)) => keep.refine(keep.zero()),
-                (_, value) => value,
-            };
-            match value {
+            // `kubectl apply` drops a map's null entries too.
+            let is_entry = !matches!(self, Keep::Fields(_));
+            let is_set = |value: &Value| if is_entry { !value.is_null() } else { !keep.is_absent(value) };
+            match entries.next_value_seed(keep)?.filter(is_set) {
                 Some(value) => kept.insert(without_nul(&key), value),
                 None => kept.remove(key.as_ref()),
             };

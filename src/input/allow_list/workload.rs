@@ -7,7 +7,7 @@ const TEMPLATE: Keep = fields! {
     "spec": POD_SPEC,
 };
 
-const STRATEGY: Keep = fields! { "type", "rollingUpdate": fields! { "maxSurge", "maxUnavailable", "partition" } };
+const STRATEGY: Keep = fields! { "type", "rollingUpdate": fields! { "maxSurge", "maxUnavailable" } };
 
 const CREATE_FAILURES: Keep =
     List(&Refined(&fields! { "type", "status", "message" }, |condition| condition["type"] == "ReplicaFailure"));
@@ -35,7 +35,7 @@ pub(in crate::input) const STATEFUL_SET: Keep = fields! {
         "replicas", "podManagementPolicy",
         "selector": LABEL_SELECTOR,
         "template": TEMPLATE,
-        "updateStrategy": STRATEGY,
+        "updateStrategy": fields! { "type", "rollingUpdate": fields! { "maxUnavailable", "partition" } },
         "ordinals": fields! { "start" },
         "volumeClaimTemplates": List(&CLAIM_TEMPLATE),
     },

@@ -1,45 +1,137 @@
-//! Manifests.
-use super::{
-    Kind, Object, ReadError, SnapshotBuilder, decode,
-    documents::{self, Documents, Found},
-    error::Stop,
-    syntax::{self, Text},
-};
-use crate::model::*;
-use std::sync::Arc;
+//! What a user asks about. A fault in one object is part of the answer, and the other objects are still judged.
 
+mod check;
+mod document;
+mod schema;
+mod strip;
+mod suggest;
+mod wrong_type;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use check::{Report, refusal};
+use document::Document;
+use serde_json::{Value, json};
+pub use strip::strip_manifest;
+
+use super::{Kind, Object, ReadError, SnapshotBuilder, decode, object::text_of};
+use crate::model::*;
+
+/// Stands for the suffix that the API server gives a `generateName`.
+const GENERATED: &str = "xxxxx";
+
+/// Reads workloads, and the objects that are created with them. `default_namespace` is for those that state none.
 pub fn read_manifest(name: &str, bytes: &[u8], default_namespace: &str) -> Result<Manifest, ReadError> {
-    let (mut workloads, mut others) = (Vec::new(), SnapshotBuilder::default());
-    let mut take = |found: Found<'_>| {
-        let Found::Document(of, piece) = found else { return Ok(()) };
-        let Some(kind) = Kind::recognise(&of.api_version, &of.kind) else { return documents::check(piece) };
-        let mut value = documents::parse(piece)?;
-        if let Some(metadata) = value["metadata"].as_object_mut() {
-            metadata.entry("namespace").or_insert(default_namespace.into());
-        }
-        let Some(object) = Object::trim(kind, &of.api_version, &value.to_string(), piece.line)? else { return Ok(()) };
-        if !kind.is_workload() {
-            others.add(&object);
-            return Ok(());
-        }
-        let mut workload =
-            decode::to_workload(kind, &object.json).map_err(|fault| Stop::at(piece.line, fault.field))?;
-        if kind == Kind::Pod && !workload.meta.uid.is_empty() && value["status"].is_object() {
-            Arc::make_mut(&mut workload.template).spec_mut().node_name = Str::default();
-        }
-        let source = Source { file: name.into(), line: piece.line as u32 };
-        workloads.push(Submitted { workload, source, findings: Vec::new(), malformed: Vec::new() });
-        Ok(())
-    };
-    let text = Text::open(bytes, 32 << 20).map_err(|error| ReadError::new(name, error))?;
-    let mut documents = Documents::new(&mut take);
-    if let Some(error) = syntax::split(text, &mut |part| documents.take(part)).err().and_then(|stop| stop.in_file(name))
-    {
-        return Err(error);
+    let documents = document::read(name, bytes)?;
+    if !documents.iter().any(|document| document.kind.is_some_and(Kind::is_workload)) {
+        return Err(no_workload(name, &documents));
     }
-    drop(documents);
-    if workloads.is_empty() {
-        return Err(ReadError::new(name, "it holds no workload"));
+    let (mut workloads, mut others, mut remarks) = (Vec::new(), SnapshotBuilder::default(), Vec::new());
+    for document in documents {
+        let Some(kind) = document.kind else { continue };
+        let source = Source { file: name.into(), line: document.line.try_into().unwrap_or(u32::MAX) };
+        let mut entry = Entry::new(kind, document, default_namespace);
+        if kind.is_workload() {
+            let workload = entry.workload().map_err(|fault| ReadError::new(name, fault))?;
+            let Report { malformed, findings } = entry.report;
+            workloads.push(Submitted { workload, source, findings, malformed });
+        } else {
+            entry.add_to(&mut others);
+            remarks.extend(entry.into_findings(&source));
+        }
+    }
+    for submitted in &mut workloads {
+        let own = remarks.iter().filter(|finding| bears_on(&finding.subject, &submitted.workload));
+        submitted.findings.extend(own.take(MOST_REMARKS).cloned());
     }
     Ok(Manifest { workloads, objects: others.finish(SnapshotInfo::default()).objects })
+}
+
+/// The most findings about other objects that one workload carries.
+const MOST_REMARKS: usize = 20;
+
+fn no_workload(name: &str, documents: &[Document]) -> ReadError {
+    let kinds: BTreeSet<String> = documents.iter().map(|document| document.of.describe()).collect();
+    let held = if kinds.is_empty() { "no Kubernetes object".into() } else { format!("only {}", words::list(kinds)) };
+    let expected = "a Pod, Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, CronJob or Argo Rollout";
+    ReadError::new(name, format!("there is no workload to place: it holds {held}; expected {expected}"))
+}
+
+fn bears_on(object: &ObjectRef, workload: &Workload) -> bool {
+    let mut claims = workload.template.spec.volumes.iter().flat_map(|volume| &volume.persistent_volume_claim);
+    (object.namespace.is_empty() || object.namespace == workload.meta.namespace)
+        && (object.kind != Kind::PersistentVolumeClaim.name() || claims.any(|claim| claim.claim_name == object.name))
+}
+
+/// One object of the manifest, checked.
+struct Entry {
+    kind: Kind,
+    id: ObjectRef,
+    value: Value,
+    report: Report,
+}
+
+impl Entry {
+    fn new(kind: Kind, document: Document, default_namespace: &str) -> Self {
+        let stated = |field: &str| text_of(&document.value["metadata"][field]);
+        let name = stated("name").or_else(|| Some(stated("generateName")? + GENERATED));
+        let namespace = stated("namespace").unwrap_or_else(|| default_namespace.into());
+        let namespace = match namespace.as_str() {
+            _ if !kind.is_namespaced() => "",
+            "" => "default",
+            namespace => namespace,
+        };
+        let id = ObjectRef::new(kind.name(), namespace, name.as_deref().unwrap_or("(unnamed)"));
+        let mut report = check::check(kind, &document, &id);
+        if name.is_none() {
+            report.malformed.push(refusal("metadata.name", "name or generateName is required"));
+        }
+        Self { kind, id, value: document.value, report }
+    }
+
+    /// `None` if it is malformed.
+    fn object(&mut self) -> Option<Object> {
+        if !self.report.malformed.is_empty() {
+            return None;
+        }
+        let metadata = self.value.get_mut("metadata")?.as_object_mut()?;
+        metadata.insert("name".into(), self.id.name.as_str().into());
+        metadata.insert("namespace".into(), self.id.namespace.as_str().into());
+        Object::trim(self.kind, "", &self.value.to_string(), 1).ok().flatten()
+    }
+
+    fn workload(&mut self) -> Result<Workload, decode::Fault> {
+        // The API server ignores the status of what it is sent.
+        let status = self.value.as_object_mut().and_then(|fields| fields.remove("status"));
+        match self.object().map(|object| decode::to_workload(self.kind, &object.json)) {
+            Some(Ok(mut workload)) => {
+                // In a dump of a live pod, the node is the scheduler's choice and not the author's.
+                if self.kind == Kind::Pod && !workload.meta.uid.is_empty() && status.is_some_and(|it| it.is_object()) {
+                    Arc::make_mut(&mut workload.template).spec_mut().node_name = Str::default();
+                }
+                return Ok(workload);
+            }
+            Some(Err(fault)) => self.report.malformed.push(refusal(fault.field, fault.cause)),
+            None => {}
+        }
+        let only_name = json!({"metadata": {"name": self.id.name, "namespace": self.id.namespace}});
+        decode::to_workload(self.kind, &only_name.to_string())
+    }
+
+    fn add_to(&mut self, objects: &mut SnapshotBuilder) {
+        if let Some(Err(fault)) = self.object().map(|object| objects.try_add(&object)) {
+            self.report.malformed.push(refusal(fault.field, fault.cause));
+        }
+    }
+
+    /// For an object that is no workload, and so has no verdict of its own.
+    fn into_findings(self, source: &Source) -> impl Iterator<Item = Finding> {
+        let (id, Report { malformed, findings }) = (self.id, self.report);
+        let place = format!("{id} ({}:{})", source.file, source.line);
+        let refused = malformed.into_iter().map(move |Refusal { field, message, .. }| {
+            let message = format!("the API server would refuse it, so it is left out. {field}: {message}.");
+            Finding { field, ..Finding::new("invalid-object", Severity::Warning, id.clone(), message) }
+        });
+        refused.chain(findings).map(move |it| Finding { message: format!("{place}: {}", it.message), ..it })
+    }
 }

@@ -1,0 +1,161 @@
+//! A manifest's documents, each parsed whole if it is of a kind that is read.
+
+use std::{collections::BTreeSet, fmt};
+
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess};
+use serde_json::Value;
+
+use crate::input::{
+    Kind, ReadError,
+    documents::{self, Documents, Found, NO_KIND, Type},
+    error::Stop,
+    kind::group_of,
+    syntax::{self, Piece, Text, push_key},
+    trim::{Key, number, without_nul},
+};
+
+/// After any decompression.
+const LARGEST_MANIFEST: u64 = 32 << 20;
+
+pub(super) struct Document {
+    pub of: Type,
+    /// `None` for a kind that is skipped, whose `value` is then null.
+    pub kind: Option<Kind>,
+    pub line: u64,
+    pub value: Value,
+    /// The paths of the fields that were given more than once.
+    pub duplicates: BTreeSet<String>,
+}
+
+pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
+    let open = || Text::open(bytes, LARGEST_MANIFEST).map_err(|error| ReadError::new(name, error));
+    let text = open()?;
+    let is_json = text.is_json();
+    match collect(|sink| syntax::split(text, sink)) {
+        // As kubectl does, which lets a trailing comma or a comment through.
+        Err(stop) if is_json => {
+            let text = open()?;
+            collect(|sink| syntax::split_yaml(text, sink)).or(Err(stop))
+        }
+        outcome => outcome,
+    }
+    .or_else(|stop| stop.in_file(name).map_or(Ok(Vec::new()), Err))
+}
+
+fn collect(split: impl FnOnce(&mut syntax::Sink<'_>) -> Result<(), Stop>) -> Result<Vec<Document>, Stop> {
+    let mut all = Vec::new();
+    let mut take = |found: Found<'_>| {
+        if let Found::Document(of, piece) = found {
+            all.extend(document(of, piece)?);
+        }
+        Ok(())
+    };
+    let mut documents = Documents::new(&mut take);
+    split(&mut |part| documents.take(part))?;
+    drop(documents);
+    Ok(all)
+}
+
+fn document(of: &Type, piece: Piece<'_>) -> Result<Option<Document>, Stop> {
+    if of.kind.is_empty() {
+        let is_object = documents::parse(piece)?["metadata"]["name"].is_string();
+        return if is_object { Err(Stop::at(piece.line, NO_KIND)) } else { Ok(None) };
+    }
+    let mut duplicates: BTreeSet<String> = piece.duplicates.iter().cloned().collect();
+    let kind = recognise(of);
+    let value = if kind.is_some() {
+        let mut parser = serde_json::Deserializer::from_str(piece.json);
+        let whole = Whole { path: &mut String::new(), duplicates: &mut duplicates };
+        whole.deserialize(&mut parser).map_err(|error| Stop::json(piece.line, &error))?
+    } else {
+        documents::check(piece).map(|()| Value::Null)?
+    };
+    let value = if value.is_object() || kind.is_none() { value } else { Value::Object(Default::default()) };
+    Ok(Some(Document { of: of.clone(), kind, line: piece.line, value, duplicates }))
+}
+
+/// A custom resource's group has a dot. So `kind: deployment` in `v1` is no other kind, but a mistake to report.
+fn recognise(of: &Type) -> Option<Kind> {
+    let mistaken = || Kind::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(&of.kind));
+    Kind::recognise(&of.api_version, &of.kind)
+        .or_else(|| mistaken().filter(|_| !group_of(&of.api_version).contains('.')))
+        .filter(|kind| !matches!(kind, Kind::Node | Kind::Event))
+}
+
+/// Parses a value as kubectl sends it, and notes the keys that JSON repeats.
+struct Whole<'a> {
+    path: &'a mut String,
+    duplicates: &'a mut BTreeSet<String>,
+}
+
+impl Whole<'_> {
+    const MOST_DUPLICATES: usize = 1000;
+
+    fn inner(&mut self) -> Whole<'_> {
+        Whole { path: self.path, duplicates: self.duplicates }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Whole<'_> {
+    type Value = Value;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
+        parser.deserialize_any(self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for Whole<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(number(value))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(without_nul(value).into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Value, A::Error> {
+        let (mut all, parent) = (Vec::new(), self.path.len());
+        loop {
+            self.path.push_str(&format!("[{}]", all.len()));
+            let item = items.next_element_seed(self.inner())?;
+            self.path.truncate(parent);
+            let Some(item) = item else { return Ok(all.into()) };
+            all.push(item);
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Value, A::Error> {
+        let (mut all, parent) = (serde_json::Map::new(), self.path.len());
+        while let Some(Key(key)) = entries.next_key()? {
+            push_key(self.path, &key);
+            let value = entries.next_value_seed(self.inner())?;
+            if all.insert(key.into_owned(), value).is_some() && self.duplicates.len() < Self::MOST_DUPLICATES {
+                self.duplicates.insert(self.path.clone());
+            }
+            self.path.truncate(parent);
+        }
+        Ok(all.into())
+    }
+}

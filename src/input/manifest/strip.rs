@@ -1,0 +1,93 @@
+//! A manifest as it may leave the machine.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{document, schema::Schema};
+use crate::input::{ReadError, syntax::push_key, trim::Keep};
+
+/// Rewrites a manifest so that it gives the same answer and holds no value from outside the allow-list: no Secret, no
+/// environment value, no argument. Each object becomes one line of JSON, on the line where it began.
+pub fn strip_manifest(name: &str, bytes: &[u8]) -> Result<Vec<u8>, ReadError> {
+    let (mut out, mut line) = (String::new(), 1);
+    for mut document in document::read(name, bytes)? {
+        out.extend((line..document.line).map(|_| '\n'));
+        line = line.max(document.line);
+        let Some(kind) = document.kind else {
+            out.push_str(&json!({"apiVersion": document.of.api_version, "kind": document.of.kind}).to_string());
+            continue;
+        };
+        document.value["apiVersion"] = document.of.api_version.into();
+        document.value["kind"] = document.of.kind.into();
+        let mut writer = Writer { out: &mut out, path: String::new(), duplicates: &document.duplicates };
+        writer.value(&document.value, &Schema::of(kind), Some(kind.row().keep));
+    }
+    Ok(out.into_bytes())
+}
+
+/// What a manifest is read by, beyond the allow-list.
+const ALSO_KEPT: [&str; 3] = ["apiVersion", "kind", "metadata.generateName"];
+
+struct Writer<'a> {
+    out: &'a mut String,
+    path: String,
+    duplicates: &'a BTreeSet<String>,
+}
+
+impl Writer<'_> {
+    /// Keys stay, and each value keeps its type, so that the same mistakes are found.
+    fn value(&mut self, value: &Value, schema: &Schema, keep: Option<&Keep>) {
+        let is_kept = keep.is_some_and(Keep::is_scalar) || ALSO_KEPT.contains(&self.path.as_str());
+        let blank = match (schema, value) {
+            (Schema::Any, _) if keep.is_none() && !is_kept => "null",
+            (Schema::List(schema), Value::Array(items)) => return self.list(items, schema, keep.and_then(Keep::item)),
+            (Schema::Any, Value::Array(items)) => return self.list(items, schema, keep.and_then(Keep::item)),
+            (Schema::Struct(_) | Schema::Map(_) | Schema::Any, Value::Object(fields)) => {
+                return self.map(fields, schema, keep);
+            }
+            (_, Value::Array(_)) => "[]",
+            (_, Value::Object(_)) => "{}",
+            (_, Value::Null)
+            | (Schema::Quantity, _)
+            | (Schema::Int32 | Schema::Int64 | Schema::Share, Value::Number(_)) => &value.to_string(),
+            _ if is_kept => &value.to_string(),
+            (_, Value::Bool(_)) => "false",
+            (_, Value::Number(_)) => "0",
+            (_, Value::String(_)) => "\"\"",
+        };
+        self.out.push_str(blank);
+    }
+
+    fn list(&mut self, items: &[Value], schema: &Schema, keep: Option<&Keep>) {
+        let parent = self.path.len();
+        self.out.push('[');
+        for (at, item) in items.iter().enumerate() {
+            self.out.push_str(if at == 0 { "" } else { "," });
+            self.path.push_str(&format!("[{at}]"));
+            self.value(item, schema, keep);
+            self.path.truncate(parent);
+        }
+        self.out.push(']');
+    }
+
+    fn map(&mut self, fields: &serde_json::Map<String, Value>, schema: &Schema, keep: Option<&Keep>) {
+        let parent = self.path.len();
+        self.out.push('{');
+        for (at, (key, value)) in fields.iter().enumerate() {
+            self.out.push_str(if at == 0 { "" } else { "," });
+            push_key(&mut self.path, key);
+            let label = format!("{}:", json!(key));
+            if self.duplicates.contains(&self.path) {
+                self.out.extend([&label, "null,"]);
+            }
+            self.out.push_str(&label);
+            match schema.under(key) {
+                Some(schema) => self.value(value, schema, keep.and_then(|keep| keep.under(key))),
+                None => self.out.push_str("null"),
+            }
+            self.path.truncate(parent);
+        }
+        self.out.push('}');
+    }
+}
