@@ -1,25 +1,20 @@
 //! The questions that podberth answers. The server and the CLI both come through here.
 
-use crate::{engine::Cluster, model::*};
+mod explain;
+mod notes;
+mod place;
+mod release;
+mod target;
 
-/// How much of an answer to spell out.
-#[derive(Clone, Copy, Debug)]
-pub struct Detail {
-    /// The cap on lists of node names.
-    pub max_nodes: usize,
-    /// Give every node's verdict, and lift the cap.
-    pub all_nodes: bool,
-}
+pub use explain::explain;
+pub use place::place;
+pub use target::Target;
 
-/// A workload or pod as a user names it.
-#[derive(Clone, Debug, Default)]
-pub struct Target {
-    /// In any spelling that kubectl takes. Empty means any kind.
-    pub kind: String,
-    /// Empty means any namespace.
-    pub namespace: String,
-    pub name: String,
-}
+pub use crate::engine::judge::Detail;
+use crate::{
+    engine::{Cluster, controllers, judge},
+    model::*,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum QuestionError {
@@ -33,17 +28,33 @@ pub enum QuestionError {
     TooManyReplicas { workload: ObjectRef, replicas: usize, limit: usize },
 }
 
-/// Judges each workload of the manifest in each cluster: in the order of the input, then best cluster first.
-pub fn place(
-    _clusters: &[&Cluster],
-    _manifest: &Manifest,
-    _together: bool,
-    _detail: Detail,
-) -> Result<Answer, QuestionError> {
-    todo!()
+fn check_size(cluster: &Cluster, workload: &Workload, mode: controllers::Mode) -> Result<(), QuestionError> {
+    let (replicas, limit) = (controllers::wanted(cluster, workload, mode), controllers::MOST_REPLICAS);
+    if replicas > limit {
+        Err(QuestionError::TooManyReplicas { workload: workload.id(), replicas, limit })
+    } else {
+        Ok(())
+    }
 }
 
-/// Judges a workload that exists, in each cluster that has it.
-pub fn explain(_clusters: &[&Cluster], _target: &Target, _detail: Detail) -> Result<Answer, QuestionError> {
-    todo!()
+/// Adds one workload's placements, best cluster first, and what they assumed.
+fn add_placements(answer: &mut Answer, mut judged: Vec<(&Cluster, judge::Judged)>) {
+    judged.sort_by_key(|(_, judge::Judged { placement, .. })| {
+        let Replicas { wanted, fit_min, .. } = placement.replicas;
+        let distance = placement.groups.first().map_or(u32::MAX, |group| group.distance);
+        (placement.verdict, wanted.saturating_sub(fit_min), distance, std::cmp::Reverse(placement.fitting_node_count))
+    });
+    let is_fleet = judged.len() > 1;
+    for (cluster, judged) in judged {
+        for assumption in judged.assumptions.into_iter().chain(judge::assumptions(cluster)) {
+            let assumption = if is_fleet { format!("{}: {assumption}", cluster.info().cluster) } else { assumption };
+            if !answer.assumptions.contains(&assumption) {
+                answer.assumptions.push(assumption);
+            }
+        }
+        answer.placements.push(judged.placement);
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,19 +1,19 @@
-//! kube-scheduler's rules over an index of one snapshot. Nothing here does I/O or reads a clock.
+//! kube-scheduler's rules over an index of one snapshot, and what the API server and controllers do before it.
+//! Nothing here does I/O or reads a clock.
 
-use crate::model::{Snapshot, SnapshotInfo};
+pub mod admission;
+mod cluster;
+pub mod controllers;
+mod filter;
+pub mod groups;
+pub mod index;
+pub mod judge;
+mod orders;
+mod preemption;
+mod rules;
+mod run;
+mod survey;
 
-/// One snapshot, indexed.
-#[derive(Clone)]
-pub struct Cluster {
-    snapshot: Snapshot,
-}
-
-impl Cluster {
-    pub fn new(snapshot: Snapshot) -> Self {
-        Self { snapshot }
-    }
-
-    pub fn info(&self) -> &SnapshotInfo {
-        &self.snapshot.info
-    }
-}
+pub use cluster::Cluster;
+pub use filter::Filter;
+pub use survey::Survey;

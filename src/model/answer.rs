@@ -58,6 +58,32 @@ pub struct Placement {
     pub findings: Vec<Finding>,
 }
 
+impl Placement {
+    /// With nothing known yet.
+    pub fn new(snapshot: SnapshotInfo, workload: ObjectRef, node_count: usize) -> Self {
+        Self {
+            snapshot,
+            workload,
+            source: None,
+            verdict: Verdict::Unknown,
+            restart_verdict: None,
+            summary: String::new(),
+            replicas: Replicas::default(),
+            fitting_nodes: Vec::new(),
+            fitting_node_count: 0,
+            node_count,
+            scheduler_message: String::new(),
+            blockers: Vec::new(),
+            groups: Vec::new(),
+            nodes: Vec::new(),
+            victims: Vec::new(),
+            daemon_coverage: None,
+            gaps: Vec::new(),
+            findings: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Replicas {
     pub wanted: usize,
@@ -115,6 +141,15 @@ pub struct GroupVerdict {
     pub fitting_node_count: usize,
     /// Those of the closest node first.
     pub blockers: Vec<Blocker>,
+    /// How far it is from fitting, for ordering only.
+    pub distance: u32,
+}
+
+impl GroupVerdict {
+    /// Closest first.
+    pub fn sort(groups: &mut [Self]) {
+        groups.sort_by_key(|group| (group.verdict, group.distance, std::cmp::Reverse(group.fitting_node_count)));
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -34,6 +34,12 @@ pub enum Cause {
         max_surge: usize,
         max_unavailable: usize,
     },
+    /// A StatefulSet waits for a pod that will not go away by itself: one of an earlier template that never started,
+    /// or one that is terminating on a node that does not answer.
+    StalePod {
+        pod: ObjectRef,
+        terminating: bool,
+    },
     Cordoned,
     /// `spec.nodeName` names another node.
     NodeName {
@@ -101,6 +107,8 @@ pub enum RefusalStep {
     Priority,
     RuntimeClass,
     Quota,
+    /// Not worked out, but read from the controller's own report.
+    Reported,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -154,6 +162,17 @@ pub struct VolumeConflict {
     /// What the volume or class asks of a node and this node lacks.
     pub needs: Vec<Requirement>,
     pub holders: Vec<Culprit>,
+}
+
+impl VolumeConflict {
+    pub fn new(problem: VolumeProblem, claim: Str) -> Self {
+        Self { problem, claim, volume: Str::default(), storage_class: Str::default(), needs: vec![], holders: vec![] }
+    }
+
+    pub fn of(problem: VolumeProblem, claim: &super::Claim) -> Self {
+        let (volume, storage_class) = (claim.spec.volume_name.clone(), claim.class().into());
+        Self { volume, storage_class, ..Self::new(problem, claim.meta.name.clone()) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -86,3 +86,10 @@ pub struct Unreadable {
     /// For a pod, its node, if that much could be read.
     pub node: Str,
 }
+
+impl Unreadable {
+    pub fn gap(&self, decisive: bool) -> Gap {
+        let message = format!("{} could not be read ({})", self.object, self.cause);
+        Gap { reason: GapReason::Unreadable, subject: self.object.clone(), message, decisive }
+    }
+}

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClaimTemplate, Finding, LabelSelector, Meta, ObjectRef, Objects, PodShape, Refusal, Str};
 
+pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
+pub const ROLLOUT_HASH_LABEL: &str = "rollouts-pod-template-hash";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workload {
     pub meta: Meta,

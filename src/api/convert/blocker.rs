@@ -27,6 +27,9 @@ fn evidence(cause: Cause) -> (Rule, Option<Detail>) {
             let [old_pod_count, max_surge, max_unavailable] = [old_pods, max_surge, max_unavailable].map(count);
             (Rule::RolloutStuck, Detail::Rollout(v1::StuckRollout { old_pod_count, max_surge, max_unavailable }))
         }
+        Cause::StalePod { pod, terminating } => {
+            (Rule::StalePod, Detail::StalePod(v1::StalePod { pod: object(pod), terminating }))
+        }
         Cause::NodeName { wanted } => {
             (Rule::NodeName, Detail::NodeName(v1::NodeNameMismatch { wanted: wanted.into() }))
         }
@@ -83,6 +86,7 @@ fn refusal(Refusal { step, field, by, message }: Refusal) -> v1::Refusal {
         RefusalStep::Priority => v1::RefusalStep::Priority,
         RefusalStep::RuntimeClass => v1::RefusalStep::RuntimeClass,
         RefusalStep::Quota => v1::RefusalStep::Quota,
+        RefusalStep::Reported => v1::RefusalStep::Reported,
     };
     v1::Refusal { step: step.into(), field, refused_by: by.and_then(object), message }
 }

@@ -72,7 +72,7 @@ fn replicas(Replicas { wanted, running, fit_min, fit_max, range_sampled, preempt
 }
 
 fn group(group: GroupVerdict) -> v1::Group {
-    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes } = group;
+    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes, distance: _ } = group;
     v1::Group {
         kind: id.kind.as_str().into(),
         name: id.name.into(),

@@ -18,6 +18,12 @@ impl Display for Cause {
                  maxUnavailable {max_unavailable} (with maxSurge {max_surge}) keeps them until it is ready",
                 count(*old_pods, "old pod")
             ),
+            Self::StalePod { pod, terminating: false } => {
+                write!(f, "{pod} is of an earlier template and cannot start, and is replaced only once it is deleted")
+            }
+            Self::StalePod { pod, terminating: true } => {
+                write!(f, "{pod} is terminating on a node that is not ready, and is replaced only once it is gone")
+            }
             Self::Cordoned => f.write_str("the node is cordoned"),
             Self::NodeName { wanted } => write!(f, "nodeName ties the pod to {wanted}"),
             Self::Taint(taint) => write!(f, "the taint {taint} is not tolerated"),

@@ -1,0 +1,67 @@
+//! Explain: why does this workload run, or not, and could it start again?
+
+use super::{Detail, QuestionError, Target, add_placements, check_size, notes, release, target};
+use crate::{
+    engine::{
+        Cluster,
+        controllers::{self, Mode},
+        judge::{self, Judged, Subject},
+    },
+    model::*,
+};
+
+/// Judges a workload that exists, in each cluster that has it.
+pub fn explain(clusters: &[&Cluster], target: &Target, detail: Detail) -> Result<Answer, QuestionError> {
+    let mut all = Vec::new();
+    for (cluster, id) in target::find(clusters, target)? {
+        all.push((cluster, explain_one(cluster, &id, detail)?));
+    }
+    let mut answer = Answer::default();
+    add_placements(&mut answer, all);
+    Ok(answer)
+}
+
+fn explain_one(cluster: &Cluster, id: &ObjectRef, detail: Detail) -> Result<Judged, QuestionError> {
+    let subject = match subject(cluster, id) {
+        Ok(subject) => subject,
+        Err(gap) => return Ok(judge::unknown(cluster, id.clone(), gap)),
+    };
+    if let Subject::Workload(workload) = &subject {
+        check_size(cluster, workload, Mode::Current)?;
+    }
+    let mut judged = judge::judge(cluster, &subject, Mode::Current, detail);
+    let restart = judge::judge(cluster, &subject, Mode::Restart, Detail { max_nodes: 0, all_nodes: false }).placement;
+    judged.placement.restart_verdict = Some(restart.verdict);
+    if judged.placement.verdict.is_good() && !restart.verdict.is_good() {
+        judged.placement.summary += &format!(" If it started afresh: {}", restart.summary);
+    }
+    notes::add(cluster, &subject, Mode::Current, &mut judged);
+    Ok(judged)
+}
+
+/// A pod stands for its workload, unless it is waiting for a reason that the workload's answer would not tell.
+fn subject(cluster: &Cluster, id: &ObjectRef) -> Result<Subject, Gap> {
+    let pod = (id.kind == "Pod")
+        .then(|| cluster.stored_pods().find(|it| it.pod.name == id.name && it.shape().namespace == id.namespace))
+        .flatten();
+    let top = pod.map_or(id, |pod| &pod.workload);
+    let Some(workload) = cluster.objects.workloads.get(top) else {
+        let pods: Vec<_> = pod.map_or_else(|| cluster.pods_of(top).map(|entry| entry.id).collect(), |pod| vec![pod.id]);
+        return match cluster.unreadable.iter().find(|it| it.object == *id).filter(|_| pods.is_empty()) {
+            Some(unreadable) => Err(unreadable.gap(true)),
+            None => Ok(Subject::Pods(top.clone(), pods)),
+        };
+    };
+    if let Some(pod) = pod.filter(|entry| entry.pod.node.is_empty() && entry.pod.is_active()) {
+        let is_current = controllers::current_pods(cluster, workload).iter().any(|entry| entry.id == pod.id);
+        let stands_alone = match workload.controller {
+            Controller::DaemonSet { .. } => true,
+            Controller::StatefulSet(ref set) => set.parallel && is_current,
+            _ => !is_current,
+        };
+        if stands_alone {
+            return Ok(Subject::Pods(top.clone(), vec![pod.id]));
+        }
+    }
+    release::with_template(cluster, None, workload).map(Subject::Workload)
+}

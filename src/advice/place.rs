@@ -1,0 +1,63 @@
+//! Place: where would this manifest run?
+
+use super::{Detail, QuestionError, add_placements, check_size, notes, release};
+use crate::{
+    engine::{
+        Cluster,
+        controllers::Mode,
+        judge::{self, Judged, Subject},
+    },
+    model::*,
+};
+
+/// Judges each workload of the manifest in each cluster: in the order of the input, then best cluster first.
+/// With `together`, each finds the ones before it already placed.
+pub fn place(
+    clusters: &[&Cluster],
+    manifest: &Manifest,
+    together: bool,
+    detail: Detail,
+) -> Result<Answer, QuestionError> {
+    let mut states: Vec<Cluster> =
+        clusters.iter().map(|cluster| release::with_objects(cluster, &manifest.objects)).collect();
+    let mut answer = Answer::default();
+    for submitted in &manifest.workloads {
+        let mut all = Vec::new();
+        for (cluster, state) in clusters.iter().zip(&mut states) {
+            let judged = place_one(state, manifest, submitted, detail)?;
+            if together {
+                *state = judged.after.clone();
+            }
+            all.push((*cluster, judged));
+        }
+        add_placements(&mut answer, all);
+    }
+    if !answer.placements.is_empty() {
+        answer.assumptions.push("Admission webhooks and Pod Security admit new pods unchanged.".into());
+    }
+    Ok(answer)
+}
+
+fn place_one(
+    cluster: &Cluster,
+    manifest: &Manifest,
+    submitted: &Submitted,
+    detail: Detail,
+) -> Result<Judged, QuestionError> {
+    check_size(cluster, &submitted.workload, Mode::Apply)?;
+    let mut judged = match release::with_template(cluster, Some(manifest), &submitted.workload) {
+        _ if !submitted.malformed.is_empty() => {
+            judge::refuse(cluster, &submitted.workload, submitted.malformed.clone())
+        }
+        Ok(workload) => {
+            let subject = Subject::Workload(workload);
+            let mut judged = judge::judge(cluster, &subject, Mode::Apply, detail);
+            notes::add(cluster, &subject, Mode::Apply, &mut judged);
+            judged
+        }
+        Err(gap) => judge::unknown(cluster, submitted.workload.id(), gap),
+    };
+    judged.placement.source = Some(submitted.source.clone());
+    judged.placement.findings.splice(..0, submitted.findings.iter().cloned());
+    Ok(judged)
+}

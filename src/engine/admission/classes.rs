@@ -1,0 +1,105 @@
+//! The admission plugins that resolve a class: Priority, RuntimeClass and DefaultStorageClass.
+//!
+//! A class that is missing only because its kind was not collected refuses nothing. The answer names it as a gap.
+
+use std::cmp::Reverse;
+
+use crate::{engine::Cluster, model::*};
+
+const PREEMPT: &str = "PreemptLowerPriority";
+
+fn built_in(name: &str) -> Option<PriorityClass> {
+    let value = match name {
+        "system-cluster-critical" => 2_000_000_000,
+        "system-node-critical" => 2_000_001_000,
+        _ => return None,
+    };
+    Some(PriorityClass { name: name.into(), value, ..PriorityClass::default() })
+}
+
+pub fn is_built_in_priority(name: &str) -> bool {
+    built_in(name).is_some()
+}
+
+fn missing<'a>(kind: &str, name: &str, existing: impl Iterator<Item = &'a Str>) -> String {
+    let existing: Vec<&str> = existing.map(Str::as_str).collect();
+    match words::similar(name, existing.iter().copied()).first() {
+        Some(near) => format!("there is no {kind} named {name:?}; did you mean {near}?"),
+        None if existing.is_empty() => format!("there is no {kind} named {name:?}"),
+        None => format!("there is no {kind} named {name:?}; the cluster has {}", words::list(existing)),
+    }
+}
+
+pub fn priority(cluster: &Cluster, spec: &mut PodSpec, path: &str) -> Option<Refusal> {
+    let refuse = |field: &str, message| {
+        Some(Refusal { step: RefusalStep::Priority, field: format!("{path}.{field}"), by: None, message })
+    };
+    let (classes, name) = (&cluster.objects.priority_classes, &spec.priority_class_name);
+    let class = if name.is_empty() {
+        let default = classes.values().filter(|class| class.global_default).min_by_key(|class| class.value);
+        default.map(|class| (**class).clone()).unwrap_or_default()
+    } else {
+        match classes.get(name).map(|class| (**class).clone()).or_else(|| built_in(name)) {
+            Some(class) => class,
+            None if cluster.would_hold("PriorityClass", "", name) => {
+                return refuse("priorityClassName", missing("PriorityClass", name, classes.keys()));
+            }
+            None => return None,
+        }
+    };
+    let policy = if class.preemption_policy.is_empty() { PREEMPT.into() } else { class.preemption_policy };
+    if let Some(stated) = spec.priority.filter(|stated| *stated != class.value) {
+        return refuse(
+            "priority",
+            format!("{stated} is not the priority class's {}; set priorityClassName instead", class.value),
+        );
+    }
+    if !spec.preemption_policy.is_empty() && spec.preemption_policy != policy {
+        let message =
+            format!("{} is not the priority class's {policy}; use a class with that policy", spec.preemption_policy);
+        return refuse("preemptionPolicy", message);
+    }
+    (spec.priority, spec.priority_class_name, spec.preemption_policy) = (Some(class.value), class.name, policy);
+    None
+}
+
+pub fn runtime(cluster: &Cluster, spec: &mut PodSpec, path: &str) -> Option<Refusal> {
+    let classes = &cluster.objects.runtime_classes;
+    let name = spec.runtime_class_name.clone();
+    let class = name.as_ref().and_then(|name| classes.get(name));
+    let refuse = |field: &str, message| {
+        let by = class.and(name.clone()).map(|name| ObjectRef::new("RuntimeClass", "", name));
+        Some(Refusal { step: RefusalStep::RuntimeClass, field: format!("{path}.{field}"), by, message })
+    };
+    if let (Some(name), None) = (&name, class) {
+        let is_missing = cluster.would_hold("RuntimeClass", "", name);
+        return refuse("runtimeClassName", missing("RuntimeClass", name, classes.keys())).filter(|_| is_missing);
+    }
+    let none = RuntimeClass::default();
+    let class = class.map_or(&none, |class| class);
+    if !spec.overhead.is_empty() && spec.overhead != class.overhead {
+        return refuse(
+            "overhead",
+            "only a RuntimeClass may set overhead, and the pod's class does not define this one".into(),
+        );
+    }
+    spec.overhead = class.overhead.clone();
+    for (key, value) in &class.node_selector {
+        if let Some(own) = spec.node_selector.insert(key.clone(), value.clone()).filter(|own| own != value) {
+            return refuse("nodeSelector", format!("{key}={own} conflicts with the runtime class's {key}={value}"));
+        }
+    }
+    spec.tolerations.extend(class.tolerations.iter().cloned());
+    None
+}
+
+/// A new claim, with the default class if it names none. Among several defaults the newest wins, then the first by name.
+pub fn with_default_class(objects: &Objects, mut claim: Claim) -> Claim {
+    if claim.spec.storage_class_name.is_none() && claim.meta.annotation(BETA_CLASS_ANNOTATION).is_none() {
+        let defaults = objects.storage_classes.values().filter(|class| class.is_default());
+        // A class that comes with the manifest has no time yet, and is the newest.
+        let newest = defaults.min_by_key(|class| Reverse(class.meta.created.unwrap_or(jiff::Timestamp::MAX)));
+        claim.spec.storage_class_name = newest.map(|class| class.meta.name.clone());
+    }
+    claim
+}

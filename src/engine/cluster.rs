@@ -1,0 +1,260 @@
+//! One snapshot, indexed. A clone is cheap and can be changed: pods placed or evicted, nodes added. The index
+//! underneath is shared and never changes.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{groups::Groups, index::*};
+use crate::model::*;
+
+#[derive(Clone)]
+pub struct Cluster {
+    info: Arc<SnapshotInfo>,
+    pub objects: Objects,
+    pub unreadable: Arc<Vec<Unreadable>>,
+    pub nodes: Arc<NodeIndex>,
+    pub groups: Arc<Groups>,
+    /// The nodes that exist. Those outside it can be judged, but make no topology domain and take no pod.
+    pub live: NodeSet,
+    pub claims: Claims,
+    pods: Arc<PodIndex>,
+    /// Volumes that a VolumeAttachment holds on each node.
+    attachments: Arc<FxHashMap<NodeId, Vec<CsiVolume>>>,
+    /// For each resource, what the pods on each node request. A column may be shorter than the list of nodes.
+    used: FxHashMap<Str, Arc<Vec<i64>>>,
+    added: Vec<Arc<PodEntry>>,
+    added_by_node: FxHashMap<NodeId, Vec<PodId>>,
+    removed: FxHashSet<PodId>,
+}
+
+/// What a question has added to the snapshot's claims, by namespace and name.
+#[derive(Clone, Default)]
+pub struct Claims {
+    /// Claims that a workload brings with it.
+    pub brought: Arc<FxHashMap<(Str, Str), Arc<Claim>>>,
+    /// What became of unbound claims when their first pod was placed.
+    pub settled: FxHashMap<(Str, Str), Settled>,
+}
+
+#[derive(Clone)]
+pub enum Settled {
+    Volume(Arc<PersistentVolume>),
+    ProvisionedFor(NodeId),
+}
+
+impl Cluster {
+    pub fn new(snapshot: Snapshot) -> Self {
+        let Snapshot { info, nodes: listed, pods, objects, unreadable } = snapshot;
+        let mut nodes = NodeIndex::default();
+        for node in listed {
+            let csi = objects.csi_nodes.get(&node.name).cloned();
+            nodes.push(Arc::new(node), csi);
+        }
+        let pods = Arc::new(PodIndex::new(pods, &nodes, &objects));
+        let mut cluster = Self {
+            info: Arc::new(info),
+            unreadable: Arc::new(unreadable),
+            groups: Arc::new(Groups::new(&nodes)),
+            live: nodes.all().clone(),
+            claims: Claims::default(),
+            attachments: Arc::new(attachments(&nodes, &objects)),
+            used: FxHashMap::default(),
+            added: Vec::new(),
+            added_by_node: FxHashMap::default(),
+            removed: FxHashSet::default(),
+            nodes: Arc::new(nodes),
+            pods: pods.clone(),
+            objects,
+        };
+        pods.entries.iter().for_each(|entry| cluster.charge(entry, 1));
+        cluster
+    }
+
+    pub fn info(&self) -> &SnapshotInfo {
+        &self.info
+    }
+
+    /// Whether the snapshot would hold this object if it existed, so that not finding it means something.
+    pub fn would_hold(&self, kind: &str, namespace: &str, name: &str) -> bool {
+        self.info.coverage(kind) == Some(&Coverage::Collected)
+            && !self.unreadable.iter().any(|it| it.object == ObjectRef::new(kind, namespace, name))
+    }
+
+    pub fn node_name(&self, node: NodeId) -> &Str {
+        &self.nodes.get(node).name
+    }
+
+    pub fn used(&self, resource: &str) -> &[i64] {
+        self.used.get(resource).map_or(&[], |column| column.as_slice())
+    }
+
+    pub fn attachments(&self, node: NodeId) -> &[CsiVolume] {
+        self.attachments.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn claim(&self, namespace: &Str, name: &Str) -> Option<&Arc<Claim>> {
+        let key = (namespace.clone(), name.clone());
+        self.claims.brought.get(&key).or_else(|| self.objects.claims.get(&key))
+    }
+
+    pub fn pod(&self, id: PodId) -> &PodEntry {
+        let stored = &self.pods.entries;
+        stored.get(id as usize).unwrap_or_else(|| &self.added[id as usize - stored.len()])
+    }
+
+    /// Every pod of the snapshot that has not been removed, whatever its state.
+    pub fn stored_pods(&self) -> impl Iterator<Item = &PodEntry> {
+        self.pods.entries.iter().filter(|entry| self.is_present(entry.id))
+    }
+
+    /// The workloads that own the snapshot's pods, whether or not their own objects were collected.
+    pub fn pod_owners(&self) -> impl Iterator<Item = &ObjectRef> {
+        self.pods.by_workload.keys().map(|workload| &**workload)
+    }
+
+    /// The pods of a top-level workload, whatever their state.
+    pub fn pods_of<'a>(&'a self, workload: &ObjectRef) -> impl Iterator<Item = &'a PodEntry> + use<'a> {
+        let wanted = workload.clone();
+        self.merged(self.pods.by_workload.get(workload), move |entry| *entry.workload == wanted)
+    }
+
+    pub fn pods_on(&self, node: NodeId) -> impl Iterator<Item = &PodEntry> {
+        self.present(self.pods.by_node.get(node).into_iter().chain(self.added_by_node.get(&node)).flatten().copied())
+    }
+
+    /// At least those of the node's pods that have a disk or a claim.
+    pub fn pods_with_volumes_on(&self, node: NodeId) -> impl Iterator<Item = &PodEntry> {
+        let stored = self.pods.with_volumes_by_node.get(&node);
+        self.present(stored.into_iter().chain(self.added_by_node.get(&node)).flatten().copied())
+    }
+
+    /// Pods on nodes that use this port number, on any address and protocol.
+    pub fn pods_with_port(&self, port: i32) -> impl Iterator<Item = &PodEntry> {
+        self.merged(self.pods.by_host_port.get(&port), move |entry| {
+            entry.profile.ports.iter().any(|own| own.port == port)
+        })
+    }
+
+    /// Pods on nodes that name this claim.
+    pub fn pods_with_claim<'a>(&'a self, namespace: &'a Str, claim: &'a Str) -> impl Iterator<Item = &'a PodEntry> {
+        let stored = self.pods.by_claim.get(&(namespace.clone(), claim.clone()));
+        self.merged(stored, move |entry| names_claim(entry, namespace, claim))
+    }
+
+    /// Pods on nodes that the selector matches.
+    pub fn select<'a>(
+        &'a self,
+        namespaces: &'a Namespaces,
+        selector: &'a LabelSelector,
+    ) -> impl Iterator<Item = &'a PodEntry> {
+        let added = self.added_pods().filter(move |entry| {
+            namespaces.contains(&entry.shape().namespace) && selector.matches(&entry.shape().labels)
+        });
+        self.present(self.pods.select(namespaces, selector).into_iter()).chain(added)
+    }
+
+    /// Each required anti-affinity term that passes the test, given its namespace, with a pod on a node that states it.
+    pub fn repelling(&self, test: impl Fn(&Str, &PodAffinityTerm) -> bool) -> Vec<(&PodAffinityTerm, &PodEntry)> {
+        let mut found = Vec::new();
+        for ((namespace, term), pods) in &self.pods.repelling {
+            if test(namespace, term) {
+                found.extend(self.present(pods.iter().copied()).map(|entry| (term, entry)));
+            }
+        }
+        for entry in self.added_pods() {
+            let terms = &entry.spec().affinity.pod_anti_affinity.required;
+            let distinct = terms.iter().enumerate().filter(|(at, term)| !terms[..*at].contains(term));
+            found.extend(
+                distinct.filter(|(_, term)| test(&entry.shape().namespace, term)).map(|(_, term)| (term, entry)),
+            );
+        }
+        found
+    }
+
+    /// Unbound pods for which the scheduler is holding room on a node.
+    pub fn nominated(&self) -> impl Iterator<Item = (NodeId, &PodEntry)> {
+        self.pods.nominated.iter().filter(|(_, id)| self.is_present(*id)).map(|(node, id)| (*node, self.pod(*id)))
+    }
+
+    /// Pods that still take room on a node, and are on their way out.
+    pub fn terminating_pods(&self) -> impl Iterator<Item = &PodEntry> {
+        self.present(self.pods.terminating.iter().copied())
+    }
+
+    /// False only if no pod on any node has a lower priority.
+    pub fn may_hold_lower_priority(&self, priority: i32) -> bool {
+        self.pods.lowest_priority.is_some_and(|lowest| lowest < priority)
+            || self.added_pods().any(|entry| entry.spec().priority() < priority)
+    }
+
+    /// Puts the pod on the node, without asking whether it fits.
+    pub fn bind(&mut self, pod: &PodEntry, node: NodeId) -> PodId {
+        if pod.id != PodEntry::NEW {
+            self.remove_pod(pod.id);
+        }
+        let id = (self.pods.entries.len() + self.added.len()) as PodId;
+        let bound = Pod { node: self.node_name(node).clone(), waiting: None, ready: true, ..pod.pod.clone() };
+        let entry = PodEntry { id, pod: bound, node: Some(node), ..pod.clone() };
+        self.charge(&entry, 1);
+        self.added_by_node.entry(node).or_default().push(id);
+        self.added.push(Arc::new(entry));
+        id
+    }
+
+    /// Returns false if it was already gone.
+    pub fn remove_pod(&mut self, id: PodId) -> bool {
+        let was_present = self.removed.insert(id);
+        if was_present {
+            self.charge(&self.pod(id).clone(), -1);
+        }
+        was_present
+    }
+
+    fn charge(&mut self, entry: &PodEntry, sign: i64) {
+        let Some(node) = entry.node else { return };
+        for (resource, amount) in &entry.profile.requests {
+            let column = Arc::make_mut(self.used.entry(resource.clone()).or_default());
+            column.resize(self.nodes.len(), 0);
+            column[node] = column[node].saturating_add(sign * amount);
+        }
+    }
+
+    fn is_present(&self, id: PodId) -> bool {
+        self.removed.is_empty() || !self.removed.contains(&id)
+    }
+
+    fn present(&self, ids: impl Iterator<Item = PodId>) -> impl Iterator<Item = &PodEntry> {
+        ids.filter(|id| self.is_present(*id)).map(|id| self.pod(id))
+    }
+
+    fn added_pods(&self) -> impl Iterator<Item = &PodEntry> {
+        self.added.iter().map(|entry| &**entry).filter(|entry| self.is_present(entry.id))
+    }
+
+    /// A list of the index, then the pods placed since that pass the test which the list stands for.
+    fn merged<'a, F: Fn(&PodEntry) -> bool>(
+        &'a self,
+        stored: Option<&'a Vec<PodId>>,
+        test: F,
+    ) -> impl Iterator<Item = &'a PodEntry> + use<'a, F> {
+        self.present(stored.into_iter().flatten().copied()).chain(self.added_pods().filter(move |entry| test(entry)))
+    }
+}
+
+pub fn names_claim(pod: &PodEntry, namespace: &Str, claim: &Str) -> bool {
+    let mut sources = pod.spec().volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+    pod.shape().namespace == *namespace && sources.any(|source| source.claim_name == *claim)
+}
+
+fn attachments(nodes: &NodeIndex, objects: &Objects) -> FxHashMap<NodeId, Vec<CsiVolume>> {
+    let mut by_node: FxHashMap<NodeId, Vec<CsiVolume>> = FxHashMap::default();
+    for attachment in objects.volume_attachments.iter() {
+        let csi = objects.volumes.get(&attachment.persistent_volume).and_then(|volume| volume.csi.as_ref());
+        if let (Some(node), Some(csi)) = (nodes.find(&attachment.node), csi) {
+            let volume = CsiVolume { driver: attachment.attacher.clone(), volume_handle: csi.volume_handle.clone() };
+            by_node.entry(node).or_default().push(volume);
+        }
+    }
+    by_node
+}

@@ -1,0 +1,113 @@
+//! From a template to the pods that the API server would store, and the claims that come with them.
+
+use std::sync::Arc;
+
+use super::{Mode, revision};
+use crate::{
+    engine::{
+        Cluster,
+        admission::{self, Injected},
+        index::*,
+    },
+    model::*,
+};
+
+pub struct Factory<'a> {
+    workload: &'a Workload,
+    pub id: Arc<ObjectRef>,
+    labels: Labels,
+    injected: Injected,
+}
+
+impl<'a> Factory<'a> {
+    pub fn new(cluster: &Cluster, workload: &'a Workload, mode: Mode) -> Self {
+        let id = Arc::new(workload.id());
+        let existing = cluster
+            .objects
+            .workloads
+            .get(&id)
+            .map(|existing| &**existing)
+            .or((mode != Mode::Apply).then_some(workload));
+        let injected = existing.and_then(|existing| injected(cluster, existing)).unwrap_or_default();
+        Self { workload, id, labels: revision::labels(cluster, workload, mode), injected }
+    }
+
+    /// The template with the controller's labels and `customise` applied, through admission.
+    pub fn profile(
+        &self,
+        cluster: &Cluster,
+        customise: impl FnOnce(&mut PodShape),
+    ) -> Result<Arc<Profile>, Vec<Cause>> {
+        let mut shape = (*self.workload.template).clone();
+        shape.namespace = self.workload.meta.namespace.clone();
+        shape.labels.extend(self.labels.clone());
+        customise(&mut shape);
+        match admission::admit(cluster, shape, &self.injected, self.workload.controller.spec_path()) {
+            Ok(admitted) => Ok(Profile::new(Arc::new(admitted))),
+            Err(refusals) => Err(refusals.into_iter().map(Cause::Refused).collect()),
+        }
+    }
+
+    pub fn assumption(&self) -> Option<String> {
+        let Injected { containers, init_containers, tolerations, node_selector } = &self.injected;
+        let containers = containers.iter().chain(init_containers).map(|it| format!("the container {}", it.name));
+        let tolerations = tolerations.iter().map(|it| format!("the toleration for {}", it.key));
+        let selectors = node_selector.iter().map(|(key, value)| format!("the selector {key}={value}"));
+        let added = words::list(containers.chain(tolerations).chain(selectors));
+        (!added.is_empty())
+            .then(|| format!("New pods of {} get {added} from a webhook, as its live pods did.", self.id))
+    }
+}
+
+fn injected(cluster: &Cluster, existing: &Workload) -> Option<Injected> {
+    let live = revision::pod_of_template(cluster, existing)?;
+    let mut shape = (*existing.template).clone();
+    shape.namespace = existing.meta.namespace.clone();
+    if let Controller::DaemonSet { .. } = existing.controller {
+        super::daemon_set::add_tolerations(shape.spec_mut());
+    }
+    let expected = admission::admit(cluster, shape, &Injected::default(), "").ok()?;
+    Some(Injected::between(&expected.spec, live.spec()))
+}
+
+/// A new pod. The claims of its ephemeral volumes are added to the cluster.
+pub fn pod_with_claims(cluster: &mut Cluster, name: Str, profile: Arc<Profile>, workload: Arc<ObjectRef>) -> PodEntry {
+    let pod = PodEntry::new(name, profile, workload);
+    for volume in &pod.spec().volumes {
+        let (Some(source), Some(name)) = (&volume.ephemeral, pod.claim_name(volume)) else { continue };
+        let owner = Owner { kind: "Pod".into(), name: pod.pod.name.clone(), ..Owner::default() };
+        // The claim of an earlier pod of this name goes with that pod. Anyone else's stays, and is in the way.
+        let is_ours = |claim: &Arc<Claim>| {
+            claim.meta.owner.as_ref().is_some_and(|it| it.kind == owner.kind && it.name == owner.name)
+        };
+        if cluster.claim(&pod.shape().namespace, &name).is_none_or(is_ours) {
+            bring_claim(cluster, from_template(&source.volume_claim_template, &pod, name, Some(owner)));
+        }
+    }
+    pod
+}
+
+/// Marks a claim that is created for one pod, and so is charged to quota with it.
+const MADE_FOR: &str = "podberth.io/made-for";
+
+pub fn from_template(template: &ClaimTemplate, pod: &PodEntry, name: Str, owner: Option<Owner>) -> Claim {
+    let mut annotations = template.metadata.annotations.clone();
+    annotations.insert(MADE_FOR.into(), pod.pod.name.clone());
+    let meta = Meta { name, namespace: pod.shape().namespace.clone(), annotations, owner, ..Meta::default() };
+    Claim { meta, spec: template.spec.clone(), lost: false }
+}
+
+pub fn bring_claim(cluster: &mut Cluster, claim: Claim) {
+    let claim = admission::with_default_class(&cluster.objects, claim);
+    let key = (claim.meta.namespace.clone(), claim.meta.name.clone());
+    Arc::make_mut(&mut cluster.claims.brought).insert(key, Arc::new(claim));
+}
+
+/// The claims that are made for this pod alone, and do not take the place of one that exists.
+pub fn own_new_claims<'a>(cluster: &'a Cluster, pod: &'a PodEntry) -> impl Iterator<Item = &'a Claim> {
+    let keys =
+        pod.spec().volumes.iter().filter_map(|volume| Some((pod.shape().namespace.clone(), pod.claim_name(volume)?)));
+    let new =
+        keys.filter(|key| !cluster.objects.claims.contains_key(key)).filter_map(|key| cluster.claims.brought.get(&key));
+    new.map(|claim| &**claim).filter(|claim| claim.meta.annotation(MADE_FOR) == Some(&pod.pod.name))
+}

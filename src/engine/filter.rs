@@ -1,0 +1,178 @@
+//! One pod against every node: the scheduler's filtering, with all its checks kept.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Cluster,
+    index::*,
+    rules::{self, Check, Prepared, Reason, Site},
+};
+use crate::model::*;
+
+/// Valid for the cluster that it was made from, and for later states of it that it has been told about.
+#[derive(Clone)]
+pub struct Filter {
+    pub pod: PodEntry,
+    pub(super) prepared: Prepared,
+    /// The nodes that the fixed checks leave.
+    open: NodeSet,
+    /// Other pods of at least this one's priority, for which the scheduler holds room.
+    nominated_by_node: FxHashMap<NodeId, Vec<PodId>>,
+}
+
+impl Filter {
+    pub fn new(cluster: &Cluster, pod: &PodEntry) -> Self {
+        let spec = pod.spec();
+        let ahead = |other: &PodEntry| {
+            other.id != pod.id && other.spec().priority() >= spec.priority() && spec.node_name.is_empty()
+        };
+        let (mut nominated, mut nominated_by_node) = (Vec::new(), FxHashMap::<NodeId, Vec<PodId>>::default());
+        for (node, other) in cluster.nominated().filter(|(_, other)| ahead(other)) {
+            nominated.push(other);
+            nominated_by_node.entry(node).or_default().push(other.id);
+        }
+        let prepared = rules::prepare(cluster, pod, &nominated);
+        let mut open = cluster.live.clone();
+        if !prepared.refusals.is_empty() || !spec.scheduling_gates.is_empty() {
+            open = NodeSet::default();
+        }
+        for check in &prepared.checks {
+            if let Check::Fixed(fixed) = check {
+                open -= fixed.nodes();
+            }
+        }
+        Self { pod: pod.clone(), prepared, open, nominated_by_node }
+    }
+
+    /// The nodes that would fit if they held no pods, pod affinity aside.
+    pub fn open(&self) -> &NodeSet {
+        &self.open
+    }
+
+    /// What stops the pod on every node alike.
+    pub fn pod_wide(&self) -> Vec<Cause> {
+        let gates: Vec<Str> = self.pod.spec().scheduling_gates.iter().map(|gate| gate.name.clone()).collect();
+        let gated = (!gates.is_empty()).then_some(Cause::Gated { gates });
+        gated.into_iter().chain(self.prepared.refusals.iter().filter_map(|refusal| refusal.cause.clone())).collect()
+    }
+
+    pub fn fits(&self, cluster: &Cluster, node: NodeId) -> bool {
+        self.fits_without(cluster, node, &[])
+    }
+
+    /// Whether it would fit once these pods had left the node.
+    pub fn fits_without(&self, cluster: &Cluster, node: NodeId, removed: &[&PodEntry]) -> bool {
+        let blocked = |site: &Site| self.prepared.checks.iter().any(|check| check.test().blocks(site)).then_some(());
+        self.open.contains(node) && self.at(Site { removed, ..Site::new(cluster, node) }, blocked).is_none()
+    }
+
+    pub fn fitting(&self, cluster: &Cluster) -> NodeSet {
+        let mut fitting = self.open.clone();
+        (0..self.prepared.checks.len()).for_each(|check| fitting -= &self.blocked_by(cluster, check));
+        fitting
+    }
+
+    /// The nodes that one check rules out, live or not.
+    pub(super) fn blocked_by(&self, cluster: &Cluster, check: usize) -> NodeSet {
+        let test = self.prepared.checks[check].test();
+        let mut blocked = test.blocked(cluster);
+        for node in self.nominated_by_node.keys() {
+            if self.at(Site::new(cluster, *node), |site| test.blocks(site).then_some(())).is_some() {
+                blocked.insert(*node);
+            }
+        }
+        blocked
+    }
+
+    /// Asks with the node's nominated pods added, then without: they take room, but cannot satisfy affinity.
+    pub(super) fn at<T>(&self, site: Site, ask: impl Fn(&Site) -> Option<T>) -> Option<T> {
+        let with_nominated = self.nominated_by_node.get(&site.node).and_then(|ids| {
+            let added: Vec<&PodEntry> = ids.iter().map(|id| site.cluster.pod(*id)).collect();
+            ask(&Site { added: &added, ..site })
+        });
+        with_nominated.or_else(|| ask(&site))
+    }
+
+    /// What the scheduler would say of the node: the reasons of the first plugin that fails.
+    pub fn reasons(&self, cluster: &Cluster, node: NodeId) -> Vec<Reason> {
+        if self.prepared.named_nodes.as_ref().is_some_and(|named| !named.contains(node)) {
+            return vec![Reason::NotNamed];
+        }
+        let first_plugin = |site: &Site| {
+            let mut reasons: Vec<Reason> = Vec::new();
+            for check in &self.prepared.checks {
+                if check.test().blocks(site) && !matches!(check, Check::Fixed(fixed) if !fixed.is_reported(site)) {
+                    let reason = check.test().reason(site);
+                    if reasons.iter().all(|earlier| earlier.is_listed_with(&reason)) {
+                        reasons.push(reason);
+                    }
+                }
+            }
+            (!reasons.is_empty()).then_some(reasons)
+        };
+        self.at(Site::new(cluster, node), first_plugin).unwrap_or_default()
+    }
+
+    /// The first sentence of the FailedScheduling message, for a pod that fits nowhere.
+    pub fn scheduler_message(&self, cluster: &Cluster) -> String {
+        if !self.pod.spec().node_name.is_empty() {
+            return String::new();
+        }
+        if !self.pod.spec().scheduling_gates.is_empty() {
+            return "Scheduling is blocked due to non-empty scheduling gates".into();
+        }
+        if cluster.live.is_empty() {
+            return "no nodes available to schedule pods".into();
+        }
+        let body = self.prepared.refusals.first().map(|refusal| refusal.message.clone()).unwrap_or_else(|| {
+            let mut by_reason: FxHashMap<Reason, usize> = FxHashMap::default();
+            cluster
+                .live
+                .iter()
+                .flat_map(|node| self.reasons(cluster, node))
+                .for_each(|reason| *by_reason.entry(reason).or_default() += 1);
+            let mut by_text: BTreeMap<String, usize> = BTreeMap::new();
+            by_reason.into_iter().for_each(|(reason, count)| *by_text.entry(reason.to_string()).or_default() += count);
+            // Sorted as text, count included, so that "10 ..." comes before "2 ...".
+            let mut items: Vec<String> =
+                by_text.into_iter().map(|(reason, count)| format!("{count} {reason}")).collect();
+            items.sort();
+            items.join(", ")
+        });
+        format!("0/{} nodes are available: {body}.", cluster.live.len())
+    }
+
+    /// Takes note that a pod came to its node (1) or left it (-1). A pod that comes must be this one's twin.
+    pub fn note(&mut self, pod: &PodEntry, change: i32) {
+        self.prepared.checks.iter_mut().for_each(|check| check.test_mut().note(pod, change));
+    }
+
+    /// Whether, after this pod is placed, the filter serves for the other one too.
+    pub fn serves(&self, other: &PodEntry) -> bool {
+        std::sync::Arc::ptr_eq(&self.pod.profile, &other.profile)
+            && self.prepared.unbound_claims.is_empty()
+            && self.nominated_by_node.is_empty()
+            && other.spec().volumes.iter().all(|volume| volume.ephemeral.is_none())
+    }
+
+    /// Puts the pod on the node, and gives its unbound claims their volumes.
+    pub fn bind(&mut self, cluster: &mut Cluster, node: NodeId) {
+        self.prepared.unbound_claims.settle(cluster, node);
+        let id = cluster.bind(&self.pod, node);
+        self.note(cluster.pod(id), 1);
+    }
+
+    /// In how many independent ways placing this pod on one node narrows the choice for the next on other nodes.
+    /// With at most one, the number of replicas that fit is the same in any order.
+    pub fn couplings(&self, next: &PodEntry) -> usize {
+        let Prepared { checks, unbound_claims, .. } = &self.prepared;
+        // These alone make the first choice matter, so they count double.
+        let first_choice_matters = unbound_claims.chooses_volumes()
+            || unbound_claims.is_shared_with(next)
+            || checks.iter().any(|check| matches!(check, Check::Affinity(affinity) if affinity.starts_series()));
+        2 * usize::from(first_choice_matters)
+            + checks.iter().filter(|check| check.test().couples_nodes(&self.pod)).count()
+    }
+}

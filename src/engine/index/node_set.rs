@@ -1,0 +1,94 @@
+//! Sets of nodes. Two sets need not have the same capacity, so adding a node leaves older sets valid.
+
+use std::ops::{BitAndAssign, BitOrAssign, SubAssign};
+
+use fixedbitset::{Block, FixedBitSet};
+
+/// A node's position in the index.
+pub type NodeId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeSet(FixedBitSet);
+
+impl NodeSet {
+    /// The nodes below `len` that pass the test.
+    pub fn from_fn(len: usize, mut test: impl FnMut(NodeId) -> bool) -> Self {
+        const BITS: usize = Block::BITS as usize;
+        let blocks = (0..len).step_by(BITS).map(|first| {
+            (first..len.min(first + BITS)).fold(0, |block, node| block | Block::from(test(node)) << (node - first))
+        });
+        Self(FixedBitSet::with_capacity_and_blocks(len, blocks))
+    }
+
+    pub fn insert(&mut self, node: NodeId) {
+        self.0.grow_and_insert(node);
+    }
+
+    pub fn remove(&mut self, node: NodeId) {
+        if self.contains(node) {
+            self.0.remove(node);
+        }
+    }
+
+    pub fn contains(&self, node: NodeId) -> bool {
+        self.0.contains(node)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.count_ones(..)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_clear()
+    }
+
+    pub fn is_subset(&self, other: &Self) -> bool {
+        self.0.is_subset(&other.0)
+    }
+
+    pub fn intersects(&self, other: &Self) -> bool {
+        !self.0.is_disjoint(&other.0)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = NodeId> {
+        self.0.ones()
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        let mut both = self.clone();
+        both &= other;
+        both
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        let mut rest = self.clone();
+        rest -= other;
+        rest
+    }
+}
+
+impl FromIterator<NodeId> for NodeSet {
+    fn from_iter<I: IntoIterator<Item = NodeId>>(nodes: I) -> Self {
+        let mut set = Self::default();
+        nodes.into_iter().for_each(|node| set.insert(node));
+        set
+    }
+}
+
+impl BitAndAssign<&Self> for NodeSet {
+    fn bitand_assign(&mut self, other: &Self) {
+        self.0.intersect_with(&other.0);
+    }
+}
+
+impl BitOrAssign<&Self> for NodeSet {
+    fn bitor_assign(&mut self, other: &Self) {
+        self.0.union_with(&other.0);
+    }
+}
+
+impl SubAssign<&Self> for NodeSet {
+    fn sub_assign(&mut self, other: &Self) {
+        self.0.difference_with(&other.0);
+    }
+}

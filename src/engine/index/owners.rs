@@ -1,0 +1,34 @@
+//! From a pod to the workload that a person would change.
+
+use crate::model::*;
+
+/// Deeper chains than CronJob, Job, pod are cycles or nonsense.
+const LONGEST_CHAIN: usize = 4;
+
+/// The last owner in the pod's chain that is a workload, or the first owner if none is, or the pod itself.
+pub fn top_level(pod: &Pod, objects: &Objects) -> ObjectRef {
+    let namespace = &pod.shape.namespace;
+    let Some(owner) = pod.owner.as_ref().filter(|owner| owner.kind != "Node") else {
+        return ObjectRef::new("Pod", namespace.clone(), pod.name.clone());
+    };
+    let mut top = ObjectRef::new(owner.kind.clone(), namespace.clone(), owner.name.clone());
+    if owner.kind == "ReplicaSet" && !objects.workloads.contains_key(&top) {
+        return named_after_hash(pod, owner).unwrap_or(top);
+    }
+    for _ in 0..LONGEST_CHAIN {
+        let Some(owner) = objects.workloads.get(&top).and_then(|workload| workload.meta.owner.as_ref()) else { break };
+        if !matches!(owner.kind.as_str(), "Deployment" | "Rollout" | "CronJob") {
+            break;
+        }
+        top = ObjectRef::new(owner.kind.clone(), namespace.clone(), owner.name.clone());
+    }
+    top
+}
+
+/// Where ReplicaSets were not collected: a ReplicaSet's name is its owner's, then the pods' template hash.
+fn named_after_hash(pod: &Pod, owner: &Owner) -> Option<ObjectRef> {
+    [("Deployment", TEMPLATE_HASH_LABEL), ("Rollout", ROLLOUT_HASH_LABEL)].into_iter().find_map(|(kind, label)| {
+        let name = owner.name.strip_suffix(pod.shape.labels.get(label)?.as_str())?.strip_suffix('-')?;
+        Some(ObjectRef::new(kind, pod.shape.namespace.clone(), name))
+    })
+}

@@ -1,0 +1,230 @@
+//! Pods, grouped by shape so that a selector is tested once for all the replicas of a workload.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+use super::{NodeId, NodeIndex, owners};
+use crate::model::*;
+
+/// A pod's position in the index, or past it for a pod that a simulation placed.
+pub type PodId = u32;
+
+/// A shape, with what the rules read from it worked out once.
+#[derive(Debug)]
+pub struct Profile {
+    pub shape: Arc<PodShape>,
+    /// Those above zero, in the units of [`amount`]. The first is always the pod's own slot, [`PODS`].
+    pub requests: Vec<(Str, i64)>,
+    pub ports: Vec<HostPort>,
+}
+
+impl Profile {
+    pub fn new(shape: Arc<PodShape>) -> Arc<Self> {
+        let counted = shape.spec.requests().into_iter().filter(|(name, _)| is_scheduled_resource(name));
+        let amounts = counted.map(|(name, quantity)| (amount(&name, quantity), name)).filter(|(amount, _)| *amount > 0);
+        let requests = [(PODS.into(), 1)].into_iter().chain(amounts.map(|(amount, name)| (name, amount))).collect();
+        let mut ports: Vec<HostPort> = shape.spec.host_ports().collect();
+        ports.sort();
+        ports.dedup();
+        Arc::new(Self { shape, requests, ports })
+    }
+
+    pub fn request(&self, resource: &str) -> i64 {
+        self.requests.iter().find(|(name, _)| name == resource).map_or(0, |(_, amount)| *amount)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PodEntry {
+    /// [`Self::NEW`] for a pod that does not exist yet.
+    pub id: PodId,
+    pub pod: Pod,
+    pub profile: Arc<Profile>,
+    /// The node on which it takes room: none if it is unbound or finished, or its node is gone.
+    pub node: Option<NodeId>,
+    pub workload: Arc<ObjectRef>,
+}
+
+impl PodEntry {
+    pub const NEW: PodId = PodId::MAX;
+
+    pub fn new(name: Str, profile: Arc<Profile>, workload: Arc<ObjectRef>) -> Self {
+        let pod = Pod { name, shape: profile.shape.clone(), ..Pod::default() };
+        Self { id: Self::NEW, pod, profile, node: None, workload }
+    }
+
+    pub fn shape(&self) -> &PodShape {
+        &self.pod.shape
+    }
+
+    pub fn spec(&self) -> &PodSpec {
+        &self.pod.shape.spec
+    }
+
+    pub fn reference(&self) -> ObjectRef {
+        ObjectRef::new("Pod", self.shape().namespace.clone(), self.pod.name.clone())
+    }
+
+    pub fn culprit(&self) -> Culprit {
+        Culprit { pod: self.reference(), workload: (*self.workload).clone(), nominated: self.node.is_none() }
+    }
+
+    /// The claim behind one of its volumes. An ephemeral volume's is named after the pod.
+    pub fn claim_name(&self, volume: &Volume) -> Option<Str> {
+        match (&volume.persistent_volume_claim, &volume.ephemeral) {
+            (Some(source), _) => Some(source.claim_name.clone()),
+            (None, Some(_)) => Some(smol_str::format_smolstr!("{}-{}", self.pod.name, volume.name)),
+            (None, None) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Namespaces {
+    All,
+    Only(Vec<Str>),
+}
+
+impl Namespaces {
+    pub fn contains(&self, namespace: &Str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.contains(namespace),
+        }
+    }
+}
+
+type ShapeId = u32;
+
+#[derive(Default)]
+struct NamespaceShapes {
+    all: Vec<ShapeId>,
+    by_label: FxHashMap<Str, FxHashMap<Str, Vec<ShapeId>>>,
+}
+
+/// Every list but `entries`, `by_workload` and `nominated` holds only pods that take room on a node.
+#[derive(Default)]
+pub struct PodIndex {
+    pub entries: Vec<PodEntry>,
+    pub by_workload: BTreeMap<Arc<ObjectRef>, Vec<PodId>>,
+    pub nominated: Vec<(NodeId, PodId)>,
+    pub by_node: Vec<Vec<PodId>>,
+    pub with_volumes_by_node: FxHashMap<NodeId, Vec<PodId>>,
+    pub by_host_port: FxHashMap<i32, Vec<PodId>>,
+    /// By namespace and the name in a `persistentVolumeClaim` volume.
+    pub by_claim: FxHashMap<(Str, Str), Vec<PodId>>,
+    /// By namespace and required anti-affinity term.
+    pub repelling: BTreeMap<(Str, PodAffinityTerm), Vec<PodId>>,
+    pub terminating: Vec<PodId>,
+    pub lowest_priority: Option<i32>,
+    shapes: Vec<(Arc<Profile>, Vec<PodId>)>,
+    by_namespace: FxHashMap<Str, NamespaceShapes>,
+}
+
+impl PodIndex {
+    pub fn new(pods: Vec<Pod>, nodes: &NodeIndex, objects: &Objects) -> Self {
+        let mut index = Self { by_node: vec![Vec::new(); nodes.len()], ..Self::default() };
+        index.entries.reserve_exact(pods.len());
+        let mut shape_ids: FxHashMap<*const PodShape, ShapeId> = FxHashMap::default();
+        for pod in pods {
+            let id = index.entries.len() as PodId;
+            let shape = *shape_ids.entry(Arc::as_ptr(&pod.shape)).or_insert_with(|| index.add_shape(&pod.shape));
+            let workload = owners::top_level(&pod, objects);
+            let workload =
+                index.by_workload.get_key_value(&workload).map_or_else(|| workload.into(), |(k, _)| k.clone());
+            index.by_workload.entry(workload.clone()).or_default().push(id);
+            let node = nodes.find(&pod.node).filter(|_| !pod.is_finished());
+            if let Some(nominated) = pod.nominated_node().and_then(|name| nodes.find(name))
+                && !pod.is_finished()
+                && pod.shape.spec.uses_default_scheduler()
+            {
+                index.nominated.push((nominated, id));
+            }
+            let profile = index.shapes[shape as usize].0.clone();
+            if let Some(node) = node {
+                index.add_resident(id, shape, &profile, node);
+                index.terminating.extend(pod.terminating.then_some(id));
+            }
+            index.entries.push(PodEntry { id, pod, profile, node, workload });
+        }
+        for (profile, pods) in index.shapes.iter().filter(|(_, pods)| !pods.is_empty()) {
+            for term in &profile.shape.spec.affinity.pod_anti_affinity.required {
+                index.repelling.entry((profile.shape.namespace.clone(), term.clone())).or_default().extend(pods);
+            }
+        }
+        // A pod that states one term twice still counts once.
+        index.repelling.values_mut().for_each(|pods| {
+            pods.sort_unstable();
+            pods.dedup();
+        });
+        index
+    }
+
+    fn add_shape(&mut self, shape: &Arc<PodShape>) -> ShapeId {
+        let id = self.shapes.len() as ShapeId;
+        self.shapes.push((Profile::new(shape.clone()), Vec::new()));
+        let namespace = self.by_namespace.entry(shape.namespace.clone()).or_default();
+        namespace.all.push(id);
+        for (key, value) in &shape.labels {
+            namespace.by_label.entry(key.clone()).or_default().entry(value.clone()).or_default().push(id);
+        }
+        id
+    }
+
+    fn add_resident(&mut self, id: PodId, shape: ShapeId, profile: &Profile, node: NodeId) {
+        let spec = &profile.shape.spec;
+        self.shapes[shape as usize].1.push(id);
+        self.by_node[node].push(id);
+        self.lowest_priority = Some(self.lowest_priority.map_or(spec.priority(), |lowest| lowest.min(spec.priority())));
+        let push_once = |pods: &mut Vec<PodId>| pods.extend((pods.last() != Some(&id)).then_some(id));
+        for port in &profile.ports {
+            push_once(self.by_host_port.entry(port.port).or_default());
+        }
+        for volume in spec.volumes.iter().filter(|volume| volume.host_path.is_none()) {
+            push_once(self.with_volumes_by_node.entry(node).or_default());
+            if let Some(source) = &volume.persistent_volume_claim {
+                push_once(
+                    self.by_claim.entry((profile.shape.namespace.clone(), source.claim_name.clone())).or_default(),
+                );
+            }
+        }
+    }
+
+    /// The pods on nodes that the selector matches.
+    pub fn select(&self, namespaces: &Namespaces, selector: &LabelSelector) -> Vec<PodId> {
+        let mut pods = Vec::new();
+        let mut search = |namespace: &NamespaceShapes| {
+            for shape in namespace.candidates(selector) {
+                let (profile, residents) = &self.shapes[shape as usize];
+                if selector.matches(&profile.shape.labels) {
+                    pods.extend(residents);
+                }
+            }
+        };
+        match namespaces {
+            Namespaces::All => self.by_namespace.values().for_each(search),
+            Namespaces::Only(names) => {
+                names.iter().filter_map(|name| self.by_namespace.get(name)).for_each(&mut search)
+            }
+        }
+        pods
+    }
+}
+
+impl NamespaceShapes {
+    /// The shortest list that an equality in the selector allows.
+    fn candidates(&self, selector: &LabelSelector) -> Vec<ShapeId> {
+        let with = |key: &Str, values: &[Str]| -> Vec<&Vec<ShapeId>> {
+            values.iter().filter_map(|value| self.by_label.get(key)?.get(value)).collect()
+        };
+        let pairs = selector.match_labels.iter().map(|(key, value)| with(key, std::slice::from_ref(value)));
+        let sets =
+            selector.match_expressions.iter().filter(|r| r.operator == Operator::In).map(|r| with(&r.key, &r.values));
+        let shortest = pairs.chain(sets).min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        let mut shapes: Vec<ShapeId> = shortest.unwrap_or(vec![&self.all]).into_iter().flatten().copied().collect();
+        shapes.sort_unstable();
+        shapes.dedup();
+        shapes
+    }
+}

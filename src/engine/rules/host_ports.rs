@@ -1,0 +1,49 @@
+//! NodePorts.
+
+use rustc_hash::FxHashMap;
+
+use super::{Prepared, Reason, Site, Test, site::culprits};
+use crate::{
+    engine::{Cluster, index::*},
+    model::*,
+};
+
+#[derive(Clone)]
+pub struct Port {
+    port: HostPort,
+    holders_by_node: FxHashMap<NodeId, i32>,
+}
+
+pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
+    for port in &pod.profile.ports {
+        let mut check = Port { port: port.clone(), holders_by_node: FxHashMap::default() };
+        cluster.pods_with_port(port.port).for_each(|holder| check.note(holder, 1));
+        out.add(check);
+    }
+}
+
+impl Port {
+    fn is_held_by(&self, pod: &PodEntry) -> bool {
+        pod.profile.ports.iter().any(|held| held.clashes_with(&self.port))
+    }
+}
+
+impl Test for Port {
+    fn blocks(&self, site: &Site) -> bool {
+        self.holders_by_node.get(&site.node).unwrap_or(&0) + site.count_shift(|pod| self.is_held_by(pod)) > 0
+    }
+
+    fn reason(&self, _: &Site) -> Reason {
+        Reason::HostPort
+    }
+
+    fn cause(&self, site: &Site, _: &NodeSet) -> Cause {
+        Cause::HostPort { port: self.port.clone(), holders: culprits(site.pods().filter(|pod| self.is_held_by(pod))) }
+    }
+
+    fn note(&mut self, pod: &PodEntry, change: i32) {
+        if let Some(node) = pod.node.filter(|_| self.is_held_by(pod)) {
+            *self.holders_by_node.entry(node).or_default() += change;
+        }
+    }
+}

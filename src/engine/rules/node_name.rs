@@ -1,0 +1,15 @@
+//! NodeName.
+
+use super::{Prepared, Reason};
+use crate::{
+    engine::{Cluster, index::*},
+    model::*,
+};
+
+pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
+    let wanted = &pod.spec().node_name;
+    if !wanted.is_empty() {
+        let others = cluster.nodes.all().without(&cluster.nodes.find(wanted).into_iter().collect());
+        out.rule_out(others, Reason::NodeName, || Cause::NodeName { wanted: wanted.clone() });
+    }
+}

@@ -1,0 +1,200 @@
+//! Places a plan's pods one after another, in one order.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use super::{
+    Cluster, Filter,
+    controllers::Plan,
+    index::*,
+    preemption::{self, Eviction},
+};
+use crate::model::*;
+
+/// How to choose among the nodes that fit. The scheduler's choice depends on scores, and on chance among equals.
+#[derive(Clone, Copy)]
+pub enum Choice {
+    /// Each node in turn.
+    Spread,
+    /// The same node until it is full.
+    Pack,
+    /// The node with the largest share of its CPU free, which is roughly what the scheduler prefers.
+    Emptiest,
+    /// Any node, drawn with this seed.
+    Random(u64),
+}
+
+/// A pod, and the cluster at the moment when it is looked at.
+pub struct Moment {
+    pub cluster: Cluster,
+    pub filter: Filter,
+}
+
+#[derive(Clone)]
+pub struct Run<'a> {
+    plan: &'a Plan,
+    pub cluster: Cluster,
+    /// Positions in the plan of the pods that have no node.
+    pub queue: VecDeque<usize>,
+    /// How many at the back of the queue have been tried since a pod was last placed.
+    tried: usize,
+    retired: usize,
+    /// For the front of the queue, once `advance` has been called.
+    filter: Option<Filter>,
+    last_node: Option<NodeId>,
+    pub victims: Vec<Victim>,
+    pub preempting: usize,
+    pub first_preemption: Option<Arc<Moment>>,
+    fingerprint: u64,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(cluster: Cluster, plan: &'a Plan) -> Self {
+        let queue = (0..plan.pods.len()).collect();
+        let mut run = Self {
+            plan,
+            cluster,
+            queue,
+            tried: 0,
+            retired: 0,
+            filter: None,
+            last_node: None,
+            victims: Vec::new(),
+            preempting: 0,
+            first_preemption: None,
+            fingerprint: 0,
+        };
+        run.retire();
+        run
+    }
+
+    pub fn placed(&self) -> usize {
+        self.plan.pods.len() - self.queue.len()
+    }
+
+    /// The old pods that the controller has yet to delete.
+    pub fn old_pods(&self) -> impl Iterator<Item = PodId> + use<'a> {
+        self.plan.retire[self.retired..].iter().map(|(_, id)| *id)
+    }
+
+    /// Turns to the next pod that is worth trying. Returns false when the run is over.
+    pub fn advance(&mut self) -> bool {
+        let is_over = self.tried >= self.queue.len() || self.tried > 0 && self.plan.ordered;
+        let Some(pod) = self.queue.front().filter(|_| !is_over).map(|at| &self.plan.pods[*at]) else { return false };
+        match &mut self.filter {
+            Some(filter) if filter.serves(pod) => filter.pod = pod.clone(),
+            filter => *filter = Some(Filter::new(&self.cluster, pod)),
+        }
+        true
+    }
+
+    pub fn filter(&self) -> Option<&Filter> {
+        self.filter.as_ref()
+    }
+
+    /// Every way to place the current pod: on a node that fits or, only if none does, by preemption.
+    pub fn options(&self) -> Vec<Eviction> {
+        let Some(filter) = &self.filter else { return Vec::new() };
+        let fitting = self
+            .own_nomination(filter)
+            .map_or_else(|| filter.fitting(&self.cluster), |node| [node].into_iter().collect());
+        if fitting.is_empty() {
+            return preemption::evictions(&self.cluster, filter, filter.open().iter()).collect();
+        }
+        fitting.iter().map(|node| Eviction { node, victims: Vec::new() }).collect()
+    }
+
+    /// Places the current pod, or with `None` passes over it.
+    pub fn take(&mut self, option: Option<Eviction>) {
+        let (Some(option), Some(filter)) = (option, &mut self.filter) else { return self.pass_over() };
+        if !option.victims.is_empty() {
+            self.first_preemption
+                .get_or_insert_with(|| Arc::new(Moment { cluster: self.cluster.clone(), filter: filter.clone() }));
+            self.victims.extend(option.carry_out(&mut self.cluster, filter));
+            self.preempting += 1;
+        }
+        filter.bind(&mut self.cluster, option.node);
+        self.fingerprint = self.fingerprint_after(option.node);
+        self.queue.pop_front();
+        (self.tried, self.last_node) = (0, Some(option.node));
+        self.retire();
+    }
+
+    /// Equal for runs that, with the current pod on this node, have put the same pods in the same places.
+    pub fn fingerprint_after(&self, node: NodeId) -> u64 {
+        let which = self.queue.front().filter(|_| self.plan.varied).map_or(0, |at| *at as u64);
+        self.fingerprint.wrapping_add(mix(which << 32 | node as u64))
+    }
+
+    pub fn finish(mut self, choice: Choice) -> Self {
+        if let (Choice::Random(seed), true) = (choice, self.plan.varied && !self.plan.ordered) {
+            self.queue.make_contiguous().sort_by_key(|at| mix(mix(seed) ^ *at as u64));
+        }
+        while self.advance() {
+            let option = self.choose(choice);
+            self.take(option);
+        }
+        self
+    }
+
+    /// The first pod that is left without a node, and the cluster as the run leaves it.
+    pub fn stop(&self) -> Option<Moment> {
+        let pod = &self.plan.pods[*self.queue.iter().min()?];
+        Some(Moment { filter: Filter::new(&self.cluster, pod), cluster: self.cluster.clone() })
+    }
+
+    fn choose(&self, choice: Choice) -> Option<Eviction> {
+        let (cluster, filter) = (&self.cluster, self.filter.as_ref()?);
+        let count = cluster.nodes.len().max(1);
+        let first_from =
+            |start: usize| (start..start + count).map(|node| node % count).find(|node| filter.fits(cluster, *node));
+        let node = self.own_nomination(filter).or_else(|| match choice {
+            Choice::Spread => first_from(self.last_node.map_or(0, |node| node + 1)),
+            Choice::Pack => first_from(self.last_node.unwrap_or(0)),
+            Choice::Emptiest => {
+                let at = |column: &[i64], node: NodeId| i128::from(column.get(node).copied().unwrap_or(0));
+                let share = |node: &NodeId| {
+                    at(cluster.used(CPU), *node) * 1000 / at(cluster.nodes.allocatable(CPU), *node).max(1)
+                };
+                filter.fitting(cluster).iter().min_by_key(share)
+            }
+            Choice::Random(seed) => {
+                let fitting = filter.fitting(cluster);
+                fitting.iter().nth(mix(mix(seed) ^ self.placed() as u64) as usize % fitting.len().max(1))
+            }
+        });
+        node.map(|node| Eviction { node, victims: Vec::new() }).or_else(|| preemption::best(cluster, filter))
+    }
+
+    /// The scheduler tries a pod's nominated node first, and takes it if it fits.
+    fn own_nomination(&self, filter: &Filter) -> Option<NodeId> {
+        let node = self.cluster.nodes.find(filter.pod.pod.nominated_node()?)?;
+        filter.fits(&self.cluster, node).then_some(node)
+    }
+
+    /// Sends the pod to the back of the queue, with those behind it that would fail in the same way.
+    fn pass_over(&mut self) {
+        let is_nominated = |at: &usize| self.plan.pods[*at].pod.nominated_node().is_some();
+        let alike = if self.plan.varied || self.queue.iter().any(is_nominated) { 1 } else { self.queue.len() };
+        self.queue.rotate_left(alike.min(self.queue.len()));
+        self.tried += alike;
+    }
+
+    fn retire(&mut self) {
+        while let Some((_, id)) = self.plan.retire.get(self.retired).filter(|(after, _)| *after <= self.placed()) {
+            self.retired += 1;
+            if self.cluster.remove_pod(*id)
+                && let Some(filter) = &mut self.filter
+            {
+                filter.note(self.cluster.pod(*id), -1);
+            }
+        }
+    }
+}
+
+/// SplitMix64's finaliser.
+fn mix(seed: u64) -> u64 {
+    let mut bits = seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}

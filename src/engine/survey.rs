@@ -1,0 +1,120 @@
+//! Every blocker of every node, summarised by group.
+
+use std::cmp::Reverse;
+
+use super::{
+    Cluster, Filter,
+    index::*,
+    rules::{Check, Reason, Site},
+};
+use crate::model::*;
+
+pub struct Survey<'a> {
+    cluster: &'a Cluster,
+    filter: &'a Filter,
+    /// Each check that rules out some node, with those nodes.
+    blocked: Vec<(&'a Check, NodeSet)>,
+    /// The nodes that could take the pod.
+    pub fitting: NodeSet,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(cluster: &'a Cluster, filter: &'a Filter) -> Self {
+        let mut fitting = filter.open().clone();
+        let mut blocked: Vec<(&Check, NodeSet)> = Vec::new();
+        for (at, check) in filter.prepared.checks.iter().enumerate() {
+            let mut nodes = filter.blocked_by(cluster, at);
+            fitting -= &nodes;
+            // Replicas repel each other from both sides, which is one thing to tell.
+            for (earlier, told) in &blocked {
+                if matches!((check, earlier), (Check::Repelled(theirs), Check::AntiAffinity(own)) if theirs.mirrors(own))
+                {
+                    nodes -= told;
+                }
+            }
+            if !nodes.is_empty() {
+                blocked.push((check, nodes));
+            }
+        }
+        Self { cluster, filter, blocked, fitting }
+    }
+
+    /// Drops the blockers of these nodes, but for those whose reason passes the test.
+    pub fn forget(&mut self, nodes: &NodeSet, keep: impl Fn(&Reason) -> bool) {
+        for (check, blocked) in &mut self.blocked {
+            let first = blocked.iter().next();
+            if first.is_some_and(|node| !keep(&check.test().reason(&Site::new(self.cluster, node)))) {
+                *blocked -= nodes;
+            }
+        }
+    }
+
+    /// The blockers of these nodes, those of the closest first, and how far the closest is from fitting.
+    pub fn blockers(&self, nodes: &NodeSet) -> (Vec<Blocker>, u32) {
+        let hit: Vec<(&Check, NodeSet)> = self
+            .blocked
+            .iter()
+            .filter(|(_, blocked)| blocked.intersects(nodes))
+            .map(|(check, blocked)| (*check, blocked.and(nodes)))
+            .collect();
+        if hit.is_empty() {
+            return (Vec::new(), 0);
+        }
+        let weight = |check: &Check, blocked: &NodeSet| {
+            blocked.iter().next().map_or(0, |node| check.test().reason(&Site::new(self.cluster, node)).distance())
+        };
+        let weights: Vec<u32> = hit.iter().map(|(check, blocked)| weight(check, blocked)).collect();
+        let distance = |node: NodeId| -> u32 {
+            hit.iter().zip(&weights).filter(|((_, blocked), _)| blocked.contains(node)).map(|(_, weight)| weight).sum()
+        };
+        let mut blockers: Vec<(u32, Blocker)> = Vec::new();
+        for (check, blocked) in &hit {
+            let test = check.test();
+            let Some(node) = blocked.iter().min_by_key(|node| (distance(*node), Reverse(test.nearness(*node)))) else {
+                continue;
+            };
+            let evidence = |site: &Site| test.blocks(site).then(|| test.cause(site, blocked));
+            if let Some(cause) = self.filter.at(Site::new(self.cluster, node), evidence) {
+                let blocker = Blocker { cause, node_count: blocked.len(), node: self.cluster.node_name(node).clone() };
+                blockers.push((distance(node), blocker));
+            }
+        }
+        blockers.sort_by_key(|(distance, _)| *distance);
+        let closest =
+            if nodes.intersects(&self.fitting) { 0 } else { blockers.first().map_or(0, |(distance, _)| *distance) };
+        (blockers.into_iter().map(|(_, blocker)| blocker).collect(), closest)
+    }
+
+    /// Every group with the verdict that `judge` gives its nodes, closest first.
+    pub fn groups(&self, judge: impl Fn(&NodeSet) -> Verdict) -> Vec<GroupVerdict> {
+        let mut groups: Vec<GroupVerdict> = (self.cluster.groups.iter())
+            .map(|group| {
+                let nodes = group.nodes.and(&self.cluster.live);
+                let (blockers, distance) = self.blockers(&nodes);
+                let (node_count, fitting_node_count) = (nodes.len(), nodes.and(&self.fitting).len());
+                GroupVerdict {
+                    id: group.id.clone(),
+                    verdict: judge(&nodes),
+                    node_count,
+                    fitting_node_count,
+                    blockers,
+                    distance,
+                }
+            })
+            .collect();
+        GroupVerdict::sort(&mut groups);
+        groups
+    }
+
+    pub fn nodes(&self) -> Vec<NodeVerdict> {
+        let verdict = |node: NodeId| {
+            Some(NodeVerdict {
+                name: self.cluster.node_name(node).clone(),
+                group: self.cluster.groups.of(node)?.id.clone(),
+                fits: self.fitting.contains(node),
+                blockers: self.blockers(&[node].into_iter().collect()).0,
+            })
+        };
+        self.cluster.live.iter().filter_map(verdict).collect()
+    }
+}
