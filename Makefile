@@ -5,8 +5,11 @@ CARGO ?= cargo
 FEATURES ?=
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/podberth
 export PATH := $(CACHE)/tools/bin:$(CACHE)/moto/bin:$(PATH)
+# Postgres does not run as root, and its own user cannot enter root's home, so root's copy goes under /var/cache.
+POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/podberth,$(CACHE))
+export PATH := $(PATH):$(POSTGRES_CACHE)/tools/bin
 
-.PHONY: test lint conformance tools
+.PHONY: demo postgres test lint conformance tools
 
 test: lint
 	$(CARGO) test $(FEATURES)
@@ -27,5 +30,13 @@ conformance:
 	$(CARGO) test $(FEATURES) --test conformance -- \
 		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(JOBS),--jobs $(JOBS))
 
-tools:
+tools: postgres
 	@scripts/install-tools control-plane clients postgres moto
+
+postgres:
+	@XDG_CACHE_HOME="$(POSTGRES_CACHE:/podberth=)" scripts/install-tools postgres
+
+# Starts the service on a private Postgres, ingests the examples, and asks about them over gRPC.
+demo: postgres
+	$(CARGO) build --no-default-features
+	@scripts/demo $(CARGO) run --quiet --no-default-features --

@@ -176,7 +176,7 @@ impl From<QuestionError> for ApiError {
     fn from(error: QuestionError) -> Self {
         let names = |objects: Vec<_>| objects.iter().map(ToString::to_string).collect();
         match error {
-            QuestionError::UnknownKind { .. } => Self::field("kind", error.to_string()),
+            QuestionError::UnknownKind { kind } => Self::field("kind", format!("{kind:?} is not one that makes pods")),
             QuestionError::NotFound { target, similar } => {
                 Self::WorkloadNotFound { target, similar: names(similar), unsearched: Vec::new() }
             }

@@ -95,14 +95,12 @@ impl Loaded {
         let older = {
             let mut newest = self.newest_by_cluster.lock().unwrap_or_else(PoisonError::into_inner);
             let held = newest.entry(key.cluster.clone()).or_insert_with(|| key.clone());
-            match key.id.cmp(&held.id) {
-                std::cmp::Ordering::Greater => std::mem::replace(held, key),
-                _ => return,
-            }
+            (key.id > held.id).then(|| std::mem::replace(held, key))
         };
-        // Freeing a large snapshot is work for the CPU too.
-        let retired = self.cache.remove(&older).await;
+        let retired = if let Some(older) = older { self.cache.remove(&older).await } else { None };
+        // The cache would otherwise put off evicting until it is next busy.
         self.cache.run_pending_tasks().await;
+        // Freeing a large snapshot is work for the CPU too.
         tokio::task::spawn_blocking(|| drop(retired));
     }
 }

@@ -7,6 +7,7 @@ mod error;
 mod ingest;
 mod loaded;
 pub mod question;
+mod release;
 mod server;
 mod upload;
 

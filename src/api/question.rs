@@ -2,11 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::{ApiError, convert};
+use super::{ApiError, convert, release};
 use crate::{
     advice::{self, Detail, Target},
     engine::Cluster,
-    input,
     model::{Answer, Manifest, is_dns_label},
     v1,
 };
@@ -46,10 +45,8 @@ impl Question for Place {
         }
         let first = (&request.file_name, &request.manifest);
         let more = request.additional_files.iter().map(|file| (&file.file_name, &file.manifest));
-        let files: Vec<(&str, &[u8])> =
-            [first].into_iter().chain(more).map(|(name, text)| (or(name, "manifest"), text.as_bytes())).collect();
-        let joined = files.iter().map(|(_, text)| *text).collect::<Vec<_>>().join(&b"\n---\n"[..]);
-        let manifest = input::read_manifest(files[0].0, &joined, namespace)?;
+        let files = [first].into_iter().chain(more).map(|(name, text)| (or(name, "manifest"), text.as_str()));
+        let manifest = release::read(&files.collect::<Vec<_>>(), namespace)?;
         Ok(Self { manifest, together: request.together, detail: detail(request.max_nodes, request.all_nodes) })
     }
 

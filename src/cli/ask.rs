@@ -170,7 +170,9 @@ fn read_manifests(paths: &[PathBuf]) -> Result<Vec<v1::ManifestFile>, Failure> {
     for path in paths {
         for file in files_in(path).map_err(|error| unreadable(path, error))? {
             let (file_name, bytes) = read(&file).map_err(|error| unreadable(&file, error))?;
-            let manifest = String::from_utf8(bytes).map_err(Failure::usage)?;
+            // Secrets and environment values stay on this machine.
+            let stripped = input::strip_manifest(&file_name, &bytes).map_err(Failure::usage)?;
+            let manifest = String::from_utf8(stripped).map_err(Failure::usage)?;
             manifests.push(v1::ManifestFile { manifest, file_name });
         }
     }

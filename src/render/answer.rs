@@ -110,7 +110,7 @@ fn facts(placement: &v1::Placement) -> Vec<(&'static str, Vec<String>)> {
             ("Stuck on", nodes(&coverage.stuck_nodes, coverage.stuck_node_count)),
             ("Skips", nodes(&coverage.skipped_nodes, coverage.skipped_node_count)),
         ]),
-        None => facts.push(("Next pod", nodes(&placement.fitting_nodes, placement.fitting_node_count))),
+        None => facts.push(("Room on", nodes(&placement.fitting_nodes, placement.fitting_node_count))),
     }
     let message = Some(placement.scheduler_message.clone()).filter(|message| !message.is_empty());
     facts.push(("Scheduler", message.into_iter().collect()));

@@ -42,6 +42,10 @@ pub fn render(response: &impl Readable, format: Format) -> Result<String, Render
         Format::Json => serde_json::to_string_pretty(response)
             .map(|json| safe::json(json) + "\n")
             .map_err(|error| RenderError(error.to_string())),
-        Format::Yaml => serde_saphyr::to_string(response).map_err(|error| RenderError(error.to_string())),
+        Format::Yaml => match serde_saphyr::to_string(response).map_err(|error| RenderError(error.to_string()))? {
+            // The YAML writer leaves some of these unescaped. JSON is YAML too.
+            yaml if yaml.contains(safe::is_active_within_lines) => render(response, Format::Json),
+            yaml => Ok(yaml),
+        },
     }
 }

@@ -4,6 +4,8 @@ pub mod private;
 mod read;
 mod record;
 mod spans;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::{io, str::FromStr, sync::Arc, time::Duration};

@@ -1,0 +1,11 @@
+//! Tests of the real binary against real Postgres. `make test` installs the other programs that they run.
+
+mod cli;
+mod docs;
+mod ingest;
+mod layers;
+mod postgres;
+#[path = "../support/server.rs"]
+mod server;
+mod service;
+mod store;

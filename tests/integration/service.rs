@@ -1,0 +1,185 @@
+//! The service as a gRPC client sees it.
+
+use std::{process::Command, time::Duration};
+
+use futures::future::join_all;
+use nix::sys::signal::Signal;
+use podberth::v1::{self, advisor_service_client::AdvisorServiceClient, blocker::Detail};
+use serde_json::json;
+use sqlx::Executor;
+use tonic::{Code, Request, Status, codec::CompressionEncoding};
+use tonic_types::StatusExt;
+
+use crate::server::{Ran, Server, eventually, run, run_with_input};
+
+const WEB: &str = include_str!("../../examples/manifests/web.yaml");
+
+pub fn reason(status: &Status) -> String {
+    let info = status.get_details_error_info().unwrap_or_else(|| panic!("no details in {status:?}"));
+    assert_eq!(info.domain, "podberth");
+    info.reason
+}
+
+fn place(cluster: &str) -> v1::PlaceRequest {
+    v1::PlaceRequest { manifest: WEB.into(), cluster: cluster.into(), ..Default::default() }
+}
+
+fn grpcurl(server: &Server, method: &str, request: &str) -> Ran {
+    let address = server.url.trim_start_matches("http://");
+    run_with_input(Command::new("grpcurl").args(["-plaintext", "-d", "@", address, method]), request.as_bytes())
+}
+
+#[test]
+fn grpcurl_needs_no_proto_files() {
+    let server = Server::start();
+    let listed = run(Command::new("grpcurl").args(["-plaintext", server.url.trim_start_matches("http://"), "list"]));
+    for service in ["podberth.v1.AdvisorService", "podberth.v1.IngestService", "grpc.health.v1.Health"] {
+        assert!(listed.stdout.contains(service), "{listed:?}");
+    }
+    let dump = json!({"chunk": {"text": include_str!("../../examples/clusters/prod.yaml")}});
+    let stream = format!(r#"{{"header": {{"cluster": "prod"}}}} {dump} {{"end": {{}}}}"#);
+    grpcurl(&server, "podberth.v1.IngestService/Ingest", &stream).exits(0);
+
+    let answer = grpcurl(&server, "podberth.v1.AdvisorService/Place", &json!({"manifest": WEB}).to_string()).exits(0);
+    assert_eq!(answer.json()["placements"][0]["verdict"], "VERDICT_FITS");
+    assert_eq!(answer.json()["placements"][0]["fittingNodeCount"], 3);
+    let request = json!({"manifest": WEB, "cluster": "prd"}).to_string();
+    grpcurl(&server, "podberth.v1.AdvisorService/Place", &request).complains("CLUSTER_NOT_FOUND");
+}
+
+#[tokio::test]
+async fn the_older_reflection_protocol_answers_too() {
+    use tonic_reflection::pb::v1alpha::{
+        ServerReflectionRequest, server_reflection_client::ServerReflectionClient,
+        server_reflection_request::MessageRequest,
+    };
+    let server = Server::start();
+    let message_request = Some(MessageRequest::ListServices(String::new()));
+    let requests = tokio_stream::once(ServerReflectionRequest { host: String::new(), message_request });
+    let replies = ServerReflectionClient::new(server.channel().await).server_reflection_info(requests).await;
+    let reply = replies.unwrap().into_inner().message().await.unwrap();
+    assert!(format!("{reply:?}").contains("podberth.v1.AdvisorService"));
+}
+
+#[tokio::test]
+async fn a_fleet_is_answered_best_first_with_typed_blockers_and_in_either_compression() {
+    let server = Server::start();
+    server.ingest_example("prod");
+    server.run(&["ingest", "examples/clusters/staging.yaml", "--cluster", "a", "--taken-at", "2h ago"]).exits(0);
+    for (encoding, name) in [(CompressionEncoding::Gzip, "gzip"), (CompressionEncoding::Zstd, "zstd")] {
+        let client = AdvisorServiceClient::new(server.channel().await);
+        let response = client.send_compressed(encoding).accept_compressed(encoding).place(place("")).await.unwrap();
+        assert_eq!(response.metadata().get("grpc-encoding").unwrap(), name);
+
+        let placements = response.into_inner().placements;
+        let order: Vec<_> = placements.iter().map(|placement| (&*placement.cluster, placement.verdict())).collect();
+        assert_eq!(order, [("prod", v1::Verdict::Fits), ("a", v1::Verdict::Blocked)]);
+        assert_eq!(placements[1].snapshot.unwrap().kubernetes.unwrap().age.unwrap().seconds / 3600, 2);
+        let blocker = &placements[0].groups.iter().find(|group| group.name == "batch").unwrap().blockers[0];
+        assert_eq!((blocker.rule(), blocker.node_count), (v1::Rule::Taint, 2));
+        assert!(matches!(&blocker.detail, Some(Detail::Taint(taint)) if taint.text == "lane=batch:NoSchedule"));
+    }
+    // It needs only one cluster that takes it.
+    server.run(&["place", "-f", "examples/manifests/web.yaml"]).exits(0);
+    server.run(&["place", "-f", "examples/manifests"]).exits(1);
+}
+
+#[tokio::test]
+async fn errors_carry_a_reason_and_near_names() {
+    let server = Server::start();
+    let mut client = AdvisorServiceClient::new(server.channel().await);
+    assert_eq!(reason(&client.place(place("")).await.unwrap_err()), "CLUSTER_NOT_FOUND");
+    server.ingest_example("prod");
+
+    let similar = |status: &Status| status.get_details_error_info().unwrap().metadata["similar"].clone();
+    let status = client.place(place("prd")).await.unwrap_err();
+    assert_eq!((status.code(), &*similar(&status)), (Code::NotFound, "prod"));
+    assert_eq!(reason(&client.place(place("a\0b")).await.unwrap_err()), "CLUSTER_NOT_FOUND");
+
+    let explain =
+        |kind: &str, name: &str| v1::ExplainRequest { kind: kind.into(), name: name.into(), ..<_>::default() };
+    let status = client.explain(explain("deploy", "chekout")).await.unwrap_err();
+    assert_eq!((&*reason(&status), &*similar(&status)), ("WORKLOAD_NOT_FOUND", "Deployment shop/checkout"));
+    for (request, field) in [(explain("deploy", ""), "name"), (explain("gadget", "checkout"), "kind")] {
+        let status = client.explain(request).await.unwrap_err();
+        assert_eq!(status.get_details_bad_request().unwrap().field_violations[0].field, field);
+    }
+
+    let broken = v1::PlaceRequest { manifest: "a: b\n c: [".into(), file_name: "web.yaml".into(), ..place("prod") };
+    let status = client.place(broken).await.unwrap_err();
+    assert_eq!((status.code(), &*reason(&status)), (Code::InvalidArgument, "INVALID_DOCUMENT"));
+    assert!(status.message().starts_with("web.yaml:2"), "{status:?}");
+}
+
+#[tokio::test]
+async fn a_call_that_cannot_finish_ends_at_the_callers_deadline_or_the_servers() {
+    let server = Server::start();
+    let impatient = server.replica(&["--default-deadline", "200ms"]);
+    server.ingest_example("prod");
+    let mut database = server.database().await;
+    database.execute("BEGIN; LOCK TABLE contents").await.unwrap();
+
+    let status = AdvisorServiceClient::new(impatient.channel().await).place(place("prod")).await.unwrap_err();
+    assert_eq!((status.code(), &*reason(&status)), (Code::DeadlineExceeded, "DEADLINE_EXCEEDED"));
+    let mut request = Request::new(place("prod"));
+    request.set_timeout(Duration::from_millis(200));
+    let status = AdvisorServiceClient::new(server.channel().await).place(request).await.unwrap_err();
+    // tonic's client has a timer of its own, and may get there first.
+    assert!(matches!(status.code(), Code::DeadlineExceeded | Code::Cancelled), "{status:?}");
+    server.run(&["explain", "checkout", "--timeout", "200ms"]).exits(3).complains("deadline");
+
+    database.execute("ROLLBACK").await.unwrap();
+    server.run(&["explain", "checkout"]).exits(0);
+}
+
+#[tokio::test]
+async fn many_callers_cause_one_load_and_the_cache_is_bounded() {
+    let server = Server::start();
+    server.ingest_example("prod");
+    server.ingest_example("staging");
+    let loads = |server: &Server| server.log().matches("loaded a snapshot").count();
+    let client = AdvisorServiceClient::new(server.channel().await);
+    for answer in join_all((0..20).map(async |_| client.clone().place(place("prod")).await)).await {
+        answer.unwrap();
+    }
+    assert_eq!(loads(&server), 1);
+
+    let small = server.replica(&["--cache-objects", "5"]);
+    let mut client = AdvisorServiceClient::new(small.channel().await);
+    for cluster in ["prod", "prod", "staging", "prod"] {
+        client.place(place(cluster)).await.unwrap();
+    }
+    assert_eq!(loads(&small), 3);
+}
+
+#[tokio::test]
+async fn clusters_come_in_pages() {
+    let server = Server::start();
+    for name in ["b", "arn:aws:eks:us-east-1:1:cluster/a", "C"] {
+        server.run(&["ingest", "examples/clusters/staging.yaml", "--cluster", name]).exits(0);
+    }
+    let mut client = AdvisorServiceClient::new(server.channel().await);
+    let mut page = async |page_token| client.list_clusters(v1::ListClustersRequest { page_size: 2, page_token }).await;
+    let first = page(String::new()).await.unwrap().into_inner();
+    let second = page(first.next_page_token).await.unwrap().into_inner();
+    let names: Vec<_> = first.clusters.iter().chain(&second.clusters).map(|cluster| &cluster.name).collect();
+    assert_eq!(names, ["C", "arn:aws:eks:us-east-1:1:cluster/a", "b"]);
+    assert_eq!((first.clusters.len(), &*second.next_page_token), (2, ""));
+    assert_eq!(reason(&page("!".into()).await.unwrap_err()), "INVALID_FIELD");
+}
+
+#[test]
+fn health_follows_the_database() {
+    let mut owner = Server::start();
+    owner.ingest_example("prod");
+    let server = owner.replica(&[]);
+    let health = || grpcurl(&server, "grpc.health.v1.Health/Check", "{}").exits(0).json()["status"].clone();
+    assert_eq!(health(), "SERVING");
+
+    owner.end(Signal::SIGTERM);
+    eventually("not serving", || health() == "NOT_SERVING");
+    server.run(&["clusters"]).exits(3).complains("cannot reach its database");
+    owner.restart();
+    eventually("serving", || health() == "SERVING");
+    server.run(&["clusters"]).exits(0);
+}
