@@ -11,11 +11,10 @@ use serde_json::Value;
 use super::{
     error::Stop,
     syntax::{self, Part, Piece},
-    trim::Key,
+    trim::{Keep, Key, fields},
 };
 
 const DEEPEST_LIST: usize = 4;
-pub(super) const NO_KIND: &str = "this object has no `kind`, and is in no list that tells it";
 
 /// Each is empty if it is not stated.
 #[derive(Clone, Debug, Default)]
@@ -60,7 +59,7 @@ impl<'a, 'e> Documents<'a, 'e> {
             Part::Document(piece) => {
                 let own = Type::of(piece.json);
                 // Go writes an empty list's items as null.
-                let is_empty_list = own.item_type().is_some() && parse(piece)?["items"].is_null();
+                let is_empty_list = own.item_type().is_some() && outline(piece)?["items"].is_null();
                 if is_empty_list {
                     self.end_list(piece.json, piece.line)
                 } else {
@@ -111,7 +110,7 @@ impl<'a, 'e> Documents<'a, 'e> {
             }
         }
         let Some(of) = &item_type else { return Ok(()) };
-        let list = parse(Piece { json, line, duplicates: &[] })?;
+        let list = outline(Piece { json, line, duplicates: &[] })?;
         let has_next_page = list["metadata"]["continue"].as_str().is_some_and(|token| !token.is_empty());
         (self.each)(Found::List { of, has_next_page })
     }
@@ -121,8 +120,18 @@ pub(super) fn check(piece: Piece<'_>) -> Result<(), Stop> {
     serde_json::from_str::<IgnoredAny>(piece.json).map(drop).map_err(|error| Stop::json(piece.line, &error))
 }
 
-pub(super) fn parse(piece: Piece<'_>) -> Result<Value, Stop> {
-    serde_json::from_str(piece.json).map_err(|error| Stop::json(piece.line, &error))
+/// The few fields that tell what a document is, however large it is.
+fn outline(piece: Piece<'_>) -> Result<Value, Stop> {
+    const OUTLINE: Keep = fields! { "items", "metadata": fields! { "name", "continue" } };
+    OUTLINE.apply(piece.json).map(Option::unwrap_or_default).map_err(|error| Stop::json(piece.line, &error))
+}
+
+/// Checks a document that has no kind. To skip one that is plainly an object would be to judge without it.
+pub(super) fn check_kindless(piece: Piece<'_>) -> Result<(), Stop> {
+    if outline(piece)?["metadata"]["name"].as_str().is_some_and(|name| !name.is_empty()) {
+        return Err(Stop::at(piece.line, "this object has no `kind`, and is in no list that tells it"));
+    }
+    Ok(())
 }
 
 impl Type {
@@ -143,8 +152,10 @@ impl Type {
     pub fn describe(&self) -> String {
         let printable = |text: &str| -> String { text.chars().filter(char::is_ascii_graphic).take(63).collect() };
         match super::Kind::from_name(&self.kind) {
-            Some(_) => format!("{} ({})", self.kind, printable(&self.api_version)),
-            None => printable(&self.kind),
+            Some(_) if super::Kind::recognise(&self.api_version, &self.kind).is_none() => {
+                format!("{} ({})", self.kind, printable(&self.api_version))
+            }
+            _ => printable(&self.kind),
         }
     }
 }
@@ -157,12 +168,13 @@ impl<'de> de::Visitor<'de> for &mut Type {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        let text = |value: Option<Value>| value.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
         while (self.api_version.is_empty() || self.kind.is_empty())
             && let Some(Key(key)) = fields.next_key()?
         {
             match key.as_ref() {
-                "apiVersion" => self.api_version = fields.next_value::<Value>()?.as_str().unwrap_or_default().into(),
-                "kind" => self.kind = fields.next_value::<Value>()?.as_str().unwrap_or_default().into(),
+                "apiVersion" => self.api_version = text(fields.next_value_seed(&Keep::Scalar)?),
+                "kind" => self.kind = text(fields.next_value_seed(&Keep::Scalar)?),
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
         }

@@ -15,6 +15,8 @@ mod manifest;
 mod object;
 mod reader;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod trim;
 
 pub use allow_list::ALLOW_LIST_VERSION;
@@ -23,6 +25,6 @@ pub use collection::Collection;
 pub use error::ReadError;
 pub use files::{read_paths, read_snapshot};
 pub use kind::{Half, Kind};
-pub use manifest::{read_manifest, strip_manifest};
+pub use manifest::{read_manifest, read_manifests, strip_manifest};
 pub use object::Object;
 pub use reader::{Item, Read, read_bytes};

@@ -4,6 +4,10 @@ use serde_json::Value;
 
 use super::{Kind, error::Stop, kind::Row, trim::without_nul};
 
+/// etcd holds at most 1.5 MiB of an object. These leave room for indentation, and bound what decoding one can take.
+const LARGEST_WRITTEN: usize = 16 << 20;
+const LARGEST_TRIMMED: usize = 2 << 20;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Object {
     pub kind: Kind,
@@ -18,6 +22,10 @@ impl Object {
     /// Trims an object that starts on `line`. `None` if the allow-list keeps nothing of it.
     pub(super) fn trim(kind: Kind, api_version: &str, json: &str, line: u64) -> Result<Option<Self>, Stop> {
         let row = kind.row();
+        let too_large = || Stop::at(line, format!("this {kind} is larger than any that a cluster can hold"));
+        if json.len() > LARGEST_WRITTEN {
+            return Err(too_large());
+        }
         let Some(mut kept @ Value::Object(_)) = row.keep.apply(json).map_err(|error| Stop::json(line, &error))? else {
             return Ok(None);
         };
@@ -38,6 +46,9 @@ impl Object {
         kept["kind"] = kind.name().into();
         kept.sort_all_objects();
         let json = serde_json::to_string(&kept).map_err(|error| Stop::json(line, &error))?;
+        if json.len() > LARGEST_TRIMMED {
+            return Err(too_large());
+        }
         Ok(Some(Self { kind, namespace, name, json }))
     }
 }

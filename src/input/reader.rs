@@ -6,7 +6,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{
     ALLOW_LIST_VERSION, Collection, Half, Kind, Object, ReadError, collection,
@@ -165,19 +165,15 @@ impl<'e> Reader<'e> {
 
     /// Output that is known by its content.
     fn kindless(&mut self, file: &str, piece: Piece<'_>) -> Result<bool, Stop> {
-        let document = documents::parse(piece)?;
+        documents::check_kindless(piece)?;
         let mut known = false;
         for &kind in Kind::ALL.iter().filter(|kind| !kind.row().found_at.is_empty()) {
-            let Some(objects) = found_at(&document, kind.row().found_at) else { continue };
+            let Some(objects) = found_at(piece.json, kind.row().found_at) else { continue };
             known = true;
             self.cover(kind, Coverage::Collected);
-            for object in objects {
-                self.object(file, kind, "", Piece { json: &object.to_string(), duplicates: &[], ..piece })?;
+            for json in objects {
+                self.object(file, kind, "", Piece { json, duplicates: &[], ..piece })?;
             }
-        }
-        // To skip it would be to judge a cluster that lacks a pod or a node.
-        if !known && document["metadata"]["name"].is_string() {
-            return Err(Stop::at(piece.line, documents::NO_KIND));
         }
         Ok(known)
     }
@@ -220,28 +216,32 @@ impl<'e> Reader<'e> {
 }
 
 /// The objects at the end of a path of keys. `None` if the first key is absent, which differs from an empty list.
-fn found_at<'v>(value: &'v Value, path: &[&str]) -> Option<Vec<&'v Value>> {
-    match (value, path) {
-        (Value::Array(items), _) => Some(items.iter().filter_map(|item| found_at(item, path)).flatten().collect()),
-        (Value::Object(_), []) => Some(vec![value]),
-        (Value::Object(fields), [key, rest @ ..]) => found_at(fields.get(*key)?, rest),
+fn found_at<'j>(json: &'j str, path: &[&str]) -> Option<Vec<&'j str>> {
+    match (json.as_bytes().first()?, path) {
+        (b'[', _) => {
+            let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+            let objects = items.into_iter().map(RawValue::get).filter(|item| item.starts_with('{'));
+            Some(objects.filter_map(|object| found_at(object, path)).flatten().collect())
+        }
+        (b'{', []) => Some(vec![json]),
+        (b'{', [key, rest @ ..]) => {
+            found_at(serde_json::from_str::<BTreeMap<String, &RawValue>>(json).ok()?.remove(*key)?.get(), rest)
+        }
         _ => None,
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn objects_are_found_through_lists_and_an_empty_list_is_not_an_absent_one() {
         let path = ["Reservations", "Instances"];
-        let output = json!({"Reservations": [{"Instances": [{"a": 1}, {"a": 2}]}, {"Instances": [{"a": 3}]}]});
-        assert_eq!(json!(found_at(&output, &path)), json!([{"a": 1}, {"a": 2}, {"a": 3}]));
-        assert_eq!(json!(found_at(&json!({"nodegroup": {"a": 1}}), &["nodegroup"])), json!([{"a": 1}]));
-        assert_eq!(found_at(&json!({"Reservations": []}), &path), Some(vec![]));
-        assert_eq!(found_at(&json!({"Subnets": []}), &path), None);
+        let output = r#"{"Reservations": [{"Instances": [{"a":1}, {"a":2}]}, {"Instances": [{"a":3}]}]}"#;
+        assert_eq!(found_at(output, &path), Some(vec![r#"{"a":1}"#, r#"{"a":2}"#, r#"{"a":3}"#]));
+        assert_eq!(found_at(r#"{"nodegroup": {"a":1}}"#, &["nodegroup"]), Some(vec![r#"{"a":1}"#]));
+        assert_eq!(found_at(r#"{"Reservations": []}"#, &path), Some(vec![]));
+        assert_eq!(found_at(r#"{"Subnets": []}"#, &path), None);
     }
 }

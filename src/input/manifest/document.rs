@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::input::{
     Kind, ReadError,
-    documents::{self, Documents, Found, NO_KIND, Type},
+    documents::{self, Documents, Found, Type},
     error::Stop,
     kind::group_of,
     syntax::{self, Piece, Text, push_key},
@@ -58,8 +58,7 @@ fn collect(split: impl FnOnce(&mut syntax::Sink<'_>) -> Result<(), Stop>) -> Res
 
 fn document(of: &Type, piece: Piece<'_>) -> Result<Option<Document>, Stop> {
     if of.kind.is_empty() {
-        let is_object = documents::parse(piece)?["metadata"]["name"].is_string();
-        return if is_object { Err(Stop::at(piece.line, NO_KIND)) } else { Ok(None) };
+        return documents::check_kindless(piece).map(|()| None);
     }
     let mut duplicates: BTreeSet<String> = piece.duplicates.iter().cloned().collect();
     let kind = recognise(of);

@@ -22,12 +22,20 @@ const GENERATED: &str = "xxxxx";
 
 /// Reads workloads, and the objects that are created with them. `default_namespace` is for those that state none.
 pub fn read_manifest(name: &str, bytes: &[u8], default_namespace: &str) -> Result<Manifest, ReadError> {
-    let documents = document::read(name, bytes)?;
-    if !documents.iter().any(|document| document.kind.is_some_and(Kind::is_workload)) {
-        return Err(no_workload(name, &documents));
+    read_manifests(&[(name, bytes)], default_namespace)
+}
+
+/// Reads several files, each a name and its bytes, as one manifest. One of them at least must hold a workload.
+pub fn read_manifests(files: &[(&str, &[u8])], default_namespace: &str) -> Result<Manifest, ReadError> {
+    let mut documents = Vec::new();
+    for &(name, bytes) in files {
+        documents.extend(document::read(name, bytes)?.into_iter().map(|document| (name, document)));
+    }
+    if !documents.iter().any(|(_, document)| document.kind.is_some_and(Kind::is_workload)) {
+        return Err(no_workload(&words::list(files.iter().map(|(name, _)| name)), &documents));
     }
     let (mut workloads, mut others, mut remarks) = (Vec::new(), SnapshotBuilder::default(), Vec::new());
-    for document in documents {
+    for (name, document) in documents {
         let Some(kind) = document.kind else { continue };
         let source = Source { file: name.into(), line: document.line.try_into().unwrap_or(u32::MAX) };
         let mut entry = Entry::new(kind, document, default_namespace);
@@ -50,8 +58,8 @@ pub fn read_manifest(name: &str, bytes: &[u8], default_namespace: &str) -> Resul
 /// The most findings about other objects that one workload carries.
 const MOST_REMARKS: usize = 20;
 
-fn no_workload(name: &str, documents: &[Document]) -> ReadError {
-    let kinds: BTreeSet<String> = documents.iter().map(|document| document.of.describe()).collect();
+fn no_workload(name: &str, documents: &[(&str, Document)]) -> ReadError {
+    let kinds: BTreeSet<String> = documents.iter().map(|(_, document)| document.of.describe()).collect();
     let held = if kinds.is_empty() { "no Kubernetes object".into() } else { format!("only {}", words::list(kinds)) };
     let expected = "a Pod, Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, CronJob or Argo Rollout";
     ReadError::new(name, format!("there is no workload to place: it holds {held}; expected {expected}"))
@@ -97,7 +105,10 @@ impl Entry {
         let metadata = self.value.get_mut("metadata")?.as_object_mut()?;
         metadata.insert("name".into(), self.id.name.as_str().into());
         metadata.insert("namespace".into(), self.id.namespace.as_str().into());
-        Object::trim(self.kind, "", &self.value.to_string(), 1).ok().flatten()
+        Object::trim(self.kind, "", &self.value.to_string(), 1).unwrap_or_else(|stop| {
+            self.report.malformed.extend(stop.in_file("").map(|error| refusal("", error.cause)));
+            None
+        })
     }
 
     fn workload(&mut self) -> Result<Workload, decode::Fault> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::de::DeserializeSeed;
 use serde_json::{Value, json};
 
 use super::{document, schema::Schema};
@@ -40,9 +41,11 @@ impl Writer<'_> {
     fn value(&mut self, value: &Value, schema: &Schema, keep: Option<&Keep>) {
         let is_kept = keep.is_some_and(Keep::is_scalar) || ALSO_KEPT.contains(&self.path.as_str());
         let blank = match (schema, value) {
-            (Schema::Any, _) if keep.is_none() && !is_kept => "null",
+            // Nothing in it is checked, so it needs no more than trimming leaves.
+            (Schema::Any, _) if !self.path.is_empty() && !is_kept => {
+                &keep.and_then(|keep| keep.deserialize(value).ok().flatten()).unwrap_or_default().to_string()
+            }
             (Schema::List(schema), Value::Array(items)) => return self.list(items, schema, keep.and_then(Keep::item)),
-            (Schema::Any, Value::Array(items)) => return self.list(items, schema, keep.and_then(Keep::item)),
             (Schema::Struct(_) | Schema::Map(_) | Schema::Any, Value::Object(fields)) => {
                 return self.map(fields, schema, keep);
             }

@@ -89,7 +89,8 @@ fn akin<'n>(word: &str, names: impl Iterator<Item = &'n str>) -> Option<&'n str>
         let name = normal(name);
         let start = word.bytes().zip(name.bytes()).take_while(|(one, other)| one == other).count();
         let shorter = word.len().min(name.len());
-        let is_akin = start >= 7 && (start + 1 >= shorter || start >= 20) || word.len() >= 7 && name.ends_with(word);
+        let same_start = start >= 7 && (start + 1 >= shorter || start >= 20);
+        let is_akin = same_start || shorter >= 7 && (name.ends_with(word) || word.ends_with(&name));
         is_akin.then_some(start)
     };
     names.filter_map(|name| Some((shared(name)?, name))).max().map(|(_, name)| name)

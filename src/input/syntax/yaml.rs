@@ -5,7 +5,7 @@
 use std::{cell::Cell, collections::HashMap, fmt::Write as _, io::BufRead};
 
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{Event, Options, ParseResult, Parser, ScalarStyle};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Options, ParseResult, Parser, ScalarStyle};
 
 use super::{LARGEST_PIECE, Part, Piece, Sink, push_key, read_line, scalar, skip_log, too_large};
 use crate::input::error::Stop;
@@ -69,7 +69,11 @@ impl Composer<'_> {
             }
             Some(Err(error)) => {
                 let line = self.lines_before + error.marker().line() as u64;
-                Err(Stop::at(line, format!("not valid YAML: {}", error.kind())))
+                let cause = match error.kind() {
+                    ErrorKind::UnexpectedCharacter { .. } => "a value starts with a character that needs quotes".into(),
+                    other => other.to_string(),
+                };
+                Err(Stop::at(line, format!("not valid YAML: {cause}")))
             }
             None => Err(Stop::at(self.line, "the YAML ends too early")),
         }
