@@ -4,8 +4,10 @@
 
 mod affinity;
 mod answer;
+mod aws;
 mod blocker;
 mod finding;
+mod launch;
 mod meta;
 mod node;
 mod open_enum;
@@ -14,6 +16,7 @@ mod pod_spec;
 mod policy;
 mod quantity;
 mod resources;
+mod scalers;
 mod selector;
 mod snapshot;
 mod storage;
@@ -23,8 +26,10 @@ mod workload;
 
 pub use affinity::*;
 pub use answer::*;
+pub use aws::*;
 pub use blocker::*;
 pub use finding::*;
+pub use launch::*;
 pub use meta::*;
 pub use node::*;
 pub(crate) use open_enum::open_enum;
@@ -33,6 +38,7 @@ pub use pod_spec::*;
 pub use policy::*;
 pub use quantity::*;
 pub use resources::*;
+pub use scalers::*;
 pub use selector::*;
 pub use snapshot::*;
 pub use storage::*;

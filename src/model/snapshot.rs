@@ -22,7 +22,7 @@ pub struct Snapshot {
     pub unreadable: Vec<Unreadable>,
 }
 
-/// The Kubernetes objects other than nodes and pods.
+/// Everything but nodes and pods.
 #[derive(Clone, Debug, Default)]
 pub struct Objects {
     pub workloads: Arc<BTreeMap<ObjectRef, Arc<Workload>>>,
@@ -41,6 +41,8 @@ pub struct Objects {
     pub quotas: ByNamespace<ResourceQuota>,
     pub budgets: ByNamespace<DisruptionBudget>,
     pub events: Arc<Vec<Event>>,
+    pub scalers: Arc<Scalers>,
+    pub aws: Arc<Inventory>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,145 @@
+//! What the cluster itself says about adding nodes: Cluster Autoscaler, Karpenter and the VPC CNI.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::*;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scalers {
+    /// One for each workload that runs Cluster Autoscaler. Pods stand in only where their Deployment is missing.
+    pub autoscalers: Vec<Autoscaler>,
+    pub autoscaler_status: Option<AutoscalerStatus>,
+    pub karpenter: Option<Karpenter>,
+    pub vpc_cni: VpcCni,
+    /// By name.
+    pub node_pools: BTreeMap<Str, Arc<NodePool>>,
+    /// By kind (`EC2NodeClass`, or Auto Mode's `NodeClass`) and name.
+    pub node_classes: BTreeMap<(Str, Str), NodeClass>,
+    pub node_claims: Vec<NodeClaim>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Autoscaler {
+    pub workload: ObjectRef,
+    /// The 34 of `v1.34.1`, if the image's tag tells.
+    pub minor_version: Option<u32>,
+    /// Empty if it is not stated.
+    pub cloud_provider: Str,
+    /// The tags that an ASG must all carry; an empty value accepts any. Empty without auto-discovery.
+    pub discovery_tags: Labels,
+    /// A flag that stops it at start-up, such as a discovery spec that is not `asg:tag=...`.
+    pub fatal_flag: Str,
+    /// The discovery or `--nodes` flags use a variable whose value is not in the snapshot.
+    pub unresolved: bool,
+    /// From `--nodes`: min and max, by ASG name.
+    pub listed_groups: BTreeMap<Str, (i32, i32)>,
+    /// `--expendable-pods-priority-cutoff`, if stated.
+    pub priority_cutoff: Option<i32>,
+    /// `--max-nodes-total`, unless it is 0.
+    pub max_nodes: Option<i64>,
+    /// The upper bound of `--cores-total`.
+    pub max_cores: Option<i64>,
+    /// The upper bound of `--memory-total`.
+    pub max_memory_gib: Option<i64>,
+    pub force_daemon_sets: bool,
+    /// Keys from `--startup-taint`, `--ignore-taint` and `--status-taint`.
+    pub ignored_taints: Vec<Str>,
+    pub ignored_taint_prefixes: Vec<Str>,
+}
+
+/// The status ConfigMap, in either of its forms.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AutoscalerStatus {
+    pub cluster_unhealthy: bool,
+    /// By ASG name. Every ASG that the autoscaler manages is here.
+    pub groups: BTreeMap<Str, GroupStatus>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GroupStatus {
+    pub unhealthy: bool,
+    pub in_backoff: bool,
+    /// The backoff's error code and message, where the form has them.
+    pub backoff_reason: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Karpenter {
+    pub workload: ObjectRef,
+    /// `VM_MEMORY_OVERHEAD_PERCENT`, a fraction, if stated.
+    pub memory_overhead: Option<f64>,
+    pub reserved_enis: i64,
+    /// `MIN_VALUES_POLICY` is `BestEffort`.
+    pub relaxes_min_values: bool,
+}
+
+/// From the environment of the `aws-node` DaemonSet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct VpcCni {
+    pub prefix_delegation: bool,
+    pub custom_networking: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodePool {
+    pub meta: Meta,
+    /// The template's.
+    pub labels: Labels,
+    pub requirements: Vec<PoolRequirement>,
+    pub taints: Vec<Taint>,
+    pub startup_taints: Vec<Taint>,
+    pub node_class: NodeClassRef,
+    pub limits: ResourceList,
+    /// `status.resources`, with `nodes` from `status.nodes` where it lacks that.
+    pub used: ResourceList,
+    pub weight: i32,
+    /// It has `spec.replicas`.
+    pub is_static: bool,
+    /// Why its `Ready` condition is not true. `None` if it is, or if the object has no conditions at all.
+    pub not_ready: Option<Str>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolRequirement {
+    #[serde(flatten)]
+    pub requirement: Requirement,
+    pub min_values: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct NodeClassRef {
+    pub group: Str,
+    pub kind: Str,
+    pub name: Str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeClass {
+    /// From `status.subnets`: id, zone and zone id. Any of them may be empty.
+    pub subnets: Vec<(Str, Str, Str)>,
+    /// In lower case, from the AMI alias or `amiFamily`: `al2023`, `bottlerocket`, `windows2022` and so on.
+    pub ami_family: Str,
+    /// The size of the volume that pods' storage is on, if stated.
+    pub disk: Option<Quantity>,
+    /// `instanceStorePolicy` is `RAID0`.
+    pub uses_instance_store: bool,
+    pub kubelet: KubeletSettings,
+}
+
+/// A node that Karpenter has decided to launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeClaim {
+    pub pool: Str,
+    /// The claim's name, labels, taints (not the startup ones) and `status.allocatable`.
+    pub node: Node,
+    pub initialized: bool,
+    pub deleting: bool,
+    pub created: Option<Timestamp>,
+    /// The message of a `Launched` condition that is false, or unknown with the reason of a failure.
+    pub launch_failure: Str,
+}
