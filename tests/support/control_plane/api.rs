@@ -126,9 +126,17 @@ impl Api {
         }
     }
 
+    /// Deletes at once, and is refused if the object is gone or has another UID.
+    pub async fn delete_uid(&self, path: &str, uid: &str) -> Result<()> {
+        let options =
+            json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background", "preconditions": {"uid": uid}});
+        self.send(Method::DELETE, path, Some(&options)).await.map(drop)
+    }
+
     /// The events of a collection, as `{"type": ..., "object": ...}`, beginning with an `ADDED` for each object.
     pub async fn watch(&self, collection: &str) -> Result<impl Stream<Item = Result<Value>> + use<>> {
-        let request = Request::get(format!("{collection}?watch=true")).body(Vec::new())?;
+        // Without a version the server waits for its cache to prove itself current, which etcd 3.4.16 cannot tell it.
+        let request = Request::get(format!("{collection}?watch=true&resourceVersion=0")).body(Vec::new())?;
         Ok(self.client.request_stream(request).await?.lines().map(|line| {
             let event: Value = serde_json::from_str(&line?)?;
             ensure!(event["type"] != "ERROR", "the watch failed: {}", event["object"]["message"]);

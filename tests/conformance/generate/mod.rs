@@ -1,0 +1,118 @@
+//! A cluster and its cases, as a pure function of a seed.
+
+mod admission;
+mod aimed;
+mod constraints;
+mod invalid;
+mod nodes;
+mod pods;
+mod resources;
+mod storage;
+mod workloads;
+
+use std::ops::RangeInclusive;
+
+use serde_json::Value;
+
+pub use self::{
+    storage::{EBS_DRIVER, bound_annotations},
+    workloads::WorkloadCase,
+};
+
+pub const POD_CASES: usize = 82;
+pub const WORKLOAD_CASES: usize = 18;
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+/// Below every other class, and never preempts.
+pub const IDLE_CLASS: &str = "idle";
+
+const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];
+const APPS: [&str; 4] = ["web", "db", "cache", "batch"];
+
+pub struct Scenario {
+    /// Created one layer after the other, since pods need their classes and must not meet limits made for the cases.
+    pub layers: Vec<Vec<Value>>,
+    pub pods: Vec<Value>,
+    /// Added after the pod cases: a cordoned node, and a namespace and quota for each workload that meets one.
+    pub workload_layers: Vec<Vec<Value>>,
+    pub workloads: Vec<WorkloadCase>,
+}
+
+/// The names that cases may refer to.
+struct World {
+    seed: u64,
+    /// The first holds the claims. Each has the seed in its name, because admission caches what it read for a name.
+    teams: [String; 3],
+    /// Has a LimitRange.
+    limited: String,
+    /// Has quotas.
+    metered: String,
+    nodes: Vec<String>,
+}
+
+pub fn scenario(seed: u64) -> Scenario {
+    let dice = &mut Dice(fastrand::Rng::with_seed(seed));
+    let world = &World {
+        seed,
+        teams: ["shop", "data", "ops"].map(|team| format!("{team}-{seed}")),
+        limited: format!("limited-{seed}"),
+        metered: format!("metered-{seed}"),
+        nodes: (0..dice.between(3..=11)).map(|i| format!("n{i}")).collect(),
+    };
+    let mut base = admission::namespaces(dice, world);
+    base.extend(admission::classes(dice));
+    base.extend(world.nodes.iter().flat_map(|name| nodes::node(dice, name)));
+    let fixtures = pods::fixtures(dice, world);
+    let pods = (0..POD_CASES).map(|i| match dice.chance(43) {
+        true => aimed::case(dice, world, &format!("p{i}"), &fixtures),
+        false => pods::case(dice, world, &format!("p{i}")),
+    });
+    let pods = pods.collect();
+    let layers = vec![base, storage::objects(dice, world), fixtures, admission::limits(dice, world)];
+
+    let mut added = nodes::node(dice, "cordoned");
+    added[0]["spec"]["unschedulable"] = true.into();
+    let mut quotas = Vec::new();
+    let mut workloads = Vec::new();
+    for i in 0..WORKLOAD_CASES {
+        let case = workloads::case(dice, world, &format!("w{i}x"));
+        if let Some((namespace, quota)) = case.quota.clone() {
+            added.push(namespace);
+            quotas.push(quota);
+        }
+        workloads.push(case);
+    }
+    Scenario { layers, pods, workload_layers: vec![added, quotas], workloads }
+}
+
+struct Dice(fastrand::Rng);
+
+impl Dice {
+    fn chance(&mut self, percent: u32) -> bool {
+        self.0.u32(0..100) < percent
+    }
+
+    fn between(&mut self, range: RangeInclusive<usize>) -> usize {
+        self.0.u32(*range.start() as u32..=*range.end() as u32) as usize
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.between(0..=choices.len() - 1)].clone()
+    }
+
+    /// One or more, each at most once.
+    fn some<T: Clone>(&mut self, choices: &[T], most: usize) -> Vec<T> {
+        let mut all = choices.to_vec();
+        self.0.shuffle(&mut all);
+        all.truncate(self.between(1..=most));
+        all
+    }
+
+    fn weighted<T: Copy>(&mut self, choices: &[(usize, T)]) -> T {
+        let all: Vec<T> = choices.iter().flat_map(|&(weight, choice)| std::iter::repeat_n(choice, weight)).collect();
+        self.pick(&all)
+    }
+}
+
+/// Adds one trait to a pod or a pod template.
+type Feature = fn(&mut Dice, &World, &mut Value);
