@@ -39,4 +39,5 @@ postgres:
 # Starts the service on a private Postgres, ingests the examples, and asks about them over gRPC.
 demo: postgres
 	$(CARGO) build --no-default-features
-	@scripts/demo $(CARGO) run --quiet --no-default-features --
+	@scripts/demo "$$($(CARGO) metadata --format-version 1 --no-deps | \
+		sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/debug/podberth"

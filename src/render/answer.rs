@@ -110,7 +110,11 @@ fn facts(placement: &v1::Placement) -> Vec<(&'static str, Vec<String>)> {
             ("Stuck on", nodes(&coverage.stuck_nodes, coverage.stuck_node_count)),
             ("Skips", nodes(&coverage.skipped_nodes, coverage.skipped_node_count)),
         ]),
-        None => facts.push(("Room on", nodes(&placement.fitting_nodes, placement.fitting_node_count))),
+        None if placement.verdict() == Verdict::Fits => {
+            facts.push(("Room on", nodes(&placement.fitting_nodes, placement.fitting_node_count)));
+        }
+        // Room for the first replica would read as a contradiction of the table, which is about a later one.
+        None => {}
     }
     let message = Some(placement.scheduler_message.clone()).filter(|message| !message.is_empty());
     facts.push(("Scheduler", message.into_iter().collect()));

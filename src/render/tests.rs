@@ -65,7 +65,7 @@ fn text_keeps_to_its_width() {
 }
 
 #[test]
-fn preemption_and_a_daemon_set() {
+fn workloads_that_fit() {
     let response: v1::ExplainResponse = parse(json!({"placements": [
         {"cluster": "prod", "workload": named("StatefulSet", "db"), "verdict": "VERDICT_FITS_AFTER_PREEMPTION",
          "restartVerdict": "VERDICT_BLOCKED", "summary": "It fits once 1 pod is evicted.", "nodeCount": 1,
@@ -79,7 +79,12 @@ fn preemption_and_a_daemon_set() {
         {"cluster": "prod", "workload": named("DaemonSet", "logs"), "verdict": "VERDICT_FITS", "nodeCount": 3,
          "restartVerdict": "VERDICT_FITS", "summary": "All its pods run.", "replicas": {"wanted": 2, "running": 2},
          "daemonCoverage": {"coveredNodes": ["a", "b"], "coveredNodeCount": 2,
-                            "skippedNodes": ["c"], "skippedNodeCount": 1}}]}));
+                            "skippedNodes": ["c"], "skippedNodeCount": 1}},
+        {"cluster": "prod", "workload": named("Pod", "web"), "verdict": "VERDICT_FITS", "summary": "It fits.",
+         "replicas": {"wanted": 1, "fitMin": 1, "fitMax": 1},
+         "fittingNodes": ["a", "b", "c", "d"], "fittingNodeCount": 6, "nodeCount": 8,
+         "groups": [{"name": "general", "verdict": "VERDICT_FITS", "nodeCount": 8, "fittingNodeCount": 6,
+                     "blockers": [{"nodeCount": 2, "message": "the node is cordoned"}]}]}]}));
     insta::assert_snapshot!(text(&response, 100));
 }
 
