@@ -1,6 +1,6 @@
 //! podberth's own document: when a half was collected, and what could not be.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -35,8 +35,9 @@ struct Document {
     failed: BTreeMap<String, String>,
 }
 
-impl Collection {
-    pub fn to_json(&self) -> String {
+impl fmt::Display for Collection {
+    /// The document, as one line of JSON.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut document = Document {
             api_version: API_VERSION.into(),
             kind: KIND.into(),
@@ -54,9 +55,11 @@ impl Collection {
                 Coverage::Failed(error) => document.failed.extend([(kind.to_string(), error.to_string())]),
             }
         }
-        serde_json::json!(document).to_string()
+        serde_json::json!(document).fmt(f)
     }
+}
 
+impl Collection {
     pub(super) fn parse(piece: Piece<'_>) -> Result<Self, Stop> {
         super::documents::check(piece)?;
         let document: Document = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(piece.json))

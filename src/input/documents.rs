@@ -150,7 +150,8 @@ impl Type {
 
     /// For a list of what was skipped: the kind, with its group if that is what tells it from one that is read.
     pub fn describe(&self) -> String {
-        let printable = |text: &str| -> String { text.chars().filter(char::is_ascii_graphic).take(63).collect() };
+        let printable =
+            |text: &str| -> String { text.chars().filter(|letter| !letter.is_control()).take(63).collect() };
         match super::Kind::from_name(&self.kind) {
             Some(_) if super::Kind::recognise(&self.api_version, &self.kind).is_none() => {
                 format!("{} ({})", self.kind, printable(&self.api_version))

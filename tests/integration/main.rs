@@ -3,6 +3,7 @@
 mod cli;
 mod docs;
 mod ingest;
+mod input;
 mod layers;
 mod postgres;
 #[path = "../support/server.rs"]

@@ -52,7 +52,8 @@ pub(in crate::input) fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
     let node: Str =
         spec.remove("nodeName").map_or(Ok(Str::default()), |name| parse_field("spec.nodeName", name.get()))?;
     let mut spec = shapes.spec(serde_json::to_string(&spec).unwrap_or_default())?;
-    if !node.is_empty() && !(status.container_statuses.is_empty() && status.init_container_statuses.is_empty()) {
+    let is_resizing = !status.container_statuses.is_empty() || !status.init_container_statuses.is_empty();
+    if is_resizing && !node.is_empty() {
         count_resize(Arc::make_mut(&mut spec), &status);
     }
     let conditions = &status.conditions;

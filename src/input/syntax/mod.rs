@@ -1,6 +1,7 @@
 //! Cuts a stream of JSON or YAML into pieces of JSON. A list's items come one by one, so that none is held whole.
 
 mod json;
+mod lines;
 mod scalar;
 mod text;
 mod yaml;

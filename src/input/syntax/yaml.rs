@@ -2,12 +2,12 @@
 //!
 //! It works on the parser's events, which give a line for each item and let a list be read one item at a time.
 
-use std::{cell::Cell, collections::HashMap, fmt::Write as _, io::BufRead};
+use std::{collections::HashMap, fmt::Write as _, io::BufRead};
 
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, ParseResult, Parser, ScalarStyle};
 
-use super::{LARGEST_PIECE, Part, Piece, Sink, push_key, read_line, scalar, skip_log, too_large};
+use super::{LARGEST_PIECE, Part, Piece, Sink, lines::Lines, push_key, scalar, too_large};
 use crate::input::error::Stop;
 
 const DEEPEST: usize = 200;
@@ -17,12 +17,11 @@ const VALUE_BYTES: usize = 96;
 const MOST_COPIED: usize = 64 << 20;
 
 pub(super) fn split(reader: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    let failure = Cell::new(None);
-    let lines = std::iter::from_fn(|| next_line(reader).unwrap_or_else(|stop| failure.replace(Some(stop)).and(None)));
+    let mut lines = Lines::new(reader, first_line);
     let mut options = Options::default();
     options.set_emit_comments(false);
-    let mut composer = Composer {
-        events: &mut Parser::new_from_iter_with_options(lines.fuse().flatten(), options),
+    let outcome = Composer {
+        events: &mut Parser::new_from_iter_with_options(lines.by_ref().fuse().flatten(), options),
         lines_before: first_line - 1,
         line: first_line,
         anchors: HashMap::new(),
@@ -30,21 +29,9 @@ pub(super) fn split(reader: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'
         duplicates: Vec::new(),
         held: 0,
         copied: 0,
-    };
-    let outcome = composer.stream(sink);
-    failure.take().map_or(outcome, Err)
-}
-
-/// A container's log in a dump becomes as many empty lines.
-fn next_line(reader: &mut dyn BufRead) -> Result<Option<Vec<char>>, Stop> {
-    let mut line = Vec::new();
-    if !read_line(reader, &mut line)? {
-        return Ok(None);
     }
-    Ok(Some(match skip_log(&line, reader)? {
-        Some(lines) => vec!['\n'; lines as usize + 1],
-        None => String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').chars().collect(),
-    }))
+    .stream(sink);
+    lines.explain(outcome)
 }
 
 struct Composer<'e> {
@@ -254,7 +241,7 @@ impl Composer<'_> {
 
 type ReadItems<'f, C> = dyn FnMut(&mut C, &Map<String, Value>) -> Result<(), Stop> + 'f;
 
-const COMPLEX_KEY: &str = "a key is itself a map or a list; if this is a template with {{ }}, render it first";
+const COMPLEX_KEY: &str = "a key is itself a map or a list";
 
 fn json(value: &impl serde::Serialize) -> String {
     // Writing JSON values to memory cannot fail.

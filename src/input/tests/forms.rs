@@ -44,6 +44,8 @@ fn every_form_in_every_encoding_gives_the_same_objects() {
     let forms = [
         ("kubectl json", GET_JSON.into()),
         ("kubectl yaml", GET_YAML.into()),
+        ("yaml in a code fence", format!("```yaml\n{GET_YAML}```\n")),
+        ("json in a code fence", format!("```json\n{GET_JSON}```")),
         ("API lists", API_LISTS.into()),
         ("API lists with kind last", sorted_lists.collect()),
         ("dump json", DUMP_JSON.into()),
@@ -96,12 +98,13 @@ fn a_broken_file_is_named_with_its_line_and_none_of_its_values() {
         ("{\"kind\": \"Secret\"}\nhunter2", "in:2: not valid JSON: there is more text"),
         ("kind: Secret\ndata:\n  a: hunter2\n b: hunter2\n", "in:4: not valid YAML: "),
         ("kind: Secret\ndata:\n  a: *hunter2\n", "in:3: not valid YAML: "),
-        (
-            "kind: Pod\nmetadata:\n  name: {{ hunter2 }}\n",
-            "in:3: a key is itself a map or a list; if this is a template",
-        ),
+        ("kind: Pod\nmetadata:\n  name: {{ hunter2 }}\n", "in:3: a key is itself a map or a list; line 3 has {{ }}"),
         ("# one\n---\nkind: Pod\nspec: {}\n", "in:3: this Pod has no name"),
         ("[\n{\"metadata\": {\"name\": \"hunter2\"}}]", "in:2: this object has no `kind`"),
+        (
+            "kind:\u{a0}Pod\nmetadata:\n",
+            "in:2: not valid YAML: mapping values are not allowed in this context; line 1 has a no-break",
+        ),
         ("PK\x03\x04hunter2", "in: this is an archive"),
         ("\x7fELF\x02\x01\0\0hunter2", "in: this is not text"),
     ];
@@ -229,7 +232,7 @@ fn a_collection_states_the_time_and_outranks_the_objects() {
     ];
     let coverage = coverage.into_iter().map(|(kind, coverage)| (kind.into(), coverage)).collect();
     let info = HalfInfo { taken_at: "2026-01-31T09:00:00Z".parse().unwrap(), allow_list: 0, coverage };
-    let stated = Collection { half: Half::Kubernetes, info: info.clone() }.to_json();
+    let stated = Collection { half: Half::Kubernetes, info: info.clone() }.to_string();
     let (_folder, paths) = folder(&[("a.json", stated.as_bytes()), ("b.json", GET_JSON.as_bytes())]);
     assert_eq!(read_snapshot(&paths, "prod", Timestamp::MAX).unwrap().0.info.kubernetes, Some(info));
     assert!(items(stated.replace("2026-01-31T09", "Monday")).unwrap_err().cause.contains("wrong `takenAt`"));

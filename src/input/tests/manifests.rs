@@ -1,7 +1,7 @@
 //! Manifests. What is accepted and refused here is what kubectl and kube-apiserver 1.34 accept and refuse.
 
 use super::*;
-use crate::model::*;
+use crate::{input::manifest::read_manifests, model::*};
 
 const RELEASE: &str = "---
 # Source: app/templates/empty.yaml
