@@ -60,7 +60,7 @@ impl Stage {
     pub async fn settle(&mut self, workload: &Value) -> Result<Settled> {
         let (case, started) = (workload.name(), Instant::now());
         let (mut wait, mut idle) = (SHORTEST_WAIT, false);
-        let mut confirming = None;
+        let (mut confirming, mut evicted) = (None, 0);
         loop {
             let messages = || self.pods(case).map(message).collect::<Vec<_>>();
             ensure!(started.elapsed() < PATIENCE, "{case} did not settle: {:?}  {:?}", self.state(case), messages());
@@ -81,6 +81,11 @@ impl Stage {
                 // The scheduler retries a pending pod only on some events, and says nothing if its verdict stands.
                 let woken: Vec<_> =
                     pending.iter().map(message).filter(|it| it.contains("were unschedulable")).collect();
+                if workload["kind"] == "DaemonSet" && self.disturbed().len() > evicted {
+                    evicted = self.disturbed().len();
+                    self.retry(workload, &pending).await?;
+                    continue;
+                }
                 if !complete && confirming != state {
                     if outdated {
                         tokio::time::sleep(ROLLOUT_PAUSE).await;
@@ -99,9 +104,21 @@ impl Stage {
             }
             if wait == LONGEST_WAIT {
                 self.touch(workload).await?;
+                // Kubernetes 1.34 does not wake a preemptor when its victim's anti-affinity was all that stood in its way.
+                let nominated: Vec<_> = pending.into_iter().filter(|pod| !pod.nominated_node().is_empty()).collect();
+                self.retry(workload, &nominated).await?;
             }
             idle = !self.mirror.advance(wait).await?;
             wait = if idle { LONGEST_WAIT.min(wait * 2) } else { SHORTEST_WAIT };
+        }
+    }
+
+    /// A DaemonSet's pod looks at no other node, so no node wakes it; its controller makes it again instead.
+    async fn retry(&mut self, workload: &Value, pending: &[Value]) -> Result<()> {
+        match workload.text("/kind") {
+            _ if pending.is_empty() => Ok(()),
+            "DaemonSet" => self.remove(pending).await,
+            _ => self.wake_pending_pods().await,
         }
     }
 
@@ -111,9 +128,9 @@ impl Stage {
 
     /// Changes whenever a pending pod's chances might.
     fn state(&self, case: &str) -> Vec<String> {
-        let pods = self
-            .pods(case)
-            .map(|pod| format!("{} {} on {}{}", pod.name(), pod.uid(), pod.node(), pod.nominated_node()));
+        let pods = self.pods(case).map(|pod| {
+            format!("{} {} on {:?}, nominated {:?}", pod.name(), pod.uid(), pod.node(), pod.nominated_node())
+        });
         let sets = self.mirror.all("ReplicaSet").map(|set| format!("{} wants {}", set.name(), wanted(set)));
         pods.chain(sets).chain(self.disturbed().into_iter().map(|it| it.name().to_owned())).collect()
     }
