@@ -1,4 +1,4 @@
-//! How many replicas fit, over the orders in which the scheduler might place them.
+//! How many replicas fit, over the orders in which they might be placed and a rollout's old pods deleted.
 //!
 //! Mostly the order cannot matter, and one run is exact. Where it can, every order is tried within a budget, after a
 //! sample that stands if the budget runs out.
@@ -11,13 +11,14 @@ use super::{
     preemption,
     run::{Choice, Run},
 };
+use crate::model::{PodSpec, SpreadConstraint, WhenUnsatisfiable};
 
 /// Roughly the number of node visits that the sample, and then the search, may each spend.
 const BUDGET: usize = 200_000;
 /// What a step costs besides its nodes, in node visits.
 const STEP_COST: usize = 40;
 const MOST_SAMPLES: usize = 48;
-/// The search recurses once for each pod.
+/// The search recurses once for each pod, new or old.
 const MOST_SEARCHED_PODS: usize = 64;
 
 pub struct Range<'a> {
@@ -28,10 +29,17 @@ pub struct Range<'a> {
 }
 
 pub fn explore<'a>(cluster: &Cluster, plan: &'a Plan) -> Range<'a> {
-    let start = Run::new(cluster.clone(), plan);
-    let mut first = start.clone();
-    let matters = first.advance() && order_matters(&first, plan);
+    let start = Run::unstarted(cluster.clone(), plan);
+    let mut first = Run::new(cluster.clone(), plan);
+    let placement_matters = first.advance() && (order_matters(&first, plan) || leans_on_old_pods(&start, plan));
     let worst = first.finish(Choice::Spread);
+    // Which old pod goes first cannot matter if none goes, or if the new ones fit beside them all.
+    let deletion_matters = || {
+        plan.rolling.is_some()
+            && worst.old_pods().count() < plan.retire.len()
+            && !start.clone().keeping_old_pods().finish(Choice::Spread).queue.is_empty()
+    };
+    let matters = placement_matters || deletion_matters();
     let mut range = Range { most: worst.placed(), worst, sampled: false };
     if matters {
         let steps = BUDGET / (cluster.nodes.len() + STEP_COST);
@@ -40,7 +48,8 @@ pub fn explore<'a>(cluster: &Cluster, plan: &'a Plan) -> Range<'a> {
             range.include(start.clone().finish(choice));
         }
         // The search varies the nodes, but not which of several different pods goes first.
-        let is_searchable = plan.pods.len() <= MOST_SEARCHED_PODS.min(steps);
+        let rolled = if plan.rolling.is_some() { plan.retire.len() } else { 0 };
+        let is_searchable = plan.pods.len().max(rolled) <= MOST_SEARCHED_PODS.min(steps);
         let is_complete = is_searchable && range.search(start, plan, &mut FxHashSet::default(), steps);
         range.sampled = !is_complete || plan.varied && !plan.ordered;
     }
@@ -55,6 +64,15 @@ fn order_matters(run: &Run, plan: &Plan) -> bool {
     plan.varied || couplings > 1 || couplings == 1 && pods_leave
 }
 
+/// Whether an old pod can open a node to a new one, and not only stand in its way.
+fn leans_on_old_pods(run: &Run, plan: &Plan) -> bool {
+    let leans = |spec: &PodSpec| {
+        let is_strict = |it: &SpreadConstraint| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule;
+        spec.topology_spread_constraints.iter().any(is_strict) || !spec.affinity.pod_affinity.required.is_empty()
+    };
+    plan.rolling.is_some() && run.old_pods().next().is_some() && plan.pods.first().is_some_and(|pod| leans(pod.spec()))
+}
+
 impl<'a> Range<'a> {
     fn include(&mut self, run: Run<'a>) {
         self.most = self.most.max(run.placed());
@@ -66,22 +84,34 @@ impl<'a> Range<'a> {
     /// Returns false if it ran out of budget.
     fn search(&mut self, mut run: Run<'a>, plan: &Plan, seen: &mut FxHashSet<u64>, budget: usize) -> bool {
         loop {
-            if !run.advance() || !order_matters(&run, plan) {
+            let (retirable, leans) = (run.retirable(), leans_on_old_pods(&run, plan));
+            if retirable == 1 && !leans {
+                run.retire(0);
+                continue;
+            }
+            let has_pod = run.advance();
+            let places_matter = has_pod && (leans || order_matters(&run, plan));
+            let deletions_matter = plan.rolling.is_some() && run.old_pods().next().is_some();
+            if !has_pod && (retirable == 0 || run.queue.is_empty()) || !places_matter && !deletions_matter {
                 self.include(run.finish(Choice::Spread));
                 return true;
             }
-            let options = run.options();
-            if options.is_empty() {
-                run.take(None);
+            let mut options = if places_matter && (retirable == 0 || leans) { run.options() } else { Vec::new() };
+            // A new pod can overtake an old one that is ending, but does not preempt for want of its room.
+            options.retain(|option| retirable == 0 || option.victims.is_empty());
+            if options.is_empty() && retirable == 0 {
+                run.take_by(Choice::Spread);
                 continue;
             }
-            return options.into_iter().all(|option| {
-                let key = run.fingerprint_after(option.node);
-                !seen.insert(key) || {
-                    let mut next = run.clone();
-                    next.take(Some(option));
-                    seen.len() <= budget && self.search(next, plan, seen, budget)
-                }
+            let after = |step: &dyn Fn(&mut Run<'a>)| {
+                let mut next = run.clone();
+                step(&mut next);
+                next
+            };
+            let deletions = (0..retirable).map(|which| after(&|next| next.retire(which)));
+            let placements = options.iter().map(|option| after(&|next| next.take(Some(option.clone()))));
+            return deletions.chain(placements).all(|next| {
+                !seen.insert(next.fingerprint()) || seen.len() <= budget && self.search(next, plan, seen, budget)
             });
         }
     }

@@ -79,7 +79,23 @@ fn eviction(cluster: &Cluster, filter: &Filter, node: NodeId) -> Option<Eviction
             victims.push((pod.id, breaks_budget));
         }
     }
-    Some(Eviction { node, victims })
+    completed(cluster, filter, Eviction { node, victims })
+}
+
+/// The scheduler takes any victim that a spread constraint selects as lowering its count, even one that it never
+/// counted. Once that victim is gone the pod still does not fit, and the scheduler preempts again.
+fn completed(cluster: &Cluster, filter: &Filter, mut first: Eviction) -> Option<Eviction> {
+    let spread = &filter.pod.spec().topology_spread_constraints;
+    let counts_none = spread.iter().any(|it| it.label_selector.as_ref().is_some_and(LabelSelector::is_empty));
+    let ends_anyway = || first.victims.iter().any(|(id, _)| cluster.pod(*id).pod.terminating);
+    if counts_none || !spread.is_empty() && ends_anyway() {
+        let (mut cluster, mut filter) = (cluster.clone(), filter.clone());
+        first.carry_out(&mut cluster, &mut filter);
+        if !filter.fits(&cluster, first.node) {
+            first.victims.extend(eviction(&cluster, &filter, first.node)?.victims);
+        }
+    }
+    Some(first)
 }
 
 /// For each pod in turn, whether evicting it and those before it overdraws a budget.

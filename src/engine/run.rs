@@ -10,6 +10,9 @@ use super::{
 };
 use crate::model::*;
 
+/// Keeps a step of a large rollout from looking at every old pod.
+const MOST_DELETION_CHOICES: usize = 64;
+
 /// How to choose among the nodes that fit. The scheduler's choice depends on scores, and on chance among equals.
 #[derive(Clone, Copy)]
 pub enum Choice {
@@ -37,6 +40,8 @@ pub struct Run<'a> {
     pub queue: VecDeque<usize>,
     /// How many at the back of the queue have been tried since a pod was last placed.
     tried: usize,
+    /// The old pods in the order of their deletion. The first `retired` are gone.
+    old: Vec<PodId>,
     retired: usize,
     /// For the front of the queue, once `advance` has been called.
     filter: Option<Filter>,
@@ -48,13 +53,23 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    /// With the old pods gone that go before any new one is placed.
     pub fn new(cluster: Cluster, plan: &'a Plan) -> Self {
+        let mut run = Self::unstarted(cluster, plan);
+        while run.retirable() > 0 {
+            run.retire(0);
+        }
+        run
+    }
+
+    pub fn unstarted(cluster: Cluster, plan: &'a Plan) -> Self {
         let queue = (0..plan.pods.len()).collect();
-        let mut run = Self {
+        Self {
             plan,
             cluster,
             queue,
             tried: 0,
+            old: plan.retire.iter().map(|(_, id)| *id).collect(),
             retired: 0,
             filter: None,
             last_node: None,
@@ -62,9 +77,13 @@ impl<'a> Run<'a> {
             preempting: 0,
             first_preemption: None,
             fingerprint: 0,
-        };
-        run.retire();
-        run
+        }
+    }
+
+    /// A run in which no further old pod goes.
+    pub fn keeping_old_pods(mut self) -> Self {
+        self.old.truncate(self.retired);
+        self
     }
 
     pub fn placed(&self) -> usize {
@@ -72,8 +91,37 @@ impl<'a> Run<'a> {
     }
 
     /// The old pods that the controller has yet to delete.
-    pub fn old_pods(&self) -> impl Iterator<Item = PodId> + use<'a> {
-        self.plan.retire[self.retired..].iter().map(|(_, id)| *id)
+    pub fn old_pods(&self) -> impl Iterator<Item = PodId> {
+        self.old[self.retired..].iter().copied()
+    }
+
+    /// How many of `old_pods` could be the one that the controller deletes now. Zero if it has to wait.
+    ///
+    /// Among equally healthy pods, a ReplicaSet goes by how many new ones have reached their nodes by then, by
+    /// roughly how old they are, and then by UID. So any of them may be next.
+    pub fn retirable(&self) -> usize {
+        let Some(first) = self.old_pods().next().filter(|_| self.plan.retire[self.retired].0 <= self.placed()) else {
+            return 0;
+        };
+        let health = |id: PodId| {
+            let pod = &self.cluster.pod(id).pod;
+            (pod.terminating, pod.node.is_empty(), pod.phase == Phase::Running, pod.ready)
+        };
+        let choices = if self.plan.rolling.is_some() { MOST_DELETION_CHOICES } else { 1 };
+        self.old_pods().take(choices).take_while(|id| health(*id) == health(first)).count()
+    }
+
+    /// Deletes one of the first `retirable` old pods.
+    pub fn retire(&mut self, which: usize) {
+        self.old.swap(self.retired, self.retired + which);
+        let id = self.old[self.retired];
+        self.retired += 1;
+        self.fingerprint = self.fingerprint.wrapping_add(mix(!(id as u64)));
+        if self.cluster.remove_pod(id)
+            && let Some(filter) = &mut self.filter
+        {
+            filter.note(self.cluster.pod(id), -1);
+        }
     }
 
     /// Turns to the next pod that is worth trying. Returns false when the run is over.
@@ -113,27 +161,48 @@ impl<'a> Run<'a> {
             self.preempting += 1;
         }
         filter.bind(&mut self.cluster, option.node);
-        self.fingerprint = self.fingerprint_after(option.node);
+        let which = self.queue.front().filter(|_| self.plan.varied).map_or(0, |at| *at as u64);
+        self.fingerprint = self.fingerprint.wrapping_add(mix(which << 32 | option.node as u64));
         self.queue.pop_front();
         (self.tried, self.last_node) = (0, Some(option.node));
-        self.retire();
     }
 
-    /// Equal for runs that, with the current pod on this node, have put the same pods in the same places.
-    pub fn fingerprint_after(&self, node: NodeId) -> u64 {
-        let which = self.queue.front().filter(|_| self.plan.varied).map_or(0, |at| *at as u64);
-        self.fingerprint.wrapping_add(mix(which << 32 | node as u64))
+    /// Equal for runs that have put the same pods in the same places, and deleted the same old ones.
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint
     }
 
     pub fn finish(mut self, choice: Choice) -> Self {
         if let (Choice::Random(seed), true) = (choice, self.plan.varied && !self.plan.ordered) {
             self.queue.make_contiguous().sort_by_key(|at| mix(mix(seed) ^ *at as u64));
         }
-        while self.advance() {
-            let option = self.choose(choice);
-            self.take(option);
+        loop {
+            self.retire_due(choice);
+            if !self.advance() {
+                return self;
+            }
+            self.take_by(choice);
         }
-        self
+    }
+
+    /// Places the current pod or passes over it.
+    pub fn take_by(&mut self, choice: Choice) {
+        let fitting = self.fitting_node(choice);
+        self.take(fitting.or_else(|| preemption::best(&self.cluster, self.filter.as_ref()?)));
+    }
+
+    /// Old pods take a while to end, so in a random run a new one that fits sometimes overtakes them.
+    fn retire_due(&mut self, choice: Choice) {
+        while let count @ 1.. = self.retirable() {
+            let bits = match choice {
+                Choice::Random(seed) if self.plan.rolling.is_some() => mix(mix(!seed) ^ self.fingerprint) as usize,
+                _ => 0,
+            };
+            match (bits & 1 == 1 && self.advance()).then(|| self.fitting_node(choice)).flatten() {
+                Some(option) => self.take(Some(option)),
+                None => self.retire((bits >> 1) % count),
+            }
+        }
     }
 
     /// The first pod that is left without a node, and the cluster as the run leaves it.
@@ -142,7 +211,7 @@ impl<'a> Run<'a> {
         Some(Moment { filter: Filter::new(&self.cluster, pod), cluster: self.cluster.clone() })
     }
 
-    fn choose(&self, choice: Choice) -> Option<Eviction> {
+    fn fitting_node(&self, choice: Choice) -> Option<Eviction> {
         let (cluster, filter) = (&self.cluster, self.filter.as_ref()?);
         let count = cluster.nodes.len().max(1);
         let first_from =
@@ -162,7 +231,7 @@ impl<'a> Run<'a> {
                 fitting.iter().nth(mix(mix(seed) ^ self.placed() as u64) as usize % fitting.len().max(1))
             }
         });
-        node.map(|node| Eviction { node, victims: Vec::new() }).or_else(|| preemption::best(cluster, filter))
+        node.map(|node| Eviction { node, victims: Vec::new() })
     }
 
     /// The scheduler tries a pod's nominated node first, and takes it if it fits.
@@ -177,17 +246,6 @@ impl<'a> Run<'a> {
         let alike = if self.plan.varied || self.queue.iter().any(is_nominated) { 1 } else { self.queue.len() };
         self.queue.rotate_left(alike.min(self.queue.len()));
         self.tried += alike;
-    }
-
-    fn retire(&mut self) {
-        while let Some((_, id)) = self.plan.retire.get(self.retired).filter(|(after, _)| *after <= self.placed()) {
-            self.retired += 1;
-            if self.cluster.remove_pod(*id)
-                && let Some(filter) = &mut self.filter
-            {
-                filter.note(self.cluster.pod(*id), -1);
-            }
-        }
     }
 }
 

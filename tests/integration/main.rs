@@ -6,6 +6,7 @@ mod ingest;
 mod input;
 mod layers;
 mod postgres;
+mod scheduling;
 #[path = "../support/server.rs"]
 mod server;
 mod service;

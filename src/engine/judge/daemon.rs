@@ -1,6 +1,6 @@
 //! The verdict on a DaemonSet: each node that should run its pod is judged by itself.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use super::{Detail, Judged, halt_verdict, names, summary};
 use crate::{
@@ -99,8 +99,10 @@ fn place(cluster: &mut Cluster, plan: &DaemonPlan, todo: &NodeSet, ledger: &mut 
     let shareable =
         plan.pod.as_ref().filter(|pod| pod.spec().topology_spread_constraints.is_empty() && plan.waiting.is_empty());
     let mut kept: Option<Filter> = None;
-    for node in todo.iter() {
-        if !plan.waiting.contains_key(&node) {
+    let mut queue: VecDeque<NodeId> = todo.iter().collect();
+    let mut victims_seen = 0;
+    while let Some(node) = queue.pop_front() {
+        if !plan.waiting.contains_key(&node) && !outcome.unplaced.contains(node) {
             let created = plan.pod.as_ref().filter(|_| plan.halt.is_empty()).ok_or_else(|| plan.halt.clone());
             if let Err(causes) = created.and_then(|pod| ledger.create_pod(pod.spec())) {
                 outcome.halt = causes;
@@ -120,7 +122,13 @@ fn place(cluster: &mut Cluster, plan: &DaemonPlan, todo: &NodeSet, ledger: &mut 
         } else {
             outcome.unplaced.insert(node);
         }
+        // A victim on one node can have kept the pods off the other nodes of its zone.
+        if queue.is_empty() && outcome.victims.len() > victims_seen {
+            victims_seen = outcome.victims.len();
+            queue.extend(outcome.unplaced.without(&outcome.covered).iter());
+        }
         kept = Some(filter);
     }
+    outcome.unplaced -= &outcome.covered;
     outcome
 }

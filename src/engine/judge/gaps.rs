@@ -246,6 +246,16 @@ impl Search<'_> {
             let could = Could { hinder: true, help: spec.scheduling_gates.is_empty() };
             self.add(GapReason::NotModelled, ObjectRef::new("Scheduler", "", name.clone()), message, could);
         }
+        // The API server lets this through. The scheduler fails on it only when it has nodes to choose between.
+        let preferred =
+            spec.affinity.node_affinity.preferred.iter().flat_map(|term| &term.preference.match_expressions);
+        for requirement in preferred.filter(|it| !it.is_parsable() && spec.node_name.is_empty()) {
+            let message = format!(
+                "the scheduler cannot parse the preferred node affinity {requirement}, and gives up on the pod whenever \
+                 more than one node fits"
+            );
+            self.add(GapReason::NotModelled, self.placement.workload.clone(), message, HINDER);
+        }
         for claim in &spec.resource_claims {
             let message =
                 format!("the pod has the device claim {}, and podberth does not model device allocation", claim.name);
