@@ -1,4 +1,4 @@
-//! Stand-ins for the kubelets, the volume binder and the CSI provisioners. They leave fixtures as they are.
+//! Stand-ins for the kubelets, the volume binder, the CSI provisioners and the garbage collector. They leave fixtures as they are.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -41,8 +41,15 @@ impl Stage {
         Ok(!ending.is_empty() || !starting.is_empty())
     }
 
-    /// Binds the claims that the scheduler matched to a volume, and provisions those that are due.
+    /// Binds the claims that the scheduler matched to a volume, provisions those that are due, and collects those of
+    /// deleted pods' ephemeral volumes.
     pub async fn play_storage(&mut self) -> Result<bool> {
+        let is_orphan = |claim: &&Value| {
+            let Some(owner) = claim.items("/metadata/ownerReferences").first() else { return false };
+            self.mirror.is_gone(owner.text("/uid"))
+        };
+        let orphans: Vec<_> = self.mirror.all(CLAIM).filter(is_orphan).cloned().collect();
+        self.remove(&orphans).await?;
         let unbound =
             self.mirror.all(CLAIM).filter(|claim| !claim.has("/spec/volumeName") && self.fixture(claim).is_none());
         let mut acted = false;
@@ -135,7 +142,7 @@ impl Stage {
         let is_own = |name: &&String| name.contains(pod.name());
         let volume_of_own = message.contains("persistentvolume \"pvc-") || message.contains("non-existent pv(s)");
         names.iter().any(|name| is_own(&name))
-            && (names.iter().filter(is_own).any(|name| message.contains(&format!("{name}\"")))
+            && (names.iter().filter(is_own).any(|name| message.contains(name.as_str()))
                 || volume_of_own
                 || message.contains("unbound immediate") && !claims().any(never_bound))
     }

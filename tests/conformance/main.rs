@@ -9,6 +9,7 @@ mod generate;
 mod json;
 mod mirror;
 mod pod_cases;
+mod preemption;
 mod probe;
 mod report;
 mod rules;

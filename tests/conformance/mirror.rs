@@ -85,6 +85,10 @@ impl Mirror {
         }
     }
 
+    pub fn is_gone(&self, uid: &str) -> bool {
+        self.gone.contains(uid)
+    }
+
     pub fn forget(&mut self, object: &Value) {
         self.gone.insert(object.uid().to_owned());
         if self.current(object).is_some_and(|known| known.uid() == object.uid())

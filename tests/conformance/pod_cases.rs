@@ -1,9 +1,8 @@
-//! Single pods: refusals, feasible nodes, the scheduler's message, and preemption.
+//! Single pods: refusals, feasible nodes, and the scheduler's message.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    slice,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use anyhow::{Result, ensure};
@@ -11,8 +10,9 @@ use serde_json::Value;
 
 use crate::{
     advisor::{Advice, Advisor},
-    extender::{Allow, Seen},
+    extender::Seen,
     json::Json,
+    preemption,
     probe::{Probe, first_sentence, submit},
     report::{Faults, Outcome},
     rules,
@@ -42,8 +42,7 @@ pub async fn run(stage: &mut Stage, advisor: &Advisor, pods: &[Value], outcomes:
             Probe::Judged { message, seen } => {
                 compare(advice, message, seen, &mut outcome, &mut faults);
                 if seen.feasible.is_empty() && !seen.victims_by_node.is_empty() {
-                    compare_victims(advice, seen, &names, &mut faults);
-                    preempt(stage, advice, &mut faults).await?;
+                    preemption::compare(stage, advice, seen, &names, &mut faults).await?;
                     outcome.decided.insert(rules::PREEMPTION);
                 }
             }
@@ -109,8 +108,9 @@ fn compare(advice: &Advice, message: &str, seen: &Seen, outcome: &mut Outcome, f
         outcome.narrowed.extend(rules::named_in(sentence));
         return;
     }
-    let verdict = if seen.victims_by_node.is_empty() { "BLOCKED" } else { "FITS_AFTER_PREEMPTION" };
-    faults.equal("verdict", advice.verdict(), verdict);
+    if seen.victims_by_node.is_empty() {
+        faults.equal("verdict", advice.verdict(), "BLOCKED");
+    }
     faults.equal("message", advice.placement.text("/schedulerMessage"), sentence);
     outcome.decided.extend(rules::named_in(sentence));
     if message.contains("preemptionPolicy=Never") {
@@ -119,51 +119,4 @@ fn compare(advice: &Advice, message: &str, seen: &Seen, outcome: &mut Outcome, f
     if seen.victims_by_node.values().any(|victims| victims.budget_violations > 0) {
         outcome.decided.insert(rules::BUDGET);
     }
-}
-
-/// The node is podberth's to choose, among those that break the fewest budgets. Its victims are not.
-fn compare_victims(advice: &Advice, seen: &Seen, names_by_uid: &BTreeMap<String, String>, faults: &mut Faults) {
-    let named = advice.placement.items("/victims");
-    let node = named.first().map(|victim| victim.text("/node")).unwrap_or_default();
-    let Some(real) = seen.victims_by_node.get(node) else {
-        return faults
-            .add(format!("podberth preempts on {node:?}, Kubernetes on one of {:?}", seen.victims_by_node.keys()));
-    };
-    let real_names = real.pods.iter().map(|victim| names_by_uid.get(&victim.uid).map_or("", String::as_str));
-    faults.equal("victims", named.iter().map(|it| it.text("/pod/name")).collect::<BTreeSet<_>>(), real_names.collect());
-    let fewest = seen.victims_by_node.values().map(|victims| victims.budget_violations).min().unwrap_or_default();
-    faults.equal("broken budgets", named.iter().filter(|it| it["breaksBudget"] == true).count(), fewest);
-}
-
-/// Deletes exactly the victims that podberth names and sees that the pod fits; then lets the scheduler preempt.
-async fn preempt(stage: &mut Stage, advice: &Advice, faults: &mut Faults) -> Result<()> {
-    let named = advice.placement.items("/victims");
-    let victims =
-        named.iter().filter_map(|it| stage.mirror.get("Pod", it.text("/pod/namespace"), it.text("/pod/name")));
-    stage.remove(&victims.cloned().collect::<Vec<_>>()).await?;
-    let probe = stage.probe(slice::from_ref(&advice.manifest)).await?.remove(0);
-    if !named.first().is_some_and(|victim| probe.fits_on(victim.text("/node"))) {
-        faults.add(format!("the victims named do not make room: {}", probe.to_json()));
-    }
-    stage.restore().await?;
-
-    stage.extender.allow(Allow::Preemption(advice.manifest.name().to_owned()));
-    let pod = stage.api.create(&advice.manifest).await?;
-    stage.verdict(&pod).await?;
-    if stage.mirror.current(&pod).is_none_or(|pod| pod.nominated_node().is_empty()) {
-        faults.add("the scheduler found victims, but nominated no node".into());
-    }
-    // Victims are evicted in the background, and none may fall after the fixtures have been put back.
-    let victims = stage
-        .mirror
-        .current(&pod)
-        .and_then(|now| stage.extender.seen(pod.uid()).victims_by_node.remove(now.nominated_node()));
-    let victims = victims.map(|victims| victims.pods).unwrap_or_default();
-    let started = Instant::now();
-    while stage.mirror.all("Pod").any(|it| !it.is_terminating() && victims.iter().any(|victim| victim.uid == it.uid()))
-    {
-        ensure!(started.elapsed() < PATIENCE, "the victims of {} were not evicted", pod.name());
-        stage.mirror.advance(Duration::from_secs(1)).await?;
-    }
-    stage.restore().await
 }

@@ -72,7 +72,8 @@ pub fn node_affinity(dice: &mut Dice, world: &World, pod: &mut Value) {
         node_terms(pod).push(json!({"matchExpressions": expressions}));
     }
     if dice.chance(15) {
-        let preferred = json!([{"weight": 50, "preference": {"matchExpressions": [node_expression(dice, world)]}}]);
+        let expression = json!({"key": POOL, "operator": "In", "values": [dice.pick(&POOLS)]});
+        let preferred = json!([{"weight": 50, "preference": {"matchExpressions": [expression]}}]);
         pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] = preferred;
     }
 }

@@ -69,6 +69,8 @@ fn node_affinity(dice: &mut Dice) -> Value {
     match dice.between(0..=9) {
         0 => json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": []}}),
         1..=2 => {
+            // One that is accepted but cannot be parsed fails in scoring, which a held pod never reaches.
+            let term = dice.pick(&[expression("In", &[]), expression("Equals", &["5"]), expression("Gt", &["4"])]);
             let preferred = json!([{"weight": dice.pick(&[0, 1, 100, 101]), "preference": term}]);
             json!({"preferredDuringSchedulingIgnoredDuringExecution": preferred})
         }

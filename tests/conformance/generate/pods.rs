@@ -1,5 +1,7 @@
 //! The pods that are already in the cluster, and the single pods that are asked about.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{APPS, Dice, Feature, World, admission, constraints, invalid, resources, storage};
@@ -34,7 +36,12 @@ pub fn fixtures(dice: &mut Dice, world: &World) -> Vec<Value> {
     dice.0.shuffle(&mut places);
     let mut pods = Vec::new();
     for (i, node) in places.into_iter().enumerate() {
-        let mut pod = fixture(dice, world, &format!("running-{i}"), repelling);
+        let mut pod = loop {
+            let pod = fixture(dice, world, &format!("running-{i}"), repelling);
+            if is_possible(&pod, pods.iter().filter(|other: &&Value| other.node() == node)) {
+                break pod;
+            }
+        };
         pod["spec"]["nodeName"] = node.into();
         pod["spec"]["priorityClassName"] = dice.pick(&["zero", "zero", "low", "low", "mid", "high"]).into();
         // No two start together, so that the order in which victims are spared is defined.
@@ -63,6 +70,17 @@ pub fn fixtures(dice: &mut Dice, world: &World) -> Vec<Value> {
         pods.push(pod);
     }
     pods
+}
+
+/// A kubelet runs no two pods with one host port, and only one pod has a ReadWriteOncePod claim. In a cluster that
+/// breaks either rule, the scheduler takes one holder's eviction as freeing what the other still holds.
+fn is_possible<'a>(pod: &Value, mut neighbours: impl Iterator<Item = &'a Value>) -> bool {
+    let ports = |pod: &Value| {
+        let containers = pod.items("/spec/containers").iter().chain(pod.items("/spec/initContainers"));
+        containers.flat_map(|it| it.items("/ports")).map(|port| port.count("/containerPort")).collect::<BTreeSet<_>>()
+    };
+    pod.items("/spec/volumes").iter().all(|volume| volume.text("/persistentVolumeClaim/claimName") != "exclusive")
+        && neighbours.all(|other| ports(other).is_disjoint(&ports(pod)))
 }
 
 fn fixture(dice: &mut Dice, world: &World, name: &str, repelling: u32) -> Value {
