@@ -31,7 +31,9 @@ impl SnapshotBuilder {
     }
 
     pub(super) fn try_add(&mut self, object: &Object) -> Result<(), decode::Fault> {
-        (object.kind.row().decode)(object, &mut self.shapes).map(|filing| self.file(object, filing))
+        let filing = (object.kind.row().decode)(object, &mut self.shapes)?;
+        self.file(object, decode::with_settings(object, filing));
+        Ok(())
     }
 
     fn file(&mut self, object: &Object, filing: Filing) {

@@ -56,6 +56,16 @@ impl Row {
         Self { namespaced: true, ..Self::cluster(api_version, plural, keep, decode) }
     }
 
+    const fn aws(
+        plural: &'static str,
+        found_at: &'static [&'static str],
+        named_by: &'static [&'static str],
+        keep: &'static Keep,
+        decode: Decoder,
+    ) -> Self {
+        Self { half: Half::Aws, found_at, named_by, ..Self::cluster("aws.podberth.io/v1", plural, keep, decode) }
+    }
+
     const fn also_in(self, other_groups: &'static [&'static str]) -> Self {
         Self { other_groups, ..self }
     }
@@ -97,6 +107,7 @@ macro_rules! kinds {
 }
 
 const STORAGE: &str = "storage.k8s.io/v1";
+const KARPENTER: &str = "karpenter.sh/v1";
 const EXTENSIONS: &[&str] = &["extensions"];
 
 kinds! {
@@ -123,6 +134,46 @@ kinds! {
     ResourceQuota => Row::namespaced("v1", "resourcequotas", &allow::QUOTA, decode::quota);
     PodDisruptionBudget => Row::namespaced("policy/v1", "poddisruptionbudgets", &allow::BUDGET, decode::budget);
     Event => Row::namespaced("v1", "events", &allow::EVENT, decode::event).also_in(&["events.k8s.io"]);
+    ConfigMap => Row::namespaced("v1", "configmaps", &allow::CONFIG_MAP, decode::autoscaler_status);
+    NodePool => Row::cluster(KARPENTER, "nodepools", &allow::NODE_POOL, decode::node_pool);
+    NodeClaim => Row::cluster(KARPENTER, "nodeclaims", &allow::NODE_CLAIM, decode::node_claim);
+    EC2NodeClass => Row::cluster("karpenter.k8s.aws/v1", "ec2nodeclasses", &allow::NODE_CLASS, decode::node_class);
+    NodeClass => Row::cluster("eks.amazonaws.com/v1", "nodeclasses", &allow::NODE_CLASS, decode::node_class);
+
+    EksCluster => Row::aws("EKS clusters", &["cluster"], &["/name"], &allow::EKS_CLUSTER, decode::eks_cluster);
+    AutoScalingGroup => Row::aws(
+        "Auto Scaling groups", &["AutoScalingGroups"], &["/AutoScalingGroupName"],
+        &allow::AUTO_SCALING_GROUP, decode::auto_scaling_group,
+    );
+    ScalingActivity =>
+        Row::aws("scaling activities", &["Activities"], &["/ActivityId"], &allow::ACTIVITY, decode::activity);
+    LaunchTemplateVersion => Row::aws(
+        "launch template versions", &["LaunchTemplateVersions"], &["/LaunchTemplateId", "/VersionNumber"],
+        &allow::LAUNCH_TEMPLATE_VERSION, decode::launch_template_version,
+    );
+    LaunchConfiguration => Row::aws(
+        "launch configurations", &["LaunchConfigurations"], &["/LaunchConfigurationName"],
+        &allow::LAUNCH_CONFIGURATION, decode::launch_configuration,
+    );
+    Instance =>
+        Row::aws("instances", &["Reservations", "Instances"], &["/InstanceId"], &allow::INSTANCE, decode::instance);
+    InstanceType => Row::aws(
+        "instance types", &["InstanceTypes"], &["/InstanceType"], &allow::INSTANCE_TYPE, decode::instance_type,
+    );
+    InstanceTypeOffering => Row::aws(
+        "instance type offerings", &["InstanceTypeOfferings"], &["/InstanceType", "/Location"],
+        &allow::OFFERING, decode::offering,
+    );
+    Subnet => Row::aws("subnets", &["Subnets"], &["/SubnetId"], &allow::SUBNET, decode::subnet);
+    NodeGroup => Row::aws("node groups", &["nodegroup"], &["/nodegroupName"], &allow::NODE_GROUP, decode::node_group);
+    FargateProfile => Row::aws(
+        "Fargate profiles", &["fargateProfile"], &["/fargateProfileName"],
+        &allow::FARGATE_PROFILE, decode::fargate_profile,
+    );
+    ClusterConfig => Row {
+        half: Half::Aws,
+        ..Row::cluster("eksctl.io/v1alpha5", "cluster configs", &allow::CLUSTER_CONFIG, decode::cluster_config)
+    };
 }
 
 impl Kind {
@@ -140,7 +191,7 @@ impl Kind {
         group_of(self.api_version())
     }
 
-    /// As in a URL or an RBAC rule.
+    /// As in a URL or an RBAC rule. In the AWS half, plain words.
     pub fn plural(self) -> &'static str {
         self.row().plural
     }
@@ -153,6 +204,12 @@ impl Kind {
     pub fn is_workload(self) -> bool {
         use Kind::*;
         matches!(self, Pod | Deployment | ReplicaSet | DaemonSet | StatefulSet | Job | CronJob | Rollout)
+    }
+
+    /// Whether it tells of nodes that could be added, which is no part of a manifest.
+    pub(super) fn is_about_scaling(self) -> bool {
+        use Kind::*;
+        self.half() == Half::Aws || matches!(self, ConfigMap | NodePool | NodeClaim | EC2NodeClass | NodeClass)
     }
 
     /// Goes by group as well as name, since custom resources are also called Node and Job.

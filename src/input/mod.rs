@@ -4,6 +4,7 @@
 //! cut down to its `allow_list`. Only such [`Object`]s are sent or stored, and only they are decoded into the model.
 
 mod allow_list;
+mod aws_output;
 mod builder;
 mod collection;
 mod decode;
@@ -14,10 +15,13 @@ mod kind;
 mod manifest;
 mod object;
 mod reader;
+mod settings;
+mod shell;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod trim;
+mod user_data;
 
 pub use allow_list::ALLOW_LIST_VERSION;
 pub use builder::SnapshotBuilder;

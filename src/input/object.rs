@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Kind, error::Stop, kind::Row, trim::without_nul};
+use super::{Kind, error::Stop, kind::Row, settings, trim::without_nul};
 
 /// etcd holds at most 1.5 MiB of an object. These leave room for indentation, and bound what decoding one can take.
 const LARGEST_WRITTEN: usize = 16 << 20;
@@ -29,6 +29,7 @@ impl Object {
         let Some(mut kept @ Value::Object(_)) = row.keep.apply(json).map_err(|error| Stop::json(line, &error))? else {
             return Ok(None);
         };
+        settings::keep(kind, json, &mut kept);
         let name = name_of(row, &kept).ok_or_else(|| {
             let fields: Vec<_> = row.named_by.iter().map(|at| at.trim_start_matches('/').replace('/', ".")).collect();
             Stop::at(line, format!("this {kind} has no name: {} must be set, as text", fields.join(" and ")))

@@ -6,10 +6,9 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde_json::value::RawValue;
 
 use super::{
-    ALLOW_LIST_VERSION, Collection, Half, Kind, Object, ReadError, collection,
+    ALLOW_LIST_VERSION, Collection, Half, Kind, Object, ReadError, aws_output, collection,
     documents::{self, Documents, Found, Type},
     error::Stop,
     syntax::{self, Piece, Text},
@@ -138,50 +137,67 @@ impl<'e> Reader<'e> {
     /// Whether the document was recognised, if only as a kind to skip.
     fn document(&mut self, file: &str, of: &Type, piece: Piece<'_>) -> Result<bool, Stop> {
         if let Some(kind) = Kind::recognise(&of.api_version, &of.kind) {
-            self.object(file, kind, &of.api_version, piece)?;
+            // Only the autoscaler's own ConfigMap is read; the others say nothing of what was collected.
+            if self.object(file, kind, &of.api_version, piece)? || kind != Kind::ConfigMap {
+                self.cover(kind, Coverage::Collected);
+            } else {
+                self.skip(of);
+            }
         } else if of.api_version == collection::API_VERSION && of.kind == collection::KIND {
             self.collection(Collection::parse(piece)?)?;
         } else if of.kind.is_empty() {
             return self.kindless(file, piece);
         } else {
             documents::check(piece)?;
-            let full = self.read.skipped.len() >= MOST_SKIPPED_KINDS;
-            let name = Some(of.describe()).filter(|name| !full || self.read.skipped.contains_key(name));
-            *self.read.skipped.entry(name.unwrap_or_else(|| "other".into())).or_default() += 1;
+            self.skip(of);
         }
         Ok(true)
     }
 
-    fn object(&mut self, file: &str, kind: Kind, api_version: &str, piece: Piece<'_>) -> Result<(), Stop> {
-        self.cover(kind, Coverage::Collected);
-        let Some(object) = Object::trim(kind, api_version, piece.json, piece.line)? else { return Ok(()) };
+    fn skip(&mut self, of: &Type) {
+        let full = self.read.skipped.len() >= MOST_SKIPPED_KINDS;
+        let name = Some(of.describe()).filter(|name| !full || self.read.skipped.contains_key(name));
+        *self.read.skipped.entry(name.unwrap_or_else(|| "other".into())).or_default() += 1;
+    }
+
+    /// Whether it was kept.
+    fn object(&mut self, file: &str, kind: Kind, api_version: &str, piece: Piece<'_>) -> Result<bool, Stop> {
+        let Some(object) = Object::trim(kind, api_version, piece.json, piece.line)? else { return Ok(false) };
         for path in piece.duplicates {
             let (line, name) = (piece.line, &object.name);
             self.warn(format!("{file}:{line}: {kind} {name} has {path} more than once; the last one counts"))?;
         }
         self.read.objects += 1;
-        self.emit(Item::Object(object))
+        self.emit(Item::Object(object)).map(|()| true)
     }
 
     /// Output that is known by its content.
     fn kindless(&mut self, file: &str, piece: Piece<'_>) -> Result<bool, Stop> {
         documents::check_kindless(piece)?;
-        let mut known = false;
-        for &kind in Kind::ALL.iter().filter(|kind| !kind.row().found_at.is_empty()) {
-            let Some(objects) = found_at(piece.json, kind.row().found_at) else { continue };
-            known = true;
-            self.cover(kind, Coverage::Collected);
+        let Some(output) = aws_output::read(piece.json) else { return Ok(false) };
+        let mut known = output.objects.is_empty();
+        for (kind, objects) in output.objects {
+            // A key such as `cluster` is in many files, so an output counts only if something in it is of use.
+            let mut counts = objects.is_empty() || kind == Kind::ScalingActivity;
             for json in objects {
-                self.object(file, kind, "", Piece { json, duplicates: &[], ..piece })?;
+                counts |= self.object(file, kind, "", Piece { json, duplicates: &[], ..piece })?;
+            }
+            if counts {
+                known = true;
+                self.page(kind, output.has_next_page);
             }
         }
         Ok(known)
     }
 
+    fn page(&mut self, kind: Kind, has_next_page: bool) {
+        self.cover(kind, Coverage::Collected);
+        if has_next_page { &mut self.paged } else { &mut self.last_pages }.insert(kind);
+    }
+
     fn list(&mut self, of: &Type, has_next_page: bool) {
         if let Some(kind) = Kind::recognise(&of.api_version, &of.kind) {
-            self.cover(kind, Coverage::Collected);
-            if has_next_page { &mut self.paged } else { &mut self.last_pages }.insert(kind);
+            self.page(kind, has_next_page);
         }
     }
 
@@ -212,36 +228,5 @@ impl<'e> Reader<'e> {
     fn emit(&mut self, item: Item) -> Result<(), Stop> {
         self.stopped = self.stopped || (self.each)(item).is_break();
         if self.stopped { Err(Stop::Asked) } else { Ok(()) }
-    }
-}
-
-/// The objects at the end of a path of keys. `None` if the first key is absent, which differs from an empty list.
-fn found_at<'j>(json: &'j str, path: &[&str]) -> Option<Vec<&'j str>> {
-    match (json.as_bytes().first()?, path) {
-        (b'[', _) => {
-            let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-            let objects = items.into_iter().map(RawValue::get).filter(|item| item.starts_with('{'));
-            Some(objects.filter_map(|object| found_at(object, path)).flatten().collect())
-        }
-        (b'{', []) => Some(vec![json]),
-        (b'{', [key, rest @ ..]) => {
-            found_at(serde_json::from_str::<BTreeMap<String, &RawValue>>(json).ok()?.remove(*key)?.get(), rest)
-        }
-        _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn objects_are_found_through_lists_and_an_empty_list_is_not_an_absent_one() {
-        let path = ["Reservations", "Instances"];
-        let output = r#"{"Reservations": [{"Instances": [{"a":1}, {"a":2}]}, {"Instances": [{"a":3}]}]}"#;
-        assert_eq!(found_at(output, &path), Some(vec![r#"{"a":1}"#, r#"{"a":2}"#, r#"{"a":3}"#]));
-        assert_eq!(found_at(r#"{"nodegroup": {"a":1}}"#, &["nodegroup"]), Some(vec![r#"{"a":1}"#]));
-        assert_eq!(found_at(r#"{"Reservations": []}"#, &path), Some(vec![]));
-        assert_eq!(found_at(r#"{"Subnets": []}"#, &path), None);
     }
 }

@@ -17,6 +17,8 @@ pub(super) enum Keep {
     List(&'static Keep),
     /// Every entry of a map.
     Entries(&'static Keep),
+    /// For a field that may be written either way: what to keep of a list, and of a map.
+    ListOrMap(&'static Keep, &'static Keep),
     /// The entries whose key passes, each a scalar.
     Keys(fn(&str) -> bool),
     /// Has the trimmed value changed further, or dropped on `false`. A second pass must change nothing.
@@ -159,6 +161,9 @@ impl<'de> de::Visitor<'de> for &Keep {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        if let Keep::ListOrMap(list, _) = self {
+            return list.visit_seq(items);
+        }
         let Keep::List(keep) = self else {
             while items.next_element::<IgnoredAny>()?.is_some() {}
             // serde would take an empty list for a struct.
@@ -172,6 +177,9 @@ impl<'de> de::Visitor<'de> for &Keep {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        if let Keep::ListOrMap(_, map) = self {
+            return map.visit_map(entries);
+        }
         let mut kept = Map::new();
         while let Some(Key(key)) = entries.next_key()? {
             let Some(keep) = self.under(&key) else {

@@ -2,15 +2,23 @@
 //!
 //! A field belongs here if it bears on placement or on a fix, and not if it changes while placement does not.
 
+mod aws;
 mod cluster;
+mod eksctl;
 mod pod;
+mod scalers;
 mod storage;
+mod text;
 mod workload;
 
+pub(super) use aws::*;
 pub(super) use cluster::*;
+pub(super) use eksctl::*;
 pub(super) use pod::*;
+pub(super) use scalers::*;
 use serde_json::Value;
 pub(super) use storage::*;
+pub(super) use text::*;
 pub(super) use workload::*;
 
 use super::trim::{

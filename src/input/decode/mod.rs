@@ -1,16 +1,24 @@
 //! Trimmed objects into the model. The structs here mirror upstream's JSON, and go no further than this module.
 
+mod aws;
 mod cluster;
+mod eksctl;
+mod karpenter;
 mod pod;
+mod scalers;
 mod shapes;
 mod storage;
 mod workload;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+pub(super) use aws::*;
 pub(super) use cluster::*;
+pub(super) use eksctl::*;
 use jiff::Timestamp;
+pub(super) use karpenter::*;
 pub(super) use pod::*;
+pub(super) use scalers::*;
 use serde::Deserialize;
 pub(super) use shapes::{Shapes, share_equal};
 pub(super) use storage::*;

@@ -78,7 +78,7 @@ fn recognise(of: &Type) -> Option<Kind> {
     let mistaken = || Kind::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(&of.kind));
     Kind::recognise(&of.api_version, &of.kind)
         .or_else(|| mistaken().filter(|_| !group_of(&of.api_version).contains('.')))
-        .filter(|kind| !matches!(kind, Kind::Node | Kind::Event))
+        .filter(|kind| !matches!(kind, Kind::Node | Kind::Event) && !kind.is_about_scaling())
 }
 
 /// Parses a value as kubectl sends it, and notes the keys that JSON repeats.

@@ -43,6 +43,23 @@ pub(super) fn split_yaml(text: Text<'_>, sink: &mut Sink<'_>) -> Result<(), Stop
     yaml::split(&mut text.into_reader(), 1, sink)
 }
 
+/// The documents of a short YAML text that is inside an object. `None` if it is not valid.
+pub(super) fn yaml_values(text: &str) -> Option<Vec<serde_json::Value>> {
+    let mut values = Vec::new();
+    let mut take = |part: Part<'_>| {
+        if let Part::Document(piece) = part {
+            values.push(serde_json::from_str(piece.json).map_err(|error| Stop::json(piece.line, &error))?);
+        }
+        Ok(())
+    };
+    yaml::split(&mut text.as_bytes(), 1, &mut take).ok().map(|()| values)
+}
+
+/// Bytes that may be gzipped, as text.
+pub(super) fn unpacked(bytes: &[u8], limit: u64) -> Option<String> {
+    std::io::read_to_string(Text::open(bytes, limit).ok()?.into_reader()).ok()
+}
+
 /// Cuts up a piece that is itself a list.
 pub(super) fn split_piece(piece: Piece<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
     json::split(&mut piece.json.as_bytes(), piece.line, sink)

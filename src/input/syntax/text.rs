@@ -68,11 +68,13 @@ impl<'a> Text<'a> {
             && marks.find(|byte| !matches!(byte, b'{' | b'[')).is_none_or(|byte| matches!(byte, b'"' | b'}' | b']'))
     }
 
-    /// For a file whose name does not say: whether it starts as kubectl's output does.
+    /// For a file whose name does not say: whether it starts as the output of kubectl or the AWS CLI does.
     pub fn looks_like_objects(&self) -> bool {
         let head = String::from_utf8_lossy(&self.head);
         let first = head.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['#', '-']));
-        if self.is_json() {
+        if crate::input::aws_output::opens(&head) {
+            true
+        } else if self.is_json() {
             head.contains("\"apiVersion\"")
         } else {
             first.is_some_and(|line| line.starts_with("apiVersion:") || line.starts_with("kind:"))

@@ -1,0 +1,176 @@
+//! What is kept of the AWS CLI's output.
+
+use super::*;
+use crate::input::user_data;
+
+const INSTANCE_TAGS: &[&str] = &[
+    "aws:autoscaling:groupName",
+    "aws:ec2launchtemplate:id",
+    "aws:ec2launchtemplate:version",
+    "aws:eks:cluster-name",
+    "eks:cluster-name",
+    "eks:eks-cluster-name",
+    "eks:nodegroup-name",
+    "karpenter.sh/nodeclaim",
+    "karpenter.sh/nodepool",
+];
+
+const TAG: Keep = fields! { "Key": TEXT, "Value": TEXT };
+const TEMPLATE_REF: Keep = fields! { "LaunchTemplateId", "LaunchTemplateName": TEXT, "Version": TEXT };
+const RANGE: Keep = fields! { "Min", "Max" };
+const DISKS: Keep = List(&fields! { "DeviceName", "Ebs": fields! { "VolumeSize" } });
+const USER_DATA: Keep = Refined(&Scalar, user_data::replace);
+
+const TYPE_REQUIREMENTS: Keep = fields! {
+    "BareMetal", "BurstablePerformance", "LocalStorage",
+    "VCpuCount": RANGE,
+    "MemoryMiB": RANGE,
+    "AcceleratorCount": RANGE,
+    "AcceleratorManufacturers": SCALARS,
+    "AcceleratorTypes": SCALARS,
+    "CpuManufacturers": SCALARS,
+    "InstanceGenerations": SCALARS,
+    "AllowedInstanceTypes": SCALARS,
+    "ExcludedInstanceTypes": SCALARS,
+};
+
+/// AWS gives these lists in no fixed order, and a new order is no change.
+pub(super) fn sort_by(list: &mut Value, field: &str) -> bool {
+    if let Some(items) = list.as_array_mut() {
+        items.sort_by(|one, other| one[field].as_str().cmp(&other[field].as_str()));
+    }
+    true
+}
+
+pub(in crate::input) const EKS_CLUSTER: Keep = Refined(
+    &fields! {
+        "name": TEXT, "arn", "version": TEXT, "status",
+        "computeConfig": fields! { "enabled", "nodePools": SCALARS },
+        "kubernetesNetworkConfig": fields! { "ipFamily" },
+    },
+    |cluster| cluster["arn"].as_str().is_some_and(|arn| arn.split(':').nth(2) == Some("eks")),
+);
+
+pub(in crate::input) const AUTO_SCALING_GROUP: Keep = fields! {
+    "AutoScalingGroupName": TEXT, "AutoScalingGroupARN", "MinSize", "MaxSize", "DesiredCapacity", "DesiredCapacityType",
+    "VPCZoneIdentifier", "Status", "LaunchConfigurationName": TEXT,
+    "AvailabilityZones": SCALARS,
+    "LaunchTemplate": TEMPLATE_REF,
+    "MixedInstancesPolicy": fields! {
+        "LaunchTemplate": fields! {
+            "LaunchTemplateSpecification": TEMPLATE_REF,
+            "Overrides": List(&fields! {
+                "InstanceType", "WeightedCapacity": TEXT,
+                "LaunchTemplateSpecification": TEMPLATE_REF,
+                "InstanceRequirements": TYPE_REQUIREMENTS,
+            }),
+        },
+        "InstancesDistribution": fields! { "OnDemandBaseCapacity", "OnDemandPercentageAboveBaseCapacity" },
+    },
+    "Instances": Refined(
+        &List(&fields! { "InstanceId", "InstanceType", "AvailabilityZone", "LifecycleState" }),
+        |members| sort_by(members, "InstanceId"),
+    ),
+    "SuspendedProcesses": Refined(&List(&fields! { "ProcessName" }), |processes| sort_by(processes, "ProcessName")),
+    // Any key may be one that the autoscaler discovers groups by.
+    "Tags": Refined(&List(&TAG), |tags| sort_by(tags, "Key")),
+};
+
+pub(in crate::input) const ACTIVITY: Keep = Refined(
+    &fields! {
+        "ActivityId", "AutoScalingGroupName": TEXT, "StatusCode", "Description", "StatusMessage": MESSAGE,
+        "StartTime": TIME,
+    },
+    |activity| {
+        let removes = activity["Description"].as_str().is_some_and(|text| text.starts_with("Terminating"));
+        remove(activity, "Description");
+        activity["StatusCode"] == "Failed" && !removes
+    },
+);
+
+pub(in crate::input) const LAUNCH_TEMPLATE_VERSION: Keep = fields! {
+    "LaunchTemplateId", "LaunchTemplateName": TEXT, "VersionNumber", "DefaultVersion",
+    "LaunchTemplateData": fields! {
+        "InstanceType", "ImageId",
+        "InstanceRequirements": TYPE_REQUIREMENTS,
+        "InstanceMarketOptions": fields! { "MarketType" },
+        "BlockDeviceMappings": DISKS,
+        "UserData": USER_DATA,
+    },
+};
+
+pub(in crate::input) const LAUNCH_CONFIGURATION: Keep = fields! {
+    "LaunchConfigurationName": TEXT, "InstanceType", "ImageId", "SpotPrice": TEXT,
+    "BlockDeviceMappings": DISKS,
+    "UserData": USER_DATA,
+};
+
+pub(in crate::input) const INSTANCE: Keep = fields! {
+    "InstanceId", "InstanceType", "InstanceLifecycle", "PrivateDnsName", "SubnetId", "LaunchTime": TIME,
+    "Placement": fields! { "AvailabilityZone" },
+    "State": fields! { "Name" },
+    "Tags": Refined(&List(&Refined(&TAG, is_instance_tag)), |tags| sort_by(tags, "Key")),
+};
+
+fn is_instance_tag(tag: &mut Value) -> bool {
+    tag["Key"].as_str().is_some_and(|key| INSTANCE_TAGS.contains(&key) || key.starts_with("kubernetes.io/cluster/"))
+}
+
+const DEVICES: Keep = List(&fields! { "Name": TEXT, "Manufacturer", "Count", "MemoryInfo": fields! { "SizeInMiB" } });
+
+/// `get-instance-types-from-instance-requirements` gives a list of the same name, with names alone.
+pub(in crate::input) const INSTANCE_TYPE: Keep = Refined(
+    &fields! {
+        "InstanceType", "Hypervisor", "BareMetal", "BurstablePerformanceSupported", "CurrentGeneration",
+        "SupportedUsageClasses": SCALARS,
+        "ProcessorInfo": fields! { "Manufacturer", "SustainedClockSpeedInGhz", "SupportedArchitectures": SCALARS },
+        "VCpuInfo": fields! { "DefaultVCpus" },
+        "MemoryInfo": fields! { "SizeInMiB" },
+        "InstanceStorageInfo": fields! { "TotalSizeInGB", "NvmeSupport" },
+        "EbsInfo": fields! { "EbsOptimizedInfo": fields! { "MaximumBandwidthInMbps" } },
+        "NetworkInfo": fields! {
+            "MaximumNetworkInterfaces", "DefaultNetworkCardIndex", "Ipv4AddressesPerInterface",
+            "EncryptionInTransitSupported",
+            "NetworkCards": List(&fields! { "NetworkCardIndex", "MaximumNetworkInterfaces", "BaselineBandwidthInGbps" }),
+            "EfaInfo": fields! { "MaximumEfaInterfaces" },
+        },
+        "GpuInfo": fields! { "Gpus": DEVICES },
+        "NeuronInfo": fields! { "NeuronDevices": DEVICES },
+        "InferenceAcceleratorInfo": fields! { "Accelerators": DEVICES },
+    },
+    |instance_type| !instance_type["VCpuInfo"].is_null(),
+);
+
+pub(in crate::input) const OFFERING: Keep =
+    Refined(&fields! { "InstanceType", "LocationType", "Location" }, |it| it["LocationType"] == "availability-zone");
+
+pub(in crate::input) const SUBNET: Keep =
+    fields! { "SubnetId", "AvailabilityZone", "AvailabilityZoneId", "AvailableIpAddressCount", "Ipv6Native" };
+
+pub(in crate::input) const NODE_GROUP: Keep = Refined(
+    &fields! {
+        "nodegroupName": TEXT, "clusterName": TEXT, "nodegroupArn", "status", "version": TEXT, "capacityType",
+        "amiType", "diskSize",
+        "scalingConfig": fields! { "minSize", "maxSize", "desiredSize" },
+        "instanceTypes": SCALARS,
+        "subnets": SCALARS,
+        "labels": Entries(&TEXT),
+        "taints": List(&fields! { "key": TEXT, "value": TEXT, "effect" }),
+        "tags": Entries(&TEXT),
+        "resources": fields! { "autoScalingGroups": List(&fields! { "name": TEXT }) },
+        "launchTemplate": fields! { "id", "name": TEXT, "version": TEXT },
+        "health": fields! { "issues": List(&fields! { "code", "message": MESSAGE }) },
+    },
+    |group| !group["nodegroupName"].is_null(),
+);
+
+pub(super) const FARGATE_SELECTORS: Keep = List(&fields! { "namespace": TEXT, "labels": Entries(&TEXT) });
+
+pub(in crate::input) const FARGATE_PROFILE: Keep = Refined(
+    &fields! {
+        "fargateProfileName": TEXT, "clusterName": TEXT, "status", "createdAt": TIME,
+        "selectors": FARGATE_SELECTORS,
+        "subnets": SCALARS,
+    },
+    |profile| !profile["fargateProfileName"].is_null(),
+);

@@ -1,0 +1,48 @@
+//! What is kept of an eksctl ClusterConfig.
+
+use super::*;
+use crate::input::user_data;
+
+const TEXTS: Keep = Entries(&TEXT);
+
+/// That a group has a role of its own matters, and which one does not.
+const ONLY_THAT_IT_IS_SET: Keep = Refined(&Scalar, |value| std::mem::replace(value, "(set)".into()) != "");
+
+/// The fields of both kinds of group.
+const GROUPS: Keep = List(&fields! {
+    "name": TEXT, "instanceType", "amiFamily", "ami", "minSize", "maxSize", "desiredCapacity", "propagateASGTags",
+    "maxPodsPerNode", "volumeSize", "spot", "privateNetworking",
+    "instanceTypes": SCALARS,
+    "instanceSelector": fields! { "vCPUs", "memory": TEXT, "gpus", "cpuArchitecture" },
+    "instancesDistribution": fields! {
+        "onDemandBaseCapacity", "onDemandPercentageAboveBaseCapacity",
+        "instanceTypes": SCALARS,
+    },
+    "availabilityZones": SCALARS,
+    "localZones": SCALARS,
+    "subnets": SCALARS,
+    "labels": TEXTS,
+    "taints": ListOrMap(&List(&fields! { "key": TEXT, "value": TEXT, "effect" }), &TEXTS),
+    "tags": TEXTS,
+    "asgSuspendProcesses": SCALARS,
+    "kubeletExtraConfig": KUBELET,
+    "launchTemplate": fields! { "id", "version": TEXT },
+    "overrideBootstrapCommand": Refined(&Scalar, user_data::replace_eksctl_override),
+    "iam": fields! {
+        "instanceProfileARN": ONLY_THAT_IT_IS_SET,
+        "instanceRoleARN": ONLY_THAT_IT_IS_SET,
+        "withAddonPolicies": fields! { "autoScaler" },
+    },
+});
+
+const SUBNETS: Keep = Entries(&fields! { "id", "az" });
+
+pub(in crate::input) const CLUSTER_CONFIG: Keep = fields! {
+    "metadata": fields! { "name": TEXT, "region", "version": TEXT, "tags": TEXTS },
+    "availabilityZones": SCALARS,
+    "vpc": fields! { "subnets": fields! { "private": SUBNETS, "public": SUBNETS } },
+    "nodeGroups": GROUPS,
+    "managedNodeGroups": GROUPS,
+    "fargateProfiles": List(&fields! { "name": TEXT, "selectors": FARGATE_SELECTORS, "subnets": SCALARS }),
+    "autoModeConfig": fields! { "enabled", "nodePools": SCALARS },
+};

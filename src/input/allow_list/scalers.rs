@@ -1,0 +1,68 @@
+//! What is kept of Karpenter's and Auto Mode's objects, and of the autoscaler's status.
+
+use super::*;
+use crate::input::settings::status;
+
+pub(in crate::input) const CONFIG_MAP: Keep =
+    Refined(&fields! { "metadata": fields! { "name", "namespace" }, "data": fields! { "status" } }, status::refine);
+
+pub(super) const KUBELET: Keep = fields! {
+    "maxPods", "podsPerCore",
+    "kubeReserved": QUANTITIES,
+    "systemReserved": QUANTITIES,
+    "evictionHard": QUANTITIES,
+};
+
+const TAINTS: Keep = List(&fields! { "key", "value": TEXT, "effect" });
+const CONDITIONS: Keep =
+    List(&Refined(&fields! { "type", "status": TEXT, "reason", "message": MESSAGE }, |condition| {
+        is_one_of(
+            &condition["type"],
+            &["Ready", "Launched", "Registered", "Initialized", "NodeClassReady", "ValidationSucceeded"],
+        )
+    }));
+
+const CLAIM_SPEC: Keep = fields! {
+    "requirements": List(&fields! { "key", "operator", "minValues", "values": List(&TEXT) }),
+    "taints": TAINTS,
+    "startupTaints": TAINTS,
+    "nodeClassRef": fields! { "group", "kind", "name" },
+};
+
+pub(in crate::input) const NODE_POOL: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! {
+        "weight", "replicas",
+        "limits": QUANTITIES,
+        "template": fields! { "metadata": fields! { "labels": Entries(&TEXT) }, "spec": CLAIM_SPEC },
+    },
+    "status": fields! { "nodes", "resources": QUANTITIES, "conditions": CONDITIONS },
+};
+
+pub(in crate::input) const NODE_CLAIM: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! { "taints": TAINTS, "startupTaints": TAINTS },
+    "status": fields! {
+        "nodeName", "providerID",
+        "allocatable": QUANTITIES,
+        "capacity": QUANTITIES,
+        "conditions": CONDITIONS,
+    },
+};
+
+/// The fields of both kinds of class.
+pub(in crate::input) const NODE_CLASS: Keep = fields! {
+    "metadata": METADATA,
+    "spec": fields! {
+        "amiFamily", "instanceStorePolicy",
+        "amiSelectorTerms": List(&Refined(&fields! { "alias" }, says_something)),
+        "blockDeviceMappings": List(&fields! { "deviceName", "rootVolume", "ebs": fields! { "volumeSize": Quantity } }),
+        "ephemeralStorage": fields! { "size": Quantity },
+        "kubelet": KUBELET,
+    },
+    "status": fields! {
+        // Karpenter orders them by free addresses.
+        "subnets": Refined(&List(&fields! { "id", "zone", "zoneID" }), |subnets| sort_by(subnets, "id")),
+        "conditions": CONDITIONS,
+    },
+};

@@ -1,0 +1,175 @@
+//! EKS's clusters, managed node groups and Fargate profiles.
+
+use super::*;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClusterInfo {
+    name: Str,
+    arn: Str,
+    version: Str,
+    compute_config: Compute,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Compute {
+    enabled: bool,
+}
+
+pub(in crate::input) fn eks_cluster(object: &Object, _: &mut Shapes) -> Decoded {
+    let ClusterInfo { name, arn, version, compute_config } = parse(&object.json)?;
+    let part = |at| Str::new(arn.split(':').nth(at).unwrap_or_default());
+    let cluster = EksCluster { name, region: part(3), account: part(4), version, auto_mode: compute_config.enabled };
+    in_inventory(|aws| aws.cluster = Some(cluster))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Group {
+    nodegroup_name: Str,
+    cluster_name: Str,
+    nodegroup_arn: Str,
+    status: Str,
+    version: Str,
+    capacity_type: Option<Str>,
+    ami_type: Str,
+    disk_size: Option<i64>,
+    scaling_config: Sizes,
+    instance_types: Vec<Str>,
+    subnets: Vec<Str>,
+    labels: Labels,
+    taints: Vec<GroupTaint>,
+    tags: Labels,
+    resources: Owned,
+    launch_template: Option<Template>,
+    health: Health,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Sizes {
+    min_size: i32,
+    max_size: i32,
+    desired_size: i32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct GroupTaint {
+    key: Str,
+    value: Option<Str>,
+    effect: Str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Owned {
+    auto_scaling_groups: Vec<Named>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    name: Str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Template {
+    id: Str,
+    name: Str,
+    version: Str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Health {
+    issues: Vec<Issue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Issue {
+    code: Str,
+    message: Str,
+}
+
+impl From<GroupTaint> for Taint {
+    fn from(GroupTaint { key, value, effect }: GroupTaint) -> Self {
+        let effect = match effect.as_str() {
+            "NO_SCHEDULE" => Effect::NoSchedule,
+            "NO_EXECUTE" => Effect::NoExecute,
+            "PREFER_NO_SCHEDULE" => Effect::PreferNoSchedule,
+            _ => effect.into(),
+        };
+        Self::new(key, value.unwrap_or_default(), effect)
+    }
+}
+
+pub(in crate::input) fn node_group(object: &Object, _: &mut Shapes) -> Decoded {
+    let stated: Group = parse(&object.json)?;
+    let group = NodeGroup {
+        name: stated.nodegroup_name,
+        cluster: stated.cluster_name,
+        arn: stated.nodegroup_arn,
+        status: stated.status,
+        version: stated.version,
+        capacity_type: stated.capacity_type.unwrap_or("ON_DEMAND".into()),
+        ami_type: stated.ami_type,
+        min_size: stated.scaling_config.min_size,
+        max_size: stated.scaling_config.max_size,
+        desired: stated.scaling_config.desired_size,
+        instance_types: stated.instance_types,
+        disk_gib: stated.disk_size,
+        subnets: stated.subnets,
+        labels: stated.labels,
+        taints_without_value: stated.taints.iter().filter(|it| it.value.is_none()).map(|it| it.key.clone()).collect(),
+        taints: stated.taints.into_iter().map(Into::into).collect(),
+        tags: stated.tags,
+        auto_scaling_groups: stated.resources.auto_scaling_groups.into_iter().map(|group| group.name).collect(),
+        launch_template: stated.launch_template.map(|Template { id, name, version }| TemplateRef { id, name, version }),
+        issues: stated.health.issues.into_iter().map(|Issue { code, message }| HealthIssue { code, message }).collect(),
+    };
+    in_inventory(|aws| drop(aws.node_groups.insert(group.name.clone(), Arc::new(group))))
+}
+
+/// As EKS describes it, or as eksctl declares it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(in crate::input::decode) struct Profile {
+    #[serde(alias = "fargateProfileName")]
+    name: Str,
+    cluster_name: Str,
+    status: Str,
+    created_at: Time,
+    selectors: Vec<Selector>,
+    subnets: Vec<Str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Selector {
+    namespace: Str,
+    labels: Labels,
+}
+
+impl From<Profile> for FargateProfile {
+    fn from(stated: Profile) -> Self {
+        let selector = |Selector { namespace, labels }| FargateSelector { namespace, labels };
+        Self {
+            name: stated.name,
+            cluster: stated.cluster_name,
+            status: stated.status,
+            created: stated.created_at.0,
+            selectors: stated.selectors.into_iter().map(selector).collect(),
+            subnets: stated.subnets,
+            declared: false,
+        }
+    }
+}
+
+pub(in crate::input) fn fargate_profile(object: &Object, _: &mut Shapes) -> Decoded {
+    let profile = FargateProfile::from(parse::<Profile>(&object.json)?);
+    in_inventory(|aws| drop(aws.fargate_profiles.insert(profile.name.clone(), Arc::new(profile))))
+}

@@ -1,0 +1,179 @@
+//! Karpenter's and Auto Mode's pools, claims and classes.
+
+use serde_json::Value;
+
+use super::{scalers::in_scalers, *};
+use crate::input::user_data::Kubelet;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PoolSpec {
+    weight: i32,
+    replicas: Option<i64>,
+    limits: ResourceList,
+    template: Parts<ClaimSpec>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClaimSpec {
+    requirements: Vec<PoolRequirement>,
+    taints: Vec<Taint>,
+    startup_taints: Vec<Taint>,
+    node_class_ref: NodeClassRef,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PoolStatus {
+    nodes: Option<i64>,
+    resources: ResourceList,
+    conditions: Conditions,
+}
+
+/// YAML takes a bare `True` as a boolean.
+fn is_true(condition: &Condition) -> bool {
+    condition.status.eq_ignore_ascii_case("true")
+}
+
+fn cause(condition: &Condition) -> Str {
+    let stated = [&condition.message, &condition.reason].into_iter().find(|text| !text.is_empty());
+    stated.cloned().unwrap_or_else(|| format!("{} is {}", condition.r#type, condition.status).into())
+}
+
+pub(in crate::input) fn node_pool(object: &Object, _: &mut Shapes) -> Decoded {
+    let Parts { metadata, spec, mut status } = parse::<Parts<PoolSpec, PoolStatus>>(&object.json)?;
+    let Parts { metadata: Metadata { labels, .. }, spec: mut claim, .. } = spec.template;
+    if let Some(nodes) = status.nodes {
+        status.resources.entry("nodes".into()).or_insert(Quantity::from_units(nodes));
+    }
+    // Before v1, the name was enough.
+    if claim.node_class_ref.group.is_empty() && claim.node_class_ref.kind != "NodeClass" {
+        (claim.node_class_ref.group, claim.node_class_ref.kind) = ("karpenter.k8s.aws".into(), "EC2NodeClass".into());
+    }
+    let not_ready = match status.conditions.get("Ready") {
+        Some(ready) => (!is_true(ready)).then(|| cause(ready)),
+        None => (!status.conditions.0.is_empty()).then(|| "it has no Ready condition".into()),
+    };
+    let pool = NodePool {
+        meta: metadata.into(),
+        labels,
+        requirements: claim.requirements,
+        taints: claim.taints,
+        startup_taints: claim.startup_taints,
+        node_class: claim.node_class_ref,
+        limits: spec.limits,
+        used: status.resources,
+        weight: spec.weight,
+        is_static: spec.replicas.is_some(),
+        not_ready,
+    };
+    in_scalers(|scalers| drop(scalers.node_pools.insert(pool.meta.name.clone(), Arc::new(pool))))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClaimStatus {
+    #[serde(rename = "providerID")]
+    provider_id: Str,
+    allocatable: ResourceList,
+    capacity: ResourceList,
+    conditions: Conditions,
+}
+
+pub(in crate::input) fn node_claim(object: &Object, _: &mut Shapes) -> Decoded {
+    let Parts { metadata, spec, status } = parse::<Parts<ClaimSpec, ClaimStatus>>(&object.json)?;
+    let has_failed = |launched: &&Condition| {
+        let is_waiting =
+            launched.status == "Unknown" && matches!(launched.reason.as_str(), "" | "AwaitingReconciliation");
+        !is_true(launched) && !is_waiting
+    };
+    let claim = NodeClaim {
+        pool: metadata.labels.get("karpenter.sh/nodepool").cloned().unwrap_or_default(),
+        initialized: status.conditions.get("Initialized").is_some_and(is_true),
+        deleting: metadata.deletion_timestamp.is_some(),
+        created: metadata.creation_timestamp.0,
+        launch_failure: status.conditions.get("Launched").filter(has_failed).map(cause).unwrap_or_default(),
+        node: Node {
+            name: metadata.name,
+            labels: metadata.labels,
+            taints: spec.taints,
+            allocatable: status.allocatable,
+            capacity: status.capacity,
+            provider_id: status.provider_id,
+            created: metadata.creation_timestamp.0,
+            ..Node::default()
+        },
+    };
+    in_scalers(|scalers| scalers.node_claims.push(claim))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClassSpec {
+    ami_family: Str,
+    ami_selector_terms: Vec<AmiTerm>,
+    instance_store_policy: Str,
+    block_device_mappings: Vec<Mapping>,
+    ephemeral_storage: Disk,
+    kubelet: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct AmiTerm {
+    alias: Str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Mapping {
+    device_name: Str,
+    root_volume: bool,
+    ebs: Disk,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Disk {
+    #[serde(alias = "volumeSize")]
+    size: Option<Quantity>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClassStatus {
+    subnets: Vec<ClassSubnet>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClassSubnet {
+    id: Str,
+    zone: Str,
+    #[serde(rename = "zoneID")]
+    zone_id: Str,
+}
+
+pub(in crate::input) fn node_class(object: &Object, _: &mut Shapes) -> Decoded {
+    let Parts { metadata, spec, status } = parse::<Parts<ClassSpec, ClassStatus>>(&object.json)?;
+    let alias = spec.ami_selector_terms.first().and_then(|term| term.alias.split('@').next());
+    let ami_family = alias.unwrap_or(&spec.ami_family).to_lowercase();
+    let disks = &spec.block_device_mappings;
+    let on = |device: &str| disks.iter().find(|disk| disk.device_name == device);
+    let for_pods = disks.iter().find(|disk| disk.root_volume).or_else(|| match ami_family.as_str() {
+        "custom" => disks.last(),
+        "bottlerocket" => on("/dev/xvdb"),
+        family if family.starts_with("windows") || family == "ubuntu" => on("/dev/sda1"),
+        _ => on("/dev/xvda"),
+    });
+    let class = NodeClass {
+        subnets: status.subnets.into_iter().map(|subnet| (subnet.id, subnet.zone, subnet.zone_id)).collect(),
+        disk: for_pods.and_then(|disk| disk.ebs.size).or(spec.ephemeral_storage.size),
+        ami_family: ami_family.into(),
+        uses_instance_store: spec.instance_store_policy == "RAID0",
+        kubelet: Kubelet::settings(&spec.kubelet),
+    };
+    let id = (Str::new(object.kind.name()), metadata.name);
+    in_scalers(|scalers| drop(scalers.node_classes.insert(id, class)))
+}

@@ -1,0 +1,86 @@
+//! cloud-init's YAML: eksctl's files, and the commands of anyone's.
+
+use serde_json::Value;
+
+use super::{EKSCTL_COMPUTED_LABELS, Format, Reading, from_base64, kubelet, nodeadm, script, syntax};
+use crate::input::{
+    object::text_of,
+    shell::{UNKNOWN, Variables},
+};
+
+pub(super) fn read(text: &str, reading: &mut Reading) {
+    let Some(config) = syntax::yaml_values(&without_jinja(text)).and_then(|documents| documents.into_iter().next())
+    else {
+        return reading.doubt(text);
+    };
+    let files = || config["write_files"].as_array().into_iter().flatten();
+    let is_eksctls = |file: &&Value| file["path"].as_str().is_some_and(|path| path.contains("/eksctl/"));
+    let content = |path: &str| files().find(|file| file["path"] == path).map(plain_content);
+    let environment = content("/etc/eksctl/kubelet.env");
+    if let Some(environment) = &environment {
+        let value =
+            |name: &str| environment.lines().find_map(|line| line.trim().strip_prefix(name)).unwrap_or_default();
+        let computed = EKSCTL_COMPUTED_LABELS.map(|key| format!("{key}={UNKNOWN}")).join(",");
+        let labels = format!("{},{computed}", value("NODE_LABELS="));
+        reading.found(Format::Eksctl);
+        reading.variables = eksctl_variables(&labels, value("NODE_TAINTS="), value("MAX_PODS="));
+        let extra = content("/etc/eksctl/kubelet-extra.json").and_then(|json| serde_json::from_str(&json).ok());
+        kubelet::apply_config(&extra.unwrap_or_default(), &mut reading.record);
+    }
+    for file in files().filter(|file| !is_eksctls(file)) {
+        let content = file["content"].as_str().unwrap_or_default();
+        if file["encoding"].as_str().is_some_and(|it| it != "text/plain") || content.starts_with("#!") {
+            reading.layer(content.as_bytes());
+        } else if !nodeadm::read(content, reading) {
+            reading.doubt(content);
+        }
+    }
+    let commands = ["bootcmd", "runcmd"].iter().filter_map(|name| config[name].as_array()).flatten();
+    let commands = commands.map(command_line).collect::<Vec<_>>().join("\n");
+    let flags_before = reading.flags.len();
+    script::read(&commands, reading);
+    // Unless an override makes the call, eksctl's own script does.
+    if environment.is_some() && reading.flags.len() == flags_before && !commands.contains("/eks/bootstrap.sh") {
+        reading.flags.extend(kubelet::split(&reading.variables.expand("KUBELET_EXTRA_ARGS")));
+    }
+}
+
+pub(super) fn sources_eksctl(script: &str) -> bool {
+    script.contains("/eksctl/bootstrap.helper.sh") || script.contains("/eksctl/kubelet.env")
+}
+
+/// What eksctl's helper script sets for the script that sources it.
+pub(super) fn eksctl_variables(labels: &str, taints: &str, max_pods: &str) -> Variables {
+    let flags = [("node-labels", labels), ("register-with-taints", taints), ("max-pods", max_pods)];
+    let flags = flags.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("--{name}={value}"));
+    let mut variables = Variables::default();
+    variables.set("KUBELET_EXTRA_ARGS", flags.collect::<Vec<_>>().join(" "));
+    variables.set("NODE_LABELS", labels.into());
+    variables.set("NODE_TAINTS", taints.into());
+    variables.set("MAX_PODS", max_pods.into());
+    variables
+}
+
+fn plain_content(file: &Value) -> String {
+    let content = file["content"].as_str().unwrap_or_default();
+    let decoded = from_base64(content.as_bytes()).filter(|_| file["encoding"].is_string());
+    let text = decoded.and_then(|bytes| syntax::unpacked(&bytes, 64 << 10));
+    text.unwrap_or_else(|| content.into())
+}
+
+/// A command is a line of shell, or a list of words.
+fn command_line(command: &Value) -> String {
+    let Value::Array(words) = command else { return text_of(command).unwrap_or_default() };
+    let quoted = words.iter().map(|word| format!("'{}'", text_of(word).unwrap_or_default().replace('\'', r"'\''")));
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+fn without_jinja(text: &str) -> String {
+    if !text.trim_start().starts_with("## template") {
+        return text.into();
+    }
+    let mut parts = text.split("{{");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts
+        .fold(start, |done, part| done + UNKNOWN.encode_utf8(&mut [0; 4]) + part.split_once("}}").map_or("", |it| it.1))
+}

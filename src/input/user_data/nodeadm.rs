@@ -1,0 +1,32 @@
+//! nodeadm's NodeConfig, for AL2023. A later document appends its flags, and overrides the rest.
+
+use serde_json::Value;
+
+use super::{Format, Reading, kubelet, syntax};
+use crate::input::shell::UNKNOWN;
+
+/// Whether the text is NodeConfig.
+pub(super) fn read(text: &str, reading: &mut Reading) -> bool {
+    if !text.contains("NodeConfig") {
+        return false;
+    }
+    let is_config = |document: &Value| {
+        document["kind"] == "NodeConfig"
+            && document["apiVersion"].as_str().is_some_and(|version| version.starts_with("node.eks.aws/"))
+    };
+    let configs: Vec<Value> = syntax::yaml_values(text).unwrap_or_default().into_iter().filter(is_config).collect();
+    for config in &configs {
+        reading.found(Format::Nodeadm);
+        let stated = &config["spec"]["kubelet"];
+        kubelet::apply_config(&stated["config"], &mut reading.record);
+        if let Some(expression) = stated["maxPodsExpression"].as_str() {
+            reading.record.kubelet.max_pods_expression = expression.trim().into();
+        }
+        // nodeadm joins the flags into one line, so an entry may hold several.
+        let flags = stated["flags"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        reading.flags.extend(flags.flat_map(kubelet::split));
+        let parts = [&config["spec"], stated, &stated["flags"], &stated["config"]];
+        reading.record.incomplete |= parts.iter().any(|part| part.as_str().is_some_and(|it| it.contains(UNKNOWN)));
+    }
+    !configs.is_empty()
+}

@@ -1,0 +1,81 @@
+//! Shell scripts: a call to the AMI's `bootstrap.sh`, or a NodeConfig that the script writes.
+
+use super::{Format, Reading, kubelet, mentions_labels_or_taints, nodeadm};
+use crate::input::shell::{self, Command, UNKNOWN, Variables};
+
+/// The kubelet's own limit, which `--use-max-pods false` leaves in force.
+const KUBELET_MAX_PODS: u32 = 110;
+
+#[derive(PartialEq)]
+struct Call {
+    flags: Vec<String>,
+    uses_eni_limit: bool,
+}
+
+pub(super) fn read(text: &str, reading: &mut Reading) {
+    let (mut calls, mut assigns_flags) = (Vec::new(), false);
+    shell::read(text, &mut reading.variables.clone(), &mut |command, variables| {
+        assigns_flags |= command.assignments.iter().any(|(_, value)| mentions_labels_or_taints(value));
+        match shell::program(&command.words) {
+            [program, arguments @ ..] if is_bootstrap(program, arguments) => {
+                calls.push(call(arguments, command, variables));
+            }
+            words => other(words, command, reading),
+        }
+    });
+    let Some(last) = calls.pop() else {
+        // They are for a call that is elsewhere, such as the one that EKS adds.
+        reading.record.incomplete |= assigns_flags;
+        return;
+    };
+    reading.found(Format::BootstrapScript);
+    if calls.iter().any(|call| *call != last) {
+        reading.record.incomplete = true;
+        return;
+    }
+    if !last.uses_eni_limit {
+        reading.record.kubelet.max_pods.get_or_insert(KUBELET_MAX_PODS);
+    }
+    reading.flags.extend(last.flags);
+}
+
+fn is_bootstrap(program: &str, arguments: &[String]) -> bool {
+    program.ends_with("/eks/bootstrap.sh")
+        || shell::file_name(program) == "bootstrap.sh" && arguments.iter().any(|it| it == "--kubelet-extra-args")
+}
+
+/// Every option of the script takes a value, and has a variable as its default.
+fn call(arguments: &[String], command: &Command, variables: &Variables) -> Call {
+    let inherited = |name: &str| {
+        let own = command.assignments.iter().rfind(|(own, _)| own == name).map(|(_, value)| value);
+        own.or_else(|| variables.exported(name))
+    };
+    let (mut extra, mut uses_eni_limit) = (inherited("KUBELET_EXTRA_ARGS"), inherited("USE_MAX_PODS"));
+    let (mut words, mut others) = (arguments.iter(), Vec::new());
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "--kubelet-extra-args" => extra = words.next(),
+            "--use-max-pods" => uses_eni_limit = words.next(),
+            _ if word.starts_with("--") && !word.contains('=') => drop(words.next()),
+            _ => others.push(word),
+        }
+    }
+    let mut flags = extra.map(|line| kubelet::split(line)).unwrap_or_default();
+    // One of these is the cluster's name. Any other that is unknown may be more options.
+    if others.len() > 1 && others.iter().any(|word| word.contains(UNKNOWN)) {
+        flags.push(UNKNOWN.into());
+    }
+    Call { flags, uses_eni_limit: uses_eni_limit.is_none_or(|value| value == "true" || value.contains(UNKNOWN)) }
+}
+
+fn other(words: &[String], command: &Command, reading: &mut Reading) {
+    let program = words.first().map_or("", |program| shell::file_name(program));
+    if matches!(program, "echo" | "printf") && !command.writes {
+        return;
+    }
+    if !nodeadm::read(&command.input, reading) {
+        reading.doubt(&command.input);
+    }
+    command.words.iter().for_each(|word| reading.doubt(word));
+    reading.record.incomplete |= program == "kubectl" && words.iter().any(|word| word == "label" || word == "taint");
+}
