@@ -21,9 +21,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptor.bin"), &encoded)?;
 
     tonic_prost_build::configure()
-        .compile_well_known_types(true)
+        .btree_map(".")
+.compile_well_known_types(true)
         .extern_path(".google.protobuf", "::pbjson_types")
         .compile_fds(descriptors)?;
-    pbjson_build::Builder::new().register_descriptors(&encoded)?.build(&[".podberth"])?;
+    pbjson_build::Builder::new().register_descriptors(&encoded)?.btree_map(["."]).build(&[".podberth"])?;
     Ok(())
 }

@@ -7,7 +7,6 @@ mod error;
 mod ingest;
 mod loaded;
 pub mod question;
-mod release;
 mod server;
 mod upload;
 

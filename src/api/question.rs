@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{ApiError, convert, release};
+use super::{ApiError, convert};
 use crate::{
     advice::{self, Detail, Target},
     engine::Cluster,
@@ -45,8 +45,8 @@ impl Question for Place {
         }
         let first = (&request.file_name, &request.manifest);
         let more = request.additional_files.iter().map(|file| (&file.file_name, &file.manifest));
-        let files = [first].into_iter().chain(more).map(|(name, text)| (or(name, "manifest"), text.as_str()));
-        let manifest = release::read(&files.collect::<Vec<_>>(), namespace)?;
+        let files = [first].into_iter().chain(more).map(|(name, text)| (or(name, "manifest"), text.as_bytes()));
+        let manifest = crate::input::read_manifests(&files.collect::<Vec<_>>(), namespace)?;
         Ok(Self { manifest, together: request.together, detail: detail(request.max_nodes, request.all_nodes) })
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{groups::Groups, index::*};
+use super::{future::{self, Growth}, groups::Groups, index::*};
 use crate::model::*;
 
 #[derive(Clone)]
@@ -17,6 +17,11 @@ pub struct Cluster {
     pub groups: Arc<Groups>,
     /// The nodes that exist. Those outside it can be judged, but make no topology domain and take no pod.
     pub live: NodeSet,
+    /// Those of the live nodes that a simulation has added.
+    pub launched: NodeSet,
+    pub growth: FxHashMap<GroupId, Growth>,
+    /// One pod of each DaemonSet, as a new node would get it.
+    pub daemons: Arc<Vec<PodEntry>>,
     pub claims: Claims,
     pods: Arc<PodIndex>,
     /// Volumes that a VolumeAttachment holds on each node.
@@ -55,7 +60,7 @@ impl Cluster {
         let mut cluster = Self {
             info: Arc::new(info),
             unreadable: Arc::new(unreadable),
-            groups: Arc::new(Groups::new(&nodes)),
+            groups: Arc::default(), launched: NodeSet::default(), growth: FxHashMap::default(), daemons: Arc::default(),
             live: nodes.all().clone(),
             claims: Claims::default(),
             attachments: Arc::new(attachments(&nodes, &objects)),
@@ -68,7 +73,26 @@ impl Cluster {
             objects,
         };
         pods.entries.iter().for_each(|entry| cluster.charge(entry, 1));
+        cluster.regroup();
         cluster
+    }
+
+    /// Works the groups and their next nodes out again, after a change to nodes, DaemonSets or the inventory.
+    pub fn regroup(&mut self) {
+        self.groups = Arc::new(Groups::new(self));
+        future::survey(self);
+    }
+
+    /// The nodes of the snapshot.
+    pub fn existing(&self) -> NodeSet {
+        self.live.without(&self.launched)
+    }
+
+    /// Adds a node that is not live, under a name that no real node can have.
+    pub fn add_node(&mut self, mut node: Node, csi: Option<Arc<CsiNode>>) -> NodeId {
+        node.name = smol_str::format_smolstr!("(new node {})", self.nodes.len());
+        node.labels.insert(HOSTNAME_LABEL.into(), node.name.clone());
+        Arc::make_mut(&mut self.nodes).push(Arc::new(node), csi)
     }
 
     pub fn info(&self) -> &SnapshotInfo {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Cluster,
     index::*,
-    rules::{self, Check, Prepared, Reason, Site},
+    rules::{self, Check, Prepared, Reason, Site, Test},
 };
 use crate::model::*;
 
@@ -74,6 +74,23 @@ impl Filter {
         fitting
     }
 
+    /// How far a node that is not live, with these pods on it, is from fitting. Zero if it fits.
+    pub fn distance_on(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry]) -> u32 {
+        self.failing_on(cluster, node, pods, |test, site| test.reason(site).distance()).into_iter().sum()
+    }
+
+    pub fn causes_on(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry]) -> Vec<Cause> {
+        let only = [node].into_iter().collect();
+        self.failing_on(cluster, node, pods, |test, site| test.cause(site, &only))
+    }
+
+    fn failing_on<T>(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry], ask: impl Fn(&dyn Test, &Site) -> T) -> Vec<T> {
+        // A DaemonSet's own pod is not in its way.
+        let added: Vec<&PodEntry> = pods.iter().filter(|pod| pod.workload != self.pod.workload).collect();
+        let site = Site { added: &added, ..Site::new(cluster, node) };
+        self.prepared.checks.iter().map(Check::test).filter(|test| test.blocks(&site)).map(|test| ask(test, &site)).collect()
+    }
+
     /// The nodes that one check rules out, live or not.
     pub(super) fn blocked_by(&self, cluster: &Cluster, check: usize) -> NodeSet {
         let test = self.prepared.checks[check].test();
@@ -117,7 +134,7 @@ impl Filter {
 
     /// The first sentence of the FailedScheduling message, for a pod that fits nowhere.
     pub fn scheduler_message(&self, cluster: &Cluster) -> String {
-        if !self.pod.spec().node_name.is_empty() {
+        if !self.pod.spec().node_name.is_empty() || self.pod.spec().scheduler_name == FARGATE_SCHEDULER {
             return String::new();
         }
         if !self.pod.spec().scheduling_gates.is_empty() {

@@ -5,6 +5,7 @@ pub mod admission;
 mod cluster;
 pub mod controllers;
 mod filter;
+pub mod future;
 pub mod groups;
 pub mod index;
 pub mod judge;

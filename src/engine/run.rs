@@ -48,6 +48,8 @@ pub struct Run<'a> {
     last_node: Option<NodeId>,
     pub victims: Vec<Victim>,
     pub preempting: usize,
+    /// How many went to nodes that a simulation added.
+    pub on_launched: usize,
     pub first_preemption: Option<Arc<Moment>>,
     fingerprint: u64,
 }
@@ -74,7 +76,7 @@ impl<'a> Run<'a> {
             filter: None,
             last_node: None,
             victims: Vec::new(),
-            preempting: 0,
+            preempting: 0, on_launched: 0,
             first_preemption: None,
             fingerprint: 0,
         }
@@ -164,7 +166,8 @@ impl<'a> Run<'a> {
         let which = self.queue.front().filter(|_| self.plan.varied).map_or(0, |at| *at as u64);
         self.fingerprint = self.fingerprint.wrapping_add(mix(which << 32 | option.node as u64));
         self.queue.pop_front();
-        (self.tried, self.last_node) = (0, Some(option.node));
+        self.on_launched += usize::from(self.cluster.launched.contains(option.node));
+(self.tried, self.last_node) = (0, Some(option.node));
     }
 
     /// Equal for runs that have put the same pods in the same places, and deleted the same old ones.
@@ -203,6 +206,24 @@ impl<'a> Run<'a> {
                 None => self.retire((bits >> 1) % count),
             }
         }
+    }
+
+    /// Lets the pods that found no node try again, once `add` has given the cluster another.
+    pub fn add_node(&mut self, add: impl FnOnce(&mut Cluster)) {
+        self.start_over();
+        self.last_node = self.cluster.nodes.len().checked_sub(1);
+        add(&mut self.cluster);
+    }
+
+    /// Counts the first pod that has no node as placed, on a node that is of no use to any other.
+    pub fn place_elsewhere(&mut self) {
+        self.start_over();
+        self.queue.pop_front();
+    }
+
+    fn start_over(&mut self) {
+        self.queue.make_contiguous().sort_unstable();
+        (self.filter, self.tried) = (None, 0);
     }
 
     /// The first pod that is left without a node, and the cluster as the run leaves it.

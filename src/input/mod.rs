@@ -29,6 +29,6 @@ pub use collection::Collection;
 pub use error::ReadError;
 pub use files::{read_paths, read_snapshot};
 pub use kind::{Half, Kind};
-pub use manifest::{read_manifest, strip_manifest};
+pub use manifest::{read_manifests, strip_manifest};
 pub use object::Object;
 pub use reader::{Item, Read, read_bytes};

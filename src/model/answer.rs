@@ -1,6 +1,6 @@
 //! What podberth answers.
 
-use super::{Blocker, Finding, ObjectRef, SnapshotInfo, Source, Str};
+use super::{Blocker, Finding, NewNodes, ScaleUp, ObjectRef, SnapshotInfo, Source, Str};
 
 /// For all the replicas that a workload wants. Ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,6 +52,8 @@ pub struct Placement {
     /// Every node, if that was asked for.
     pub nodes: Vec<NodeVerdict>,
     pub victims: Vec<Victim>,
+    /// The nodes that would be added for the replicas that existing nodes cannot take.
+    pub new_nodes: Vec<NewNodes>,
     /// For a DaemonSet.
     pub daemon_coverage: Option<DaemonCoverage>,
     pub gaps: Vec<Gap>,
@@ -76,7 +78,7 @@ impl Placement {
             blockers: Vec::new(),
             groups: Vec::new(),
             nodes: Vec::new(),
-            victims: Vec::new(),
+            victims: Vec::new(),new_nodes: Vec::new(),
             daemon_coverage: None,
             gaps: Vec::new(),
             findings: Vec::new(),
@@ -97,6 +99,8 @@ pub struct Replicas {
     pub range_sampled: bool,
     /// How many of the places, in the order that the answer describes, needed preemption.
     pub preempting: usize,
+    /// How many more get a place on new nodes, in that order.
+    pub on_new_nodes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -132,6 +136,12 @@ pub struct GroupId {
     pub name: Str,
 }
 
+impl GroupId {
+    pub fn reference(&self) -> ObjectRef {
+        ObjectRef::new(self.kind.as_str(), "", self.name.clone())
+    }
+}
+
 /// Whether a group could take the pod that the placement describes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GroupVerdict {
@@ -141,6 +151,8 @@ pub struct GroupVerdict {
     pub fitting_node_count: usize,
     /// Those of the closest node first.
     pub blockers: Vec<Blocker>,
+    /// What a new node would do, if no existing one can take the pod and the group has a way to grow.
+    pub scale_up: Option<ScaleUp>,
     /// How far it is from fitting, for ordering only.
     pub distance: u32,
 }

@@ -2,11 +2,12 @@
 
 mod text;
 
-use super::{HostPort, LabelSelector, ObjectRef, Quantity, Requirement, Str, Taint};
+use super::{FargateProblem, Gate, View, HostPort, LabelSelector, ObjectRef, Quantity, Requirement, Str, Taint};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blocker {
     pub cause: Cause,
+    pub view: View,
     /// How many of the group's nodes it rules out. Zero if it is not about existing nodes.
     pub node_count: usize,
     /// The node that the figures and culprits describe: the closest of those ruled out.
@@ -15,7 +16,7 @@ pub struct Blocker {
 
 impl From<Cause> for Blocker {
     fn from(cause: Cause) -> Self {
-        Self { cause, node_count: 0, node: Str::default() }
+        Self { cause, view: View::Present, node_count: 0, node: Str::default() }
     }
 }
 
@@ -76,6 +77,24 @@ pub enum Cause {
     PodAntiAffinity(TermConflict),
     /// These pods' anti-affinity keeps this pod away.
     RepelledBy(TermConflict),
+    Gate(Gate),
+    Fargate(FargateProblem),
+}
+
+impl Cause {
+    /// Whether two causes are one obstacle, met on different nodes.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Label(a), Self::Label(b)) => a.requirement == b.requirement,
+            (Self::Resource(a), Self::Resource(b)) => a.resource == b.resource,
+            (Self::HostPort { port: a, .. }, Self::HostPort { port: b, .. }) => a == b,
+            (Self::Spread(a), Self::Spread(b)) => a.constraint == b.constraint,
+            (Self::PodAffinity(a), Self::PodAffinity(b))
+            | (Self::PodAntiAffinity(a), Self::PodAntiAffinity(b))
+            | (Self::RepelledBy(a), Self::RepelledBy(b)) => (&a.key, &a.selector) == (&b.key, &b.selector),
+            _ => self == other,
+        }
+    }
 }
 
 /// A pod that stands in the way.

@@ -38,6 +38,11 @@ impl Node {
         self.labels.get(key).map(Str::as_str)
     }
 
+    /// From `aws:///zone/i-...`. A Fargate node's provider id holds none.
+    pub fn instance_id(&self) -> Option<&str> {
+        self.provider_id.strip_prefix("aws://")?.rsplit('/').next().filter(|id| id.starts_with("i-"))
+    }
+
     pub fn is_fargate(&self) -> bool {
         self.label(COMPUTE_TYPE_LABEL) == Some("fargate")
     }

@@ -6,7 +6,7 @@ use super::{
     time::provenance,
 };
 use crate::{
-    model::words::{count, join},
+    model::words::{count, join, list},
     v1::{self, Verdict},
 };
 
@@ -14,6 +14,8 @@ use crate::{
 const GROUPS: usize = 12;
 const VICTIMS: usize = 10;
 const NAMES: usize = 3;
+/// In the column of nodes, for a line about one that does not exist yet.
+const NEW: &str = "new";
 
 impl Readable for v1::PlaceResponse {
     fn document(&self) -> Document {
@@ -124,7 +126,7 @@ fn facts(placement: &v1::Placement) -> Vec<(&'static str, Vec<String>)> {
 
 /// `None` for a single new pod, of which the verdict has said it all.
 fn replicas(replicas: &v1::Replicas) -> Option<String> {
-    let &v1::Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting } = replicas;
+    let &v1::Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting, on_new_nodes } = replicas;
     if wanted <= 1 && running == 0 {
         return None;
     }
@@ -138,6 +140,7 @@ fn replicas(replicas: &v1::Replicas) -> Option<String> {
     }];
     parts.extend((running > 0).then(|| format!("{running} already running")));
     parts.extend((preempting > 0).then(|| format!("{preempting} by preemption")));
+    parts.extend((on_new_nodes > 0).then(|| format!("{on_new_nodes} more on new nodes")));
     Some(parts.join("; "))
 }
 
@@ -168,12 +171,15 @@ fn victims(placement: &v1::Placement) -> Vec<String> {
 }
 
 fn group_rows(group: &v1::Group, all: &[v1::Group]) -> Vec<Vec<Cell>> {
-    let share = |nodes: u32| if nodes == 0 { String::new() } else { format!("{nodes}/{}", group.node_count) };
+    let share = |nodes: u32| if nodes == 0 { NEW.into() } else { format!("{nodes}/{}", group.node_count) };
     let mut reasons: Vec<(String, Cell)> = Vec::new();
     if group.fitting_node_count > 0 {
         reasons.push((share(group.fitting_node_count), Tone::Good.on("can take the pod")));
     }
     reasons.extend(group.blockers.iter().map(|blocker| (share(blocker.node_count), blocker.message.as_str().into())));
+    if let Some(scale_up) = group.scale_up.as_ref().filter(|_| group.verdict() != Verdict::Blocked) {
+        reasons.push((NEW.into(), new_nodes(scale_up, group.verdict())));
+    }
     if reasons.is_empty() {
         reasons.push((group.node_count.to_string(), Cell::default()));
     }
@@ -187,6 +193,15 @@ fn group_rows(group: &v1::Group, all: &[v1::Group]) -> Vec<Vec<Cell>> {
     let mut lead = [name.into(), tone.on(text.trim_start_matches("fits "))];
     let row = |(nodes, why): (String, Cell)| std::mem::take(&mut lead).into_iter().chain([nodes.into(), why]).collect();
     reasons.into_iter().map(row).collect()
+}
+
+fn new_nodes(scale_up: &v1::ScaleUp, verdict: Verdict) -> Cell {
+    let mut details: Vec<String> = Some(list(&scale_up.instance_types)).filter(|types| !types.is_empty()).into_iter().collect();
+    details.extend((scale_up.nodes_arriving > 0).then(|| format!("{} on the way", scale_up.nodes_arriving)));
+    details.extend(scale_up.headroom.map(|headroom| format!("room to grow by {headroom}")));
+    let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) };
+    let nodes = count(scale_up.nodes_needed.max(1) as usize, "new node");
+    if verdict == Verdict::Unknown { Tone::Doubtful.on(format!("{nodes} might do{details}")) } else { Tone::Good.on(format!("{nodes} would do{details}")) }
 }
 
 fn node_rows(node: &v1::NodeVerdict) -> Vec<Vec<Cell>> {

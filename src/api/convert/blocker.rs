@@ -1,16 +1,17 @@
 //! Blockers, each with its rule, its wording and its typed evidence.
 
-use super::{count, each, object};
+use super::{count, each, growth, object};
 use crate::{
     model::*,
     v1::{self, Rule, blocker::Detail},
 };
 
 pub fn blockers(blockers: Vec<Blocker>) -> Vec<v1::Blocker> {
-    let convert = |Blocker { cause, node_count, node }| {
-        let message = cause.to_string();
+    let convert = |blocker: Blocker| {
+        let message = blocker.to_string();
+        let Blocker { cause, view, node_count, node } = blocker;
         let (rule, detail) = evidence(cause);
-        v1::Blocker { rule: rule.into(), message, node_count: count(node_count), node: node.into(), detail }
+        v1::Blocker { rule: rule.into(), message, node_count: count(node_count), node: node.into(), view: growth::view(view), detail }
     };
     blockers.into_iter().map(convert).collect()
 }
@@ -30,6 +31,8 @@ fn evidence(cause: Cause) -> (Rule, Option<Detail>) {
         Cause::StalePod { pod, terminating } => {
             (Rule::StalePod, Detail::StalePod(v1::StalePod { pod: object(pod), terminating }))
         }
+        Cause::Gate(gate) => (Rule::Growth, Detail::Growth(growth::gate(gate))),
+        Cause::Fargate(problem) => (Rule::Fargate, Detail::Fargate(growth::fargate(problem))),
         Cause::NodeName { wanted } => {
             (Rule::NodeName, Detail::NodeName(v1::NodeNameMismatch { wanted: wanted.into() }))
         }

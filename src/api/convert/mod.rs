@@ -1,6 +1,7 @@
 //! Domain values as protobuf messages, and the few that come the other way.
 
 mod blocker;
+mod growth;
 mod placement;
 mod snapshot;
 

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{blocker::blockers, count, each, object, snapshot};
+use super::{blocker::blockers, count, each, growth, object, snapshot};
 use crate::{model::*, v1};
 
 pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
@@ -22,6 +22,7 @@ pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
         groups,
         nodes,
         victims,
+        new_nodes,
         daemon_coverage: coverage,
         gaps,
         findings,
@@ -43,6 +44,7 @@ pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
         groups: groups.into_iter().map(group).collect(),
         nodes: nodes.into_iter().map(node).collect(),
         victims: victims.into_iter().map(victim).collect(),
+        new_nodes: new_nodes.into_iter().map(growth::new_nodes).collect(),
         daemon_coverage: coverage.map(daemon_coverage),
         gaps: gaps.into_iter().map(gap).collect(),
         findings: findings.into_iter().map(finding).collect(),
@@ -60,20 +62,21 @@ fn verdict(verdict: Verdict) -> i32 {
     })
 }
 
-fn replicas(Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting }: Replicas) -> v1::Replicas {
+fn replicas(Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting, on_new_nodes }: Replicas) -> v1::Replicas {
     v1::Replicas {
         wanted: count(wanted),
         running: count(running),
         fit_min: count(fit_min),
         fit_max: count(fit_max),
         range_sampled,
-        preempting: count(preempting),
+        preempting: count(preempting), on_new_nodes: count(on_new_nodes),
     }
 }
 
 fn group(group: GroupVerdict) -> v1::Group {
-    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes, distance: _ } = group;
+    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes, scale_up, distance: _ } = group;
     v1::Group {
+        scale_up: scale_up.map(growth::scale_up),
         kind: id.kind.as_str().into(),
         name: id.name.into(),
         verdict: verdict(outcome),
@@ -84,7 +87,7 @@ fn group(group: GroupVerdict) -> v1::Group {
 }
 
 fn node(NodeVerdict { name, group, fits, blockers: causes }: NodeVerdict) -> v1::NodeVerdict {
-    let group = object(ObjectRef::new(group.kind.as_str(), "", group.name));
+    let group = object(group.reference());
     v1::NodeVerdict { name: name.into(), group, fits, blockers: blockers(causes) }
 }
 

@@ -18,6 +18,8 @@ pub struct Injected {
     pub init_containers: Vec<Container>,
     pub tolerations: Vec<Toleration>,
     pub node_selector: Labels,
+    /// Where Fargate profiles were not collected, the one that claimed the live pods.
+    pub fargate_profile: Option<Str>,
 }
 
 impl Injected {
@@ -36,6 +38,7 @@ impl Injected {
             init_containers: extra(&live.init_containers),
             tolerations: live.tolerations.iter().filter(is_new).cloned().collect(),
             node_selector,
+            fargate_profile: None,
         }
     }
 

@@ -6,7 +6,7 @@ use super::{Mode, revision};
 use crate::{
     engine::{
         Cluster,
-        admission::{self, Injected},
+        admission::{self, Injected}, future::fargate, groups::fargate_profile,
         index::*,
     },
     model::*,
@@ -42,6 +42,10 @@ impl<'a> Factory<'a> {
         shape.namespace = self.workload.meta.namespace.clone();
         shape.labels.extend(self.labels.clone());
         customise(&mut shape);
+        if !matches!(self.workload.controller, Controller::DaemonSet { .. }) {
+            let claimant = fargate::claimant(cluster, &shape).map(|profile| profile.name.clone());
+            claimant.or(self.injected.fargate_profile.clone()).into_iter().for_each(|profile| fargate::claim(&mut shape, profile));
+        }
         match admission::admit(cluster, shape, &self.injected, self.workload.controller.spec_path()) {
             Ok(admitted) => Ok(Profile::new(Arc::new(admitted))),
             Err(refusals) => Err(refusals.into_iter().map(Cause::Refused).collect()),
@@ -49,7 +53,7 @@ impl<'a> Factory<'a> {
     }
 
     pub fn assumption(&self) -> Option<String> {
-        let Injected { containers, init_containers, tolerations, node_selector } = &self.injected;
+        let Injected { containers, init_containers, tolerations, node_selector, fargate_profile: _ } = &self.injected;
         let containers = containers.iter().chain(init_containers).map(|it| format!("the container {}", it.name));
         let tolerations = tolerations.iter().map(|it| format!("the toleration for {}", it.key));
         let selectors = node_selector.iter().map(|(key, value)| format!("the selector {key}={value}"));
@@ -67,7 +71,8 @@ fn injected(cluster: &Cluster, existing: &Workload) -> Option<Injected> {
         super::daemon_set::add_tolerations(shape.spec_mut());
     }
     let expected = admission::admit(cluster, shape, &Injected::default(), "").ok()?;
-    Some(Injected::between(&expected.spec, live.spec()))
+    let claimed_by = fargate_profile(live.shape()).filter(|name| !cluster.would_hold("FargateProfile", "", name));
+    Some(Injected { fargate_profile: claimed_by.map(Str::from), ..Injected::between(&expected.spec, live.spec()) })
 }
 
 /// A new pod. The claims of its ephemeral volumes are added to the cluster.

@@ -49,7 +49,7 @@ pub fn judge(mut cluster: Cluster, workload: &Workload, plan: &DaemonPlan, detai
         fit_min: fit,
         fit_max: fit,
         range_sampled: false,
-        preempting: preempted.len(),
+        preempting: preempted.len(), on_new_nodes: 0,
     };
     placement.victims = victims;
     (placement.fitting_nodes, placement.fitting_node_count) = names(&cluster, &covered.without(&preempted), detail);
@@ -78,6 +78,7 @@ pub fn judge(mut cluster: Cluster, workload: &Workload, plan: &DaemonPlan, detai
             _ if nodes.intersects(&preempted) => Verdict::FitsAfterPreemption,
             _ => Verdict::Fits,
         });
+        placement.groups.retain(|group| group.node_count > 0);
         placement.nodes = if detail.all_nodes { survey.nodes() } else { Vec::new() };
         judged.described = Some(Arc::new(Moment { cluster: cluster.clone(), filter }));
     }

@@ -1,13 +1,15 @@
 //! A workload's verdict: its plan is run, and the outcome described.
 
+mod assumptions;
 mod daemon;
 mod gaps;
 mod replicas;
+mod scale_up;
 mod summary;
 
 use std::sync::Arc;
 
-pub use gaps::assumptions;
+pub use assumptions::assumptions;
 
 use super::{
     Cluster,
@@ -142,13 +144,14 @@ fn reported_refusal(cluster: &Cluster, workload: &Workload) -> Option<Cause> {
 
 impl Judged {
     fn new(cluster: &Cluster, workload: ObjectRef) -> Self {
-        let placement = Placement::new(cluster.info().clone(), workload, cluster.live.len());
+        let placement = Placement::new(cluster.info().clone(), workload, cluster.existing().len());
         Self { placement, assumptions: Vec::new(), after: cluster.clone(), described: None, creates_pods: false }
     }
 }
 
 /// The nodes' names, capped, and how many there are.
 fn names(cluster: &Cluster, nodes: &NodeSet, detail: Detail) -> (Vec<Str>, usize) {
+    let nodes = nodes.without(&cluster.launched);
     let cap = if detail.all_nodes { usize::MAX } else { detail.max_nodes };
     (nodes.iter().take(cap).map(|node| cluster.node_name(node).clone()).collect(), nodes.len())
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Detail, Judged, halt_verdict, names, summary};
+use super::{Detail, Judged, halt_verdict, names, scale_up, summary};
 use crate::{
     engine::{
         Cluster, Filter, Survey,
-        controllers::Plan,
+        controllers::Plan, future,
         index::*,
         orders, preemption,
         run::{Moment, Run},
@@ -18,62 +18,81 @@ pub fn judge(cluster: &Cluster, workload: ObjectRef, plan: &Plan, detail: Detail
     let mut judged = Judged::new(cluster, workload);
     judged.assumptions = plan.assumptions.clone();
     judged.creates_pods = !plan.halt.is_empty() || plan.pods.iter().any(|pod| pod.id == PodEntry::NEW);
-    let range = orders::explore(cluster, plan);
-    let run = &range.worst;
-    let stop = run.stop().map(Arc::new);
+    let orders::Range { worst, most, sampled } = orders::explore(cluster, plan);
+    let full = worst.stop().map(|moment| (Arc::new(moment), worst.queue.len()));
+    let on_existing = worst.placed() - worst.on_launched;
+    let most = most - worst.on_launched;
+    let future::Grown { run, new_nodes, gaps } = future::grow(worst);
+    let stop = run.stop().map(|moment| (Arc::new(moment), run.queue.len()));
 
     let placement = &mut judged.placement;
     placement.replicas = Replicas {
         wanted: plan.wanted,
         running: plan.running,
-        fit_min: plan.running + run.placed(),
-        fit_max: plan.running + range.most,
-        range_sampled: range.sampled,
+        fit_min: plan.running + on_existing,
+        fit_max: plan.running + most,
+        range_sampled: sampled,
         preempting: run.preempting,
+        on_new_nodes: run.placed() - on_existing,
     };
-    placement.victims = run.victims.clone();
-    placement.verdict = match &stop {
-        Some(_) if placement.replicas.fit_max == plan.wanted => Verdict::Unknown,
-        Some(_) => Verdict::Blocked,
-        None if !plan.halt.is_empty() => halt_verdict(&plan.halt),
-        None if run.preempting > 0 => Verdict::FitsAfterPreemption,
-        None => Verdict::Fits,
-    };
-    if placement.verdict == Verdict::Unknown {
-        let message = "the scheduler's choice among fitting nodes decides whether the last replicas have room".into();
-        placement.gaps.push(Gap {
-            reason: GapReason::NotModelled,
-            subject: placement.workload.clone(),
-            message,
-            decisive: true,
-        });
-    }
-    let pod_wide =
-        stop.iter().flat_map(|stop| stop.filter.pod_wide().into_iter().chain(stuck_rollout(plan, run, stop)));
+    (placement.victims, placement.new_nodes, placement.gaps) = (run.victims.clone(), new_nodes, gaps);
+    decide(placement, stop.is_some(), &plan.halt);
+    let pod_wide = stop.iter().flat_map(|(stop, _)| stop.filter.pod_wide().into_iter().chain(stuck_rollout(plan, &run, stop)));
     placement.blockers = pod_wide.chain(plan.halt.iter().cloned()).map(Blocker::from).collect();
 
     let next = next_pod(cluster, plan).map(Arc::new);
-    let unplaced = stop.or_else(|| run.first_preemption.clone());
+    let preempting = run.first_preemption.clone().map(|moment| (moment, 1));
+    if let Some((moment, _)) = full.as_ref().or(preempting.as_ref()) {
+        placement.scheduler_message = moment.filter.scheduler_message(&moment.cluster);
+    }
+    let unplaced = stop.or(full).or(preempting);
     let mut closest = Vec::new();
-    judged.described = unplaced.clone().or_else(|| next.clone());
-    if let Some(Moment { cluster, filter }) = judged.described.as_deref() {
+    if let Some((moment, remaining)) = unplaced.clone().or_else(|| Some((next.clone()?, 1))) {
+        let Moment { cluster, filter } = &*moment;
         let survey = Survey::new(cluster, filter);
         placement.groups = survey.groups(|nodes| group_verdict(cluster, filter, &survey, nodes));
+        scale_up::add(&moment, &mut placement.groups, remaining, detail);
         placement.nodes = if detail.all_nodes { survey.nodes() } else { Vec::new() };
-        let nearest = placement.groups.first().and_then(|group| cluster.nodes.find(&group.blockers.first()?.node));
-        if unplaced.is_some() {
-            placement.scheduler_message = filter.scheduler_message(cluster);
-            closest = survey.blockers(&nearest.into_iter().collect()).0;
-        }
+        closest = placement.groups.first().filter(|_| unplaced.is_some()).map(|group| closest_blockers(cluster, &survey, group)).unwrap_or_default();
         let fitting = match next.as_deref().filter(|_| unplaced.is_some()) {
             Some(next) => next.filter.fitting(&next.cluster),
             None => survey.fitting,
         };
         (placement.fitting_nodes, placement.fitting_node_count) = names(cluster, &fitting, detail);
+        judged.described = Some(moment);
     }
     placement.summary = summary::of_replicas(placement, &closest);
-    judged.after = range.worst.cluster;
+    judged.after = run.cluster;
     judged
+}
+
+/// `is_short`: some pod is left without a node, even with every new node that might come.
+fn decide(placement: &mut Placement, is_short: bool, halt: &[Cause]) {
+    let Replicas { wanted, fit_max, preempting, on_new_nodes, .. } = placement.replicas;
+    placement.verdict = match () {
+        _ if is_short && fit_max == wanted => {
+            let message = "the scheduler's choice among fitting nodes decides whether the last replicas have room".into();
+            placement.gaps.push(Gap { reason: GapReason::NotModelled, subject: placement.workload.clone(), message, decisive: true });
+            Verdict::Unknown
+        }
+        _ if is_short => Verdict::Blocked,
+        _ if !halt.is_empty() => halt_verdict(halt),
+        _ if !placement.gaps.is_empty() => {
+            placement.gaps.iter_mut().for_each(|gap| gap.decisive = true);
+            Verdict::Unknown
+        }
+        _ if on_new_nodes > 0 => Verdict::FitsAfterScaleUp,
+        _ if preempting > 0 => Verdict::FitsAfterPreemption,
+        _ => Verdict::Fits,
+    };
+}
+
+/// Those of the group's closest node, then those that keep it from adding one.
+fn closest_blockers(cluster: &Cluster, survey: &Survey, group: &GroupVerdict) -> Vec<Blocker> {
+    let node = group.blockers.first().and_then(|blocker| cluster.nodes.find(&blocker.node));
+    let mut blockers = survey.blockers(&node.into_iter().collect()).0;
+    blockers.extend(group.blockers.iter().filter(|blocker| blocker.view != View::Present).cloned());
+    blockers
 }
 
 /// The first pod of the plan, or one more if the plan has none.

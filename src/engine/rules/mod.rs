@@ -4,6 +4,7 @@
 //! resource. Work that depends only on the pod is done when the check is made.
 
 mod cordon;
+mod fargate;
 mod fixed;
 mod host_ports;
 mod in_tree;
@@ -147,5 +148,6 @@ pub fn prepare(cluster: &Cluster, pod: &PodEntry, nominated: &[&PodEntry]) -> Pr
         spread::prepare(cluster, pod, out);
         pod_affinity::prepare(cluster, pod, nominated, out);
     }
+    fargate::prepare(cluster, pod, out);
     prepared
 }

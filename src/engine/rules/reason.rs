@@ -26,6 +26,8 @@ pub enum Reason {
     PodAffinity,
     PodAntiAffinity,
     Repelled,
+    /// The kubelet's, not the scheduler's.
+    Fargate,
 }
 
 impl Reason {
@@ -53,7 +55,7 @@ impl Reason {
     pub fn distance(&self) -> u32 {
         use Reason::*;
         match self {
-            NotNamed | NodeName | NodeAffinity | VolumeNodeAffinity | VolumeZone => 8,
+            Fargate | NotNamed | NodeName | NodeAffinity | VolumeNodeAffinity | VolumeZone => 8,
             Taint | Cordoned => 3,
             _ if self.is_resolvable() => 1,
             _ => 4,
@@ -87,6 +89,7 @@ impl fmt::Display for Reason {
             Spread => "node(s) didn't match pod topology spread constraints",
             PodAffinity => "node(s) didn't match pod affinity rules",
             PodAntiAffinity => "node(s) didn't match pod anti-affinity rules",
+            Fargate => "Pod not supported: SchedulerName is not fargate-scheduler",
             Repelled => "node(s) didn't satisfy existing pods anti-affinity rules",
         })
     }

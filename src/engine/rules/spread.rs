@@ -30,14 +30,10 @@ struct Rule {
 
 pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
     let (shape, spec) = (pod.shape(), pod.spec());
-    let strict = || {
-        let all = spec.topology_spread_constraints.iter().enumerate();
-        all.filter(|(_, constraint)| constraint.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule)
-    };
     let mut with_every_key = cluster.live.clone();
-    strict().for_each(|(_, constraint)| with_every_key &= cluster.nodes.column(&constraint.topology_key).present());
+    spec.strict_spreads().for_each(|(_, constraint)| with_every_key &= cluster.nodes.column(&constraint.topology_key).present());
 
-    for (position, constraint) in strict() {
+    for (position, constraint) in spec.strict_spreads() {
         let column = cluster.nodes.column(&constraint.topology_key);
         out.rule_out(cluster.nodes.all().without(column.present()), Reason::SpreadKey, || Cause::TopologyKeyMissing {
             key: constraint.topology_key.clone(),

@@ -4,6 +4,17 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::model::{words::*, *};
 
+impl Display for Blocker {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let view = match (self.view, &self.cause) {
+            (View::Present | View::Growth, _) | (_, Cause::Fargate(_)) => "",
+            (View::RealNode, _) => "on a new node, ",
+            (View::BelievedNode, _) => "in the autoscaler's picture of a new node, ",
+        };
+        write!(f, "{view}{}", self.cause)
+    }
+}
+
 impl Display for Cause {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
@@ -24,6 +35,8 @@ impl Display for Cause {
             Self::StalePod { pod, terminating: true } => {
                 write!(f, "{pod} is terminating on a node that is not ready, and is replaced only once it is gone")
             }
+            Self::Gate(gate) => gate.fmt(f),
+            Self::Fargate(problem) => problem.fmt(f),
             Self::Cordoned => f.write_str("the node is cordoned"),
             Self::NodeName { wanted } => write!(f, "nodeName ties the pod to {wanted}"),
             Self::Taint(taint) => write!(f, "the taint {taint} is not tolerated"),
@@ -112,7 +125,7 @@ impl Display for LabelMismatch {
         }
         write!(f, " needs {requirement}, but ")?;
         match (found.as_slice(), existing.as_slice()) {
-            ([], []) => f.write_str("no node has that label"),
+            ([], []) => f.write_str("the label is missing here, and on every existing node"),
             ([], _) => write!(f, "the label is missing here (elsewhere it is {})", list(existing)),
             _ => write!(f, "here it is {}", list(found)),
         }
@@ -126,7 +139,7 @@ impl Display for Shortfall {
         if resource == PODS {
             return write!(f, "the node takes {} and has {used}", count((*allocatable).max(0) as usize, "pod"));
         }
-        write!(f, "{resource}: needs {}, but ", show(*requested))?;
+        write!(f, "it needs {} of {resource}, but ", show(*requested))?;
         if *allocatable == 0 {
             f.write_str("the node has none")
         } else if requested > allocatable {

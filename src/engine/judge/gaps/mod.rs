@@ -1,6 +1,8 @@
 //! What podberth does not know. The verdict is first reached without it, and becomes unknown only if the gap could
 //! change it.
 
+mod scalers;
+
 use std::sync::Arc;
 
 use super::{Detail, Judged, Subject, judge_as_collected};
@@ -8,26 +10,6 @@ use crate::{
     engine::{Cluster, admission, controllers::Mode, index::*, rules::volume_binding},
     model::*,
 };
-
-/// Kinds that bear on every answer, and are taken as empty where the snapshot simply lacks them.
-const KINDS: [&str; 9] = [
-    "Node",
-    "Pod",
-    "Namespace",
-    "LimitRange",
-    "ResourceQuota",
-    "PriorityClass",
-    "PodDisruptionBudget",
-    "CSINode",
-    "VolumeAttachment",
-];
-
-pub fn assumptions(cluster: &Cluster) -> Vec<String> {
-    let absent: Vec<&str> = KINDS.into_iter().filter(|kind| cluster.info().coverage(kind).is_none()).collect();
-    let absent = (!absent.is_empty())
-        .then(|| format!("These kinds are not in the snapshot, and are taken as empty: {}.", absent.join(", ")));
-    absent.into_iter().collect()
-}
 
 /// Which way a gap could move the verdict.
 #[derive(Clone, Copy, Default)]
@@ -63,6 +45,9 @@ pub fn apply(cluster: &Cluster, subject: &Subject, mode: Mode, judged: &mut Judg
         search.nodes_and_pods(&moment.filter.pod, !moment.filter.open().is_empty(), could_fit_there);
         search.storage(&moment.cluster, &moment.filter.pod, mode);
         search.features(&moment.filter.pod);
+        if placement.daemon_coverage.is_none() {
+            search.scalers(&moment.filter.pod, judged.creates_pods);
+        }
         if judged.creates_pods {
             search.admission(&moment.filter.pod, !moment.filter.open().is_empty());
         }
@@ -151,8 +136,7 @@ impl Search<'_> {
         let on_nodes = self.placement.blockers.is_empty();
         let spec = pod.spec();
         let terms = || spec.affinity.pod_affinity.required.iter().chain(&spec.affinity.pod_anti_affinity.required);
-        let spreads =
-            spec.topology_spread_constraints.iter().any(|it| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule);
+        let spreads = spec.strict_spreads().next().is_some();
         let wants_pods = on_nodes
             && has_open_nodes
             && self.is_blocked_by(|cause| matches!(cause, Cause::PodAffinity(_) | Cause::Spread(_)));
@@ -239,7 +223,7 @@ impl Search<'_> {
 
     fn features(&mut self, pod: &PodEntry) {
         let spec = pod.spec();
-        if !spec.uses_default_scheduler() && spec.node_name.is_empty() {
+        if !spec.uses_default_scheduler() && spec.scheduler_name != FARGATE_SCHEDULER && spec.node_name.is_empty() {
             let name = &spec.scheduler_name;
             let message =
                 format!("the pod is for the scheduler {name}, and podberth knows only the default scheduler's rules");

@@ -1,0 +1,125 @@
+//! The node that Cluster Autoscaler believes a group would launch: a copy of a live node, else one made from AWS data.
+
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+
+use super::{Blueprint, daemons, sketch::*, tags};
+use crate::{
+    engine::{Cluster, groups::Group, index::*},
+    model::*,
+};
+
+/// The newest release whose behaviour is known, for an image whose tag does not tell.
+const NEWEST_MINOR: u32 = 36;
+
+fn minor(cluster: &Cluster, autoscaler: &Autoscaler) -> u32 {
+    let of_kubelet = || cluster.nodes.get(cluster.live.iter().next()?).kubelet_version.split('.').nth(1)?.parse().ok();
+    autoscaler.minor_version.or_else(of_kubelet).unwrap_or(NEWEST_MINOR)
+}
+
+fn drop_ignored_taints(sketch: &mut Sketch, autoscaler: &Autoscaler) {
+    let is_ignored = |key: &Str| autoscaler.ignored_taints.contains(key) || autoscaler.ignored_taint_prefixes.iter().any(|prefix| key.starts_with(prefix.as_str()));
+    sketch.node.taints.retain(|taint| !is_transient(taint) && !is_ignored(&taint.key));
+}
+
+/// It copies whichever usable node it meets first, so this gives one for each zone and instance type among them.
+pub fn copies(cluster: &Cluster, group: &Group, autoscaler: &Autoscaler, synthetic: Option<&Sketch>) -> Vec<Sketch> {
+    let settled = cluster.info().kubernetes.as_ref().and_then(|half| half.taken_at.checked_sub(SignedDuration::from_mins(1)).ok());
+    let mut usable: Vec<(NodeId, &Node)> = group.nodes.iter().map(|id| (id, &**cluster.nodes.get(id))).collect();
+    usable.retain(|(_, node)| {
+        !node.unschedulable
+            && node.taints.iter().all(|taint| taint.key != "ToBeDeletedByClusterAutoscaler")
+            && node.ready.is_none_or(|it| it.ready && it.since.zip(settled).is_none_or(|(since, settled)| since <= settled))
+    });
+    usable.sort_by_key(|(_, node)| (node.label(ZONE_LABEL), node.label(INSTANCE_TYPE_LABEL)));
+    usable.dedup_by_key(|(_, node)| (node.label(ZONE_LABEL), node.label(INSTANCE_TYPE_LABEL)));
+    let copy = |(id, node): (NodeId, &Node)| {
+        let mut sketch = Sketch::default();
+        if let Some(synthetic) = synthetic.filter(|_| minor(cluster, autoscaler) >= 27) {
+            sketch.allocatable(&synthetic.node.allocatable, FactSource::Tag);
+        }
+        sketch.allocatable(&node.allocatable, FactSource::LiveNode);
+        sketch.labels(&node.labels, FactSource::LiveNode);
+        sketch.taints(&node.taints, FactSource::LiveNode);
+        drop_ignored_taints(&mut sketch, autoscaler);
+        let is_per_node = |pod: &&PodEntry| pod.pod.owner.as_ref().is_some_and(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"));
+        let mut pods: Vec<PodEntry> = cluster.pods_on(id).filter(is_per_node).filter(|pod| !pod.pod.terminating).cloned().collect();
+        let is_forced = |pod: &&PodEntry| autoscaler.force_daemon_sets || pod.spec().priority_class_name == "system-node-critical";
+        let absent = daemons::landing(cluster, &sketch.node).filter(is_forced).filter(|pod| pods.iter().all(|own| own.workload != pod.workload));
+        pods.extend(absent.cloned().collect::<Vec<_>>());
+        sketch.daemons = pods;
+        sketch
+    };
+    usable.into_iter().map(copy).collect()
+}
+
+/// `None` if the instance type is not in the snapshot.
+pub fn synthetic(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, blueprint: &Blueprint, autoscaler: &Autoscaler) -> Option<Sketch> {
+    let minor = minor(cluster, autoscaler);
+    let instance = cluster.objects.aws.instance_types.get(&blueprint.types.first()?.0)?;
+    let mut sketch = Sketch::default();
+    sketch.label(ARCH_LABEL, instance.arch(), FactSource::InstanceType);
+    sketch.label(OS_LABEL, "linux", FactSource::Default);
+    sketch.label(INSTANCE_TYPE_LABEL, instance.name.clone(), FactSource::InstanceType);
+    if let Some(zone) = blueprint.zones.first() {
+        sketch.label(ZONE_LABEL, zone.clone(), FactSource::AutoScalingGroup);
+        sketch.label(REGION_LABEL, zone.strip_suffix(|_| true).unwrap_or_default(), FactSource::AutoScalingGroup);
+        if minor >= 29 {
+            sketch.label(EBS_ZONE_LABEL, zone.clone(), FactSource::AutoScalingGroup);
+        }
+    }
+    // It takes the nominal figures as allocatable, and 110 pods for every type.
+    let least = blueprint.requirements.as_ref().filter(|_| asg.distribution.is_some() || !asg.overrides.is_empty());
+    let (vcpus, memory_mib) = least.map_or((instance.vcpus, instance.memory_mib), |least| (least.min_vcpus, least.min_memory_mib));
+    let gpus = least.map(|least| least.min_gpus).filter(|gpus| *gpus > 0).unwrap_or(instance.gpu_count());
+    let nominal = [(CPU, Quantity::from_units(vcpus)), (MEMORY, Quantity::from_bytes(memory_mib.saturating_mul(1 << 20))), (GPU, Quantity::from_units(gpus))];
+    sketch.allocatable(&nominal.into_iter().filter(|(_, it)| !it.is_zero()).map(|(name, it)| (name.into(), it)).collect::<ResourceList>(), FactSource::InstanceType);
+    sketch.allocatable([(&PODS.into(), &Quantity::from_units(110))], FactSource::Default);
+
+    let tagged = tags::read(&asg.tags);
+    sketch.labels(&tagged.labels, FactSource::Tag);
+    sketch.taints(&tagged.taints, FactSource::Tag);
+    sketch.allocatable(&tagged.resources, FactSource::Tag);
+    if ["cluster-name", "nodegroup-name"].iter().all(|key| sketch.node.label(key).is_some_and(|value| !value.is_empty())) {
+        match &group.node_group {
+            Some(managed) => describe_node_group(&mut sketch, managed, minor),
+            // It reads what podberth could not. The user data that EKS writes is the best sign of that.
+            None => blueprint.boot().into_iter().for_each(|boot| {
+                sketch.labels(&boot.labels, FactSource::UserData);
+                sketch.taints(&boot.taints, FactSource::UserData);
+            }),
+        }
+    }
+    sketch.deprecated_labels(|key| !key.ends_with("/arch") && !key.ends_with("/os"));
+    drop_ignored_taints(&mut sketch, autoscaler);
+    let mut sketch = sketch.with_daemons(cluster);
+    sketch.daemons.push(invented_kube_proxy());
+    Some(sketch)
+}
+
+fn describe_node_group(sketch: &mut Sketch, managed: &NodeGroup, minor: u32) {
+    let source = FactSource::NodeGroup;
+    sketch.labels(&managed.labels, source);
+    if minor >= 26 {
+        sketch.label(NODE_GROUP_LABEL, managed.name.clone(), source);
+    }
+    let capacity_type = if managed.capacity_type.is_empty() { "ON_DEMAND" } else { &managed.capacity_type };
+    sketch.label(if minor >= 29 { EKS_CAPACITY_LABEL } else { "capacityType" }, capacity_type, source);
+    // Earlier releases copy `NO_SCHEDULE` as it is, which blocks nothing.
+    if minor >= 31 {
+        sketch.taints(managed.taints.iter().filter(|taint| !managed.taints_without_value.contains(&taint.key)), source);
+    }
+    if minor >= 28 {
+        sketch.allocatable(&tags::read(&managed.tags).resources, FactSource::Tag);
+    }
+}
+
+/// The autoscaler adds this to every synthetic node, beside the real kube-proxy DaemonSet.
+fn invented_kube_proxy() -> PodEntry {
+    let resources = Resources { requests: [(CPU.into(), Quantity::from_millis(100))].into(), ..Resources::default() };
+    let spec = PodSpec { containers: vec![Container { resources, ..Container::default() }], ..PodSpec::default() };
+    let shape = PodShape { namespace: "kube-system".into(), spec: Arc::new(spec), ..PodShape::default() };
+    let name = Str::from("kube-proxy (assumed by the autoscaler)");
+    PodEntry::new(name.clone(), Profile::new(Arc::new(shape)), Arc::new(ObjectRef::new("Pod", "kube-system", name)))
+}

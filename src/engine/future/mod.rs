@@ -1,0 +1,123 @@
+//! Nodes that do not exist yet.
+//!
+//! Each possibility of a group's next node is added to the index as a node that is not live, so the scheduler's rules
+//! judge it as they judge any other. Its DaemonSet pods are hypothetical pods of that node.
+
+mod allocatable;
+mod belief;
+mod blueprint;
+mod daemons;
+pub mod fargate;
+mod gates;
+mod grow;
+pub mod karpenter;
+mod max_pods_expression;
+mod offer;
+mod real;
+mod sketch;
+pub mod tags;
+
+use std::sync::{Arc, OnceLock};
+
+pub use blueprint::{Blueprint, Market, launch_of};
+pub use gates::{autoscaler_for, missing_discovery_tags};
+pub use grow::{Grown, Growth, grow};
+pub use offer::{Offer, offer};
+pub use sketch::is_transient;
+
+use super::{Cluster, groups::Group, index::*};
+use crate::model::*;
+
+/// One possibility of a group's next node.
+pub struct Template {
+    /// Its place in the index.
+    pub id: NodeId,
+    pub node: Arc<Node>,
+    pub daemons: Vec<PodEntry>,
+    pub facts: Arc<[NodeFact]>,
+}
+
+/// What is known of a group's next node before any pod asks.
+#[derive(Default)]
+pub struct Outlook {
+    pub blueprint: Blueprint,
+    /// One for each zone, instance type and market that AWS may pick. Empty if too little is known.
+    pub real: Vec<Arc<Template>>,
+    /// What Cluster Autoscaler may take the next node to be. Several if it may copy any of several live nodes.
+    pub believed: Vec<Arc<Template>>,
+    /// What it would take the next node to be from tags and EKS alone: with the group at zero, after a restart.
+    pub synthetic: Option<Arc<Template>>,
+    /// The possibilities of each node that is already on its way.
+    pub arriving: Vec<Vec<Arc<Template>>>,
+    /// Instances that have had time to join the cluster and have not.
+    pub never_joined: Vec<Str>,
+    /// What keeps the group from growing for any pod, its size aside.
+    pub gates: Vec<Gate>,
+    /// Why the real node is not known, in whole or in part.
+    pub doubt: Option<Gap>,
+    /// A NodePool's instance types, worked out when a pod first asks.
+    catalogue: OnceLock<karpenter::Catalogue>,
+}
+
+/// Works out every group's outlook, and adds its templates to the index.
+pub fn survey(cluster: &mut Cluster) {
+    let mut groups = (*cluster.groups).clone();
+    if groups.iter().any(|group| group.asg.is_some() || group.pool.is_some()) {
+        cluster.daemons = Arc::new(daemons::of_cluster(cluster));
+    }
+    for group in groups.iter_mut() {
+        if let Some(asg) = &group.asg {
+            group.outlook = Arc::new(of_asg(cluster, group, asg));
+        } else if let Some(pool) = &group.pool {
+            group.outlook = Arc::new(karpenter::outlook(cluster, pool));
+        }
+    }
+    cluster.groups = Arc::new(groups);
+}
+
+fn of_asg(cluster: &mut Cluster, group: &Group, asg: &AutoScalingGroup) -> Outlook {
+    let blueprint = Blueprint::new(cluster, group, asg);
+    let (sketches, doubt) = real::sketches(cluster, group, &blueprint);
+    let sample = group.nodes.iter().next().and_then(|node| cluster.nodes.csi(node).cloned());
+    let real: Vec<_> = sketches.into_iter().map(|sketch| sketch.with_daemons(cluster).register(cluster, sample.clone())).collect();
+
+    let autoscaler = autoscaler_for(&cluster.objects.scalers, asg).cloned().unwrap_or_default();
+    let synthetic = belief::synthetic(cluster, group, asg, &blueprint, &autoscaler);
+    let copies = belief::copies(cluster, group, &autoscaler, synthetic.as_ref());
+    let synthetic = synthetic.map(|sketch| sketch.register(cluster, None));
+    let mut believed: Vec<_> = copies.into_iter().map(|sketch| sketch.register(cluster, None)).collect();
+    if believed.is_empty() {
+        believed.extend(synthetic.clone());
+    }
+    let gates::Progress { arriving, never_joined, gates } = gates::progress(cluster, group, asg, &real);
+    Outlook { blueprint, real, believed, synthetic, arriving, never_joined, gates, doubt, ..Outlook::default() }
+}
+
+/// Whether `*` and `?` in the pattern let it match the text.
+pub fn matches_wildcard(pattern: &str, text: &str) -> bool {
+    let (pattern, text): (Vec<char>, Vec<char>) = (pattern.chars().collect(), text.chars().collect());
+    // Whether the pattern so far matches each prefix of the text.
+    let mut reach: Vec<bool> = (0..=text.len()).map(|length| length == 0).collect();
+    for symbol in pattern {
+        let before = reach.clone();
+        reach[0] &= symbol == '*';
+        for (at, letter) in text.iter().enumerate() {
+            reach[at + 1] = if symbol == '*' { reach[at] || before[at + 1] } else { before[at] && (symbol == '?' || symbol == *letter) };
+        }
+    }
+    reach[text.len()]
+}
+
+/// The gap for a kind that the snapshot lacks, or lacks one object of.
+pub fn gap(cluster: &Cluster, kind: &str, name: &str, needed_for: &str) -> Gap {
+    let subject = ObjectRef::new(kind, "", name);
+    let unreadable = cluster.unreadable.iter().find(|it| it.object.kind == kind && (name.is_empty() || it.object.name.contains(name)));
+    let (reason, why) = match (cluster.info().coverage(kind), unreadable) {
+        (_, Some(unreadable)) => (GapReason::Unreadable, unreadable.gap(false).message),
+        (Some(Coverage::Denied(permission)), _) => (GapReason::Denied, format!("listing {kind} objects was denied ({permission})")),
+        (Some(Coverage::Failed(error)), _) => (GapReason::Failed, format!("listing {kind} objects failed ({error})")),
+        (Some(Coverage::Collected), _) if !name.is_empty() => (GapReason::NotCollected, format!("{subject} is not in the snapshot")),
+        _ => (GapReason::NotCollected, format!("no {kind} was collected")),
+    };
+    Gap { reason, subject, message: format!("{needed_for} is not known: {why}"), decisive: false }
+}

@@ -1,0 +1,38 @@
+//! Adds to each group's verdict what a new node of it would do.
+
+use super::Detail;
+use crate::{
+    engine::{future, run::Moment},
+    model::*,
+};
+
+/// The facts of both views are long, so only the closest groups carry them unless every node was asked for.
+const GROUPS_WITH_FACTS: usize = 3;
+
+/// `remaining` is how many pods like the moment's need a place.
+pub fn add(moment: &Moment, groups: &mut Vec<GroupVerdict>, remaining: usize, detail: Detail) {
+    let Moment { cluster, filter } = moment;
+    for verdict in groups.iter_mut().filter(|group| group.verdict == Verdict::Blocked) {
+        let Some(group) = cluster.groups.get(&verdict.id) else { continue };
+        let Some(offer) = future::offer(cluster, filter, group, remaining) else { continue };
+        let nodes_needed = offer.nodes_needed(moment, group, remaining);
+        if group.id.kind == GroupKind::FargateProfile {
+            verdict.blockers.clear();
+        }
+        let is_told = |new: &Blocker| {
+            let covers_all = |old: &&Blocker| old.node_count == verdict.node_count && !matches!(old.cause, Cause::Resource(_));
+            verdict.blockers.iter().filter(covers_all).any(|old| old.cause.is_like(&new.cause))
+        };
+        let new: Vec<Blocker> = offer.blockers.into_iter().filter(|blocker| !is_told(blocker)).collect();
+        verdict.distance = if verdict.blockers.is_empty() { offer.distance } else { verdict.distance.min(offer.distance) };
+        verdict.blockers.extend(new);
+        verdict.verdict = offer.verdict;
+        verdict.scale_up = Some(ScaleUp { nodes_needed, ..offer.scale_up });
+    }
+    // A Fargate profile that does not claim the pod has nothing to say about it.
+    groups.retain(|group| group.node_count > 0 || group.scale_up.is_some());
+    GroupVerdict::sort(groups);
+    for scale_up in groups.iter_mut().skip(GROUPS_WITH_FACTS).filter(|_| !detail.all_nodes).filter_map(|group| group.scale_up.as_mut()) {
+        (scale_up.real_node, scale_up.believed_node) = Default::default();
+    }
+}

@@ -1,0 +1,19 @@
+//! Not a rule of the scheduler's: a Fargate node's kubelet refuses every pod but its own, and a pod that Fargate has
+//! claimed never meets the scheduler.
+
+use super::{Prepared, Reason};
+use crate::{
+    engine::{Cluster, groups::fargate_profile, index::*},
+    model::*,
+};
+
+pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
+    let (nodes, problem) = match fargate_profile(pod.shape()) {
+        Some(profile) => {
+            out.checks.clear();
+            (cluster.nodes.all().clone(), FargateProblem::Claimed { profile: profile.into() })
+        }
+        None => (cluster.nodes.matching(&Requirement::equals(COMPUTE_TYPE_LABEL, "fargate")), FargateProblem::NodeNotShared),
+    };
+    out.rule_out(nodes, Reason::Fargate, || Cause::Fargate(problem));
+}

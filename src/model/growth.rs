@@ -1,0 +1,217 @@
+//! Nodes that do not exist yet: the two views of one, and what keeps a group from adding it.
+
+use std::{fmt, sync::Arc};
+
+use super::{words::*, *};
+
+pub const FARGATE_SCHEDULER: &str = "fargate-scheduler";
+pub const FARGATE_PROFILE_LABEL: &str = "eks.amazonaws.com/fargate-profile";
+pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
+pub const NODE_GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
+pub const NODE_POOL_LABEL: &str = "karpenter.sh/nodepool";
+pub const EKS_CAPACITY_LABEL: &str = "eks.amazonaws.com/capacityType";
+pub const KARPENTER_CAPACITY_LABEL: &str = "karpenter.sh/capacity-type";
+pub const GPU: &str = "nvidia.com/gpu";
+
+/// The labels by which provisioners and conventions tell spot from on-demand: key, spot value, on-demand value.
+pub const LIFECYCLE_LABELS: [(&str, &str, &str); 8] = [
+    (EKS_CAPACITY_LABEL, "SPOT", "ON_DEMAND"),
+    (KARPENTER_CAPACITY_LABEL, "spot", "on-demand"),
+    ("node-lifecycle", "spot", "on-demand"),
+    ("lifecycle", "Ec2Spot", "OnDemand"),
+    ("node.kubernetes.io/lifecycle", "spot", "normal"),
+    ("kubernetes.io/lifecycle", "spot", "normal"),
+    ("node-role.kubernetes.io/spot-worker", "true", "false"),
+    ("spot", "true", "false"),
+];
+
+/// Labels that kubelets still set and that are deprecated, each with its replacement.
+pub const DEPRECATED_LABELS: [(&str, &str); 5] = [
+    ("beta.kubernetes.io/arch", "kubernetes.io/arch"),
+    ("beta.kubernetes.io/os", "kubernetes.io/os"),
+    ("beta.kubernetes.io/instance-type", INSTANCE_TYPE_LABEL),
+    (BETA_ZONE_LABEL, ZONE_LABEL),
+    (BETA_REGION_LABEL, REGION_LABEL),
+];
+
+/// What a blocker is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    /// Existing nodes, or the pod as a whole.
+    #[default]
+    Present,
+    /// The node that the group would really launch.
+    RealNode,
+    /// The node that Cluster Autoscaler believes it would launch, where the real one has no such blocker.
+    BelievedNode,
+    /// Whether the group may grow at all.
+    Growth,
+}
+
+/// Why a group will not add a node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gate {
+    NoAutoscaler,
+    AutoscalerDown { workload: ObjectRef, why: Str },
+    /// With the discovery tags that the ASG lacks. None means that the autoscaler uses no auto-discovery.
+    NotDiscovered { missing_tags: Labels },
+    /// `by_flag`: the limit is that of the autoscaler's `--nodes`, not the group's own.
+    AtMaxSize { max: i32, by_flag: bool },
+    Backoff { reason: Str },
+    Unhealthy,
+    LaunchSuspended,
+    LaunchFailing { reason: Str },
+    NeverJoined { instances: Vec<Str> },
+    SubnetsExhausted { subnets: Vec<Str> },
+    Deleting,
+    /// eksctl would refuse to create the group.
+    InvalidDeclaration { field: Str },
+    BelowPriorityCutoff { priority: i32, cutoff: i32 },
+    ClusterLimit { flag: Str, limit: i64 },
+    PoolNotReady { reason: Str },
+    PoolStatic,
+    /// `needed` is the whole capacity of the smallest instance type that would do.
+    PoolLimit { resource: Str, limit: Quantity, used: Quantity, needed: Quantity },
+    NoInstanceType,
+    MinValues { key: Str, wanted: usize, left: usize },
+    /// Karpenter ignores a pod that selects by this key.
+    RestrictedKey { key: Str },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FargateProblem {
+    /// A profile has claimed the pod, so it goes to no EC2 node.
+    Claimed { profile: Str },
+    /// The node is Fargate's, and was made for another pod.
+    NodeNotShared,
+    Unsupported { feature: Str },
+    TooLarge { resource: Str, requested: Quantity, most: Quantity },
+}
+
+/// Whether the pod fits the possibilities of one view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Always,
+    /// Only in some of the group's zones or instance types.
+    Sometimes,
+    Never,
+    Unknown,
+}
+
+/// What a new node of a group would do for the pod.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScaleUp {
+    pub real: Fit,
+    /// `None` where no Cluster Autoscaler decides.
+    pub believed: Option<Fit>,
+    pub may_grow: bool,
+    /// For all the replicas that are left, from this group alone. Zero if its nodes would not fit.
+    pub nodes_needed: usize,
+    /// Already on their way.
+    pub nodes_arriving: usize,
+    /// How many more the group may have, if it has a max size.
+    pub headroom: Option<usize>,
+    /// Those that would do, smallest first and capped. For Fargate, the pod's size.
+    pub instance_types: Vec<Str>,
+    pub zones: Vec<Str>,
+    /// One possibility of each view, fact by fact.
+    pub real_node: Arc<[NodeFact]>,
+    pub believed_node: Arc<[NodeFact]>,
+}
+
+/// Nodes that the verdict counts on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewNodes {
+    pub group: GroupId,
+    pub count: usize,
+    /// How many of them are already on their way.
+    pub arriving: usize,
+    pub instance_types: Vec<Str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeFact {
+    pub topic: FactTopic,
+    pub name: Str,
+    pub value: Str,
+    pub source: FactSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FactTopic {
+    Label,
+    /// Named by its key, with `value:Effect`.
+    Taint,
+    Allocatable,
+    /// A pod that would already be there, with its requests.
+    Daemon,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FactSource {
+    LiveNode,
+    NodeGroup,
+    UserData,
+    Eksctl,
+    AutoScalingGroup,
+    InstanceType,
+    /// Worked out from the instance type and the AMI's reservations.
+    Estimate,
+    Tag,
+    /// Built into the kubelet, the autoscaler or Karpenter.
+    Default,
+    NodePool,
+    DaemonSet,
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let because = |reason: &Str| if reason.is_empty() { String::new() } else { format!(" ({})", reason.trim_end_matches('.')) };
+        match self {
+            Self::NoAutoscaler => f.write_str("nothing in the cluster scales the group up"),
+            Self::AutoscalerDown { workload, why } => write!(f, "{workload}, which would add the node, {why}"),
+            Self::NotDiscovered { missing_tags } if missing_tags.is_empty() => {
+                f.write_str("the autoscaler cannot see the group: it is not among those that the autoscaler was given")
+            }
+            Self::NotDiscovered { missing_tags } => {
+                let tags = missing_tags.iter().map(|(key, value)| if value.is_empty() { key.to_string() } else { format!("{key}={value}") });
+                write!(f, "the autoscaler cannot see the group: its ASG lacks the tag{} {}", if missing_tags.len() == 1 { "" } else { "s" }, list(tags))
+            }
+            Self::AtMaxSize { max, by_flag: false } => write!(f, "the group may not grow past its max size of {max}"),
+            Self::AtMaxSize { max, by_flag: true } => write!(f, "the autoscaler's --nodes flag holds the group to {max}"),
+            Self::Backoff { reason } => write!(f, "the autoscaler has backed off from the group after a failed scale-up{}", because(reason)),
+            Self::Unhealthy => f.write_str("the autoscaler adds nothing while so many nodes are not ready"),
+            Self::LaunchSuspended => f.write_str("the ASG's Launch process is suspended"),
+            Self::LaunchFailing { reason } => write!(f, "the group's launches are failing{}", because(reason)),
+            Self::NeverJoined { instances } => write!(f, "the group's newest instances never joined the cluster ({})", list(instances)),
+            Self::SubnetsExhausted { subnets } => write!(f, "no address is free in {}", list(subnets)),
+            Self::Deleting => f.write_str("the group is being deleted"),
+            Self::InvalidDeclaration { field } => {
+                write!(f, "eksctl would refuse the group: {field} cannot be set together with iam.withAddonPolicies.autoScaler")
+            }
+            Self::BelowPriorityCutoff { priority, cutoff } => {
+                write!(f, "the autoscaler adds no node for a pod of priority {priority}, below its cutoff of {cutoff}")
+            }
+            Self::ClusterLimit { flag, limit } => write!(f, "another node would pass the autoscaler's {flag} of {limit}"),
+            Self::PoolNotReady { reason } => write!(f, "the NodePool is not ready{}", because(reason)),
+            Self::PoolStatic => f.write_str("the NodePool has a fixed number of replicas"),
+            Self::PoolLimit { resource, limit, used, needed } => {
+                write!(f, "the NodePool limits {resource} to {limit}; {used} is used, and the smallest node that would do adds {needed}")
+            }
+            Self::NoInstanceType => f.write_str("no instance type meets all the requirements of the NodePool and the pod"),
+            Self::MinValues { key, wanted, left } => write!(f, "the NodePool wants {wanted} values of {key} to choose from, and the pod leaves {left}"),
+            Self::RestrictedKey { key } => write!(f, "Karpenter adds no node for a pod that selects by {key}"),
+        }
+    }
+}
+
+impl fmt::Display for FargateProblem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Claimed { profile } => write!(f, "the Fargate profile {profile} claims the pod, so it goes to no existing node"),
+            Self::NodeNotShared => f.write_str("a Fargate node runs only the pod that it was made for"),
+            Self::Unsupported { feature } => write!(f, "Fargate, which claims the pod, does not support {feature}"),
+            Self::TooLarge { resource, requested, most } => write!(f, "the pod needs {requested} of {resource}, and Fargate gives at most {most}"),
+        }
+    }
+}
