@@ -5,7 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{future::{self, Growth}, groups::Groups, index::*};
+use super::{
+    future::{self, Growth},
+    groups::Groups,
+    index::*,
+};
 use crate::model::*;
 
 #[derive(Clone)]
@@ -60,7 +64,10 @@ impl Cluster {
         let mut cluster = Self {
             info: Arc::new(info),
             unreadable: Arc::new(unreadable),
-            groups: Arc::default(), launched: NodeSet::default(), growth: FxHashMap::default(), daemons: Arc::default(),
+            groups: Arc::default(),
+            launched: NodeSet::default(),
+            growth: FxHashMap::default(),
+            daemons: Arc::default(),
             live: nodes.all().clone(),
             claims: Claims::default(),
             attachments: Arc::new(attachments(&nodes, &objects)),

@@ -84,11 +84,23 @@ impl Filter {
         self.failing_on(cluster, node, pods, |test, site| test.cause(site, &only))
     }
 
-    fn failing_on<T>(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry], ask: impl Fn(&dyn Test, &Site) -> T) -> Vec<T> {
+    fn failing_on<T>(
+        &self,
+        cluster: &Cluster,
+        node: NodeId,
+        pods: &[PodEntry],
+        ask: impl Fn(&dyn Test, &Site) -> T,
+    ) -> Vec<T> {
         // A DaemonSet's own pod is not in its way.
         let added: Vec<&PodEntry> = pods.iter().filter(|pod| pod.workload != self.pod.workload).collect();
         let site = Site { added: &added, ..Site::new(cluster, node) };
-        self.prepared.checks.iter().map(Check::test).filter(|test| test.blocks(&site)).map(|test| ask(test, &site)).collect()
+        self.prepared
+            .checks
+            .iter()
+            .map(Check::test)
+            .filter(|test| test.blocks(&site))
+            .map(|test| ask(test, &site))
+            .collect()
     }
 
     /// The nodes that one check rules out, live or not.

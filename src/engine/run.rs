@@ -76,7 +76,8 @@ impl<'a> Run<'a> {
             filter: None,
             last_node: None,
             victims: Vec::new(),
-            preempting: 0, on_launched: 0,
+            preempting: 0,
+            on_launched: 0,
             first_preemption: None,
             fingerprint: 0,
         }
@@ -167,7 +168,7 @@ impl<'a> Run<'a> {
         self.fingerprint = self.fingerprint.wrapping_add(mix(which << 32 | option.node as u64));
         self.queue.pop_front();
         self.on_launched += usize::from(self.cluster.launched.contains(option.node));
-(self.tried, self.last_node) = (0, Some(option.node));
+        (self.tried, self.last_node) = (0, Some(option.node));
     }
 
     /// Equal for runs that have put the same pods in the same places, and deleted the same old ones.

@@ -75,7 +75,12 @@ impl<'a> Survey<'a> {
             };
             let evidence = |site: &Site| test.blocks(site).then(|| test.cause(site, blocked));
             if let Some(cause) = self.filter.at(Site::new(self.cluster, node), evidence) {
-                let blocker = Blocker { cause, view: View::Present, node_count: blocked.len(), node: self.cluster.node_name(node).clone() };
+                let blocker = Blocker {
+                    cause,
+                    view: View::Present,
+                    node_count: blocked.len(),
+                    node: self.cluster.node_name(node).clone(),
+                };
                 blockers.push((distance(node), blocker));
             }
         }
@@ -96,7 +101,11 @@ impl<'a> Survey<'a> {
                     id: group.id.clone(),
                     verdict: judge(&nodes),
                     node_count,
-                    fitting_node_count, blockers, scale_up: None, distance }
+                    fitting_node_count,
+                    blockers,
+                    scale_up: None,
+                    distance,
+                }
             })
             .collect();
         GroupVerdict::sort(&mut groups);

@@ -32,3 +32,6 @@ pub use kind::{Half, Kind};
 pub use manifest::{read_manifests, strip_manifest};
 pub use object::Object;
 pub use reader::{Item, Read, read_bytes};
+
+#[cfg(test)]
+pub use manifest::read_manifest;

@@ -1,6 +1,6 @@
 //! What podberth answers.
 
-use super::{Blocker, Finding, NewNodes, ScaleUp, ObjectRef, SnapshotInfo, Source, Str};
+use super::{Blocker, Finding, NewNodes, ObjectRef, ScaleUp, SnapshotInfo, Source, Str};
 
 /// For all the replicas that a workload wants. Ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -78,7 +78,8 @@ impl Placement {
             blockers: Vec::new(),
             groups: Vec::new(),
             nodes: Vec::new(),
-            victims: Vec::new(),new_nodes: Vec::new(),
+            victims: Vec::new(),
+            new_nodes: Vec::new(),
             daemon_coverage: None,
             gaps: Vec::new(),
             findings: Vec::new(),

@@ -2,7 +2,7 @@
 
 mod text;
 
-use super::{FargateProblem, Gate, View, HostPort, LabelSelector, ObjectRef, Quantity, Requirement, Str, Taint};
+use super::{FargateProblem, Gate, HostPort, LabelSelector, ObjectRef, Quantity, Requirement, Str, Taint, View};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blocker {

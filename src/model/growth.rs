@@ -52,40 +52,85 @@ pub enum View {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Gate {
     NoAutoscaler,
-    AutoscalerDown { workload: ObjectRef, why: Str },
+    AutoscalerDown {
+        workload: ObjectRef,
+        why: Str,
+    },
     /// With the discovery tags that the ASG lacks. None means that the autoscaler uses no auto-discovery.
-    NotDiscovered { missing_tags: Labels },
+    NotDiscovered {
+        missing_tags: Labels,
+    },
     /// `by_flag`: the limit is that of the autoscaler's `--nodes`, not the group's own.
-    AtMaxSize { max: i32, by_flag: bool },
-    Backoff { reason: Str },
+    AtMaxSize {
+        max: i32,
+        by_flag: bool,
+    },
+    Backoff {
+        reason: Str,
+    },
     Unhealthy,
     LaunchSuspended,
-    LaunchFailing { reason: Str },
-    NeverJoined { instances: Vec<Str> },
-    SubnetsExhausted { subnets: Vec<Str> },
+    LaunchFailing {
+        reason: Str,
+    },
+    NeverJoined {
+        instances: Vec<Str>,
+    },
+    SubnetsExhausted {
+        subnets: Vec<Str>,
+    },
     Deleting,
     /// eksctl would refuse to create the group.
-    InvalidDeclaration { field: Str },
-    BelowPriorityCutoff { priority: i32, cutoff: i32 },
-    ClusterLimit { flag: Str, limit: i64 },
-    PoolNotReady { reason: Str },
+    InvalidDeclaration {
+        field: Str,
+    },
+    BelowPriorityCutoff {
+        priority: i32,
+        cutoff: i32,
+    },
+    ClusterLimit {
+        flag: Str,
+        limit: i64,
+    },
+    PoolNotReady {
+        reason: Str,
+    },
     PoolStatic,
     /// `needed` is the whole capacity of the smallest instance type that would do.
-    PoolLimit { resource: Str, limit: Quantity, used: Quantity, needed: Quantity },
+    PoolLimit {
+        resource: Str,
+        limit: Quantity,
+        used: Quantity,
+        needed: Quantity,
+    },
     NoInstanceType,
-    MinValues { key: Str, wanted: usize, left: usize },
+    MinValues {
+        key: Str,
+        wanted: usize,
+        left: usize,
+    },
     /// Karpenter ignores a pod that selects by this key.
-    RestrictedKey { key: Str },
+    RestrictedKey {
+        key: Str,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FargateProblem {
     /// A profile has claimed the pod, so it goes to no EC2 node.
-    Claimed { profile: Str },
+    Claimed {
+        profile: Str,
+    },
     /// The node is Fargate's, and was made for another pod.
     NodeNotShared,
-    Unsupported { feature: Str },
-    TooLarge { resource: Str, requested: Quantity, most: Quantity },
+    Unsupported {
+        feature: Str,
+    },
+    TooLarge {
+        resource: Str,
+        requested: Quantity,
+        most: Quantity,
+    },
 }
 
 /// Whether the pod fits the possibilities of one view.
@@ -166,7 +211,9 @@ pub enum FactSource {
 
 impl fmt::Display for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let because = |reason: &Str| if reason.is_empty() { String::new() } else { format!(" ({})", reason.trim_end_matches('.')) };
+        let because = |reason: &Str| {
+            if reason.is_empty() { String::new() } else { format!(" ({})", reason.trim_end_matches('.')) }
+        };
         match self {
             Self::NoAutoscaler => f.write_str("nothing in the cluster scales the group up"),
             Self::AutoscalerDown { workload, why } => write!(f, "{workload}, which would add the node, {why}"),
@@ -174,32 +221,57 @@ impl fmt::Display for Gate {
                 f.write_str("the autoscaler cannot see the group: it is not among those that the autoscaler was given")
             }
             Self::NotDiscovered { missing_tags } => {
-                let tags = missing_tags.iter().map(|(key, value)| if value.is_empty() { key.to_string() } else { format!("{key}={value}") });
-                write!(f, "the autoscaler cannot see the group: its ASG lacks the tag{} {}", if missing_tags.len() == 1 { "" } else { "s" }, list(tags))
+                let tags = missing_tags
+                    .iter()
+                    .map(|(key, value)| if value.is_empty() { key.to_string() } else { format!("{key}={value}") });
+                write!(
+                    f,
+                    "the autoscaler cannot see the group: its ASG lacks the tag{} {}",
+                    if missing_tags.len() == 1 { "" } else { "s" },
+                    list(tags)
+                )
             }
             Self::AtMaxSize { max, by_flag: false } => write!(f, "the group may not grow past its max size of {max}"),
-            Self::AtMaxSize { max, by_flag: true } => write!(f, "the autoscaler's --nodes flag holds the group to {max}"),
-            Self::Backoff { reason } => write!(f, "the autoscaler has backed off from the group after a failed scale-up{}", because(reason)),
+            Self::AtMaxSize { max, by_flag: true } => {
+                write!(f, "the autoscaler's --nodes flag holds the group to {max}")
+            }
+            Self::Backoff { reason } => {
+                write!(f, "the autoscaler has backed off from the group after a failed scale-up{}", because(reason))
+            }
             Self::Unhealthy => f.write_str("the autoscaler adds nothing while so many nodes are not ready"),
             Self::LaunchSuspended => f.write_str("the ASG's Launch process is suspended"),
             Self::LaunchFailing { reason } => write!(f, "the group's launches are failing{}", because(reason)),
-            Self::NeverJoined { instances } => write!(f, "the group's newest instances never joined the cluster ({})", list(instances)),
+            Self::NeverJoined { instances } => {
+                write!(f, "the group's newest instances never joined the cluster ({})", list(instances))
+            }
             Self::SubnetsExhausted { subnets } => write!(f, "no address is free in {}", list(subnets)),
             Self::Deleting => f.write_str("the group is being deleted"),
             Self::InvalidDeclaration { field } => {
-                write!(f, "eksctl would refuse the group: {field} cannot be set together with iam.withAddonPolicies.autoScaler")
+                write!(
+                    f,
+                    "eksctl would refuse the group: {field} cannot be set together with iam.withAddonPolicies.autoScaler"
+                )
             }
             Self::BelowPriorityCutoff { priority, cutoff } => {
                 write!(f, "the autoscaler adds no node for a pod of priority {priority}, below its cutoff of {cutoff}")
             }
-            Self::ClusterLimit { flag, limit } => write!(f, "another node would pass the autoscaler's {flag} of {limit}"),
+            Self::ClusterLimit { flag, limit } => {
+                write!(f, "another node would pass the autoscaler's {flag} of {limit}")
+            }
             Self::PoolNotReady { reason } => write!(f, "the NodePool is not ready{}", because(reason)),
             Self::PoolStatic => f.write_str("the NodePool has a fixed number of replicas"),
             Self::PoolLimit { resource, limit, used, needed } => {
-                write!(f, "the NodePool limits {resource} to {limit}; {used} is used, and the smallest node that would do adds {needed}")
+                write!(
+                    f,
+                    "the NodePool limits {resource} to {limit}; {used} is used, and the smallest node that would do adds {needed}"
+                )
             }
-            Self::NoInstanceType => f.write_str("no instance type meets all the requirements of the NodePool and the pod"),
-            Self::MinValues { key, wanted, left } => write!(f, "the NodePool wants {wanted} values of {key} to choose from, and the pod leaves {left}"),
+            Self::NoInstanceType => {
+                f.write_str("no instance type meets all the requirements of the NodePool and the pod")
+            }
+            Self::MinValues { key, wanted, left } => {
+                write!(f, "the NodePool wants {wanted} values of {key} to choose from, and the pod leaves {left}")
+            }
             Self::RestrictedKey { key } => write!(f, "Karpenter adds no node for a pod that selects by {key}"),
         }
     }
@@ -208,10 +280,14 @@ impl fmt::Display for Gate {
 impl fmt::Display for FargateProblem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Claimed { profile } => write!(f, "the Fargate profile {profile} claims the pod, so it goes to no existing node"),
+            Self::Claimed { profile } => {
+                write!(f, "the Fargate profile {profile} claims the pod, so it goes to no existing node")
+            }
             Self::NodeNotShared => f.write_str("a Fargate node runs only the pod that it was made for"),
             Self::Unsupported { feature } => write!(f, "Fargate, which claims the pod, does not support {feature}"),
-            Self::TooLarge { resource, requested, most } => write!(f, "the pod needs {requested} of {resource}, and Fargate gives at most {most}"),
+            Self::TooLarge { resource, requested, most } => {
+                write!(f, "the pod needs {requested} of {resource}, and Fargate gives at most {most}")
+            }
         }
     }
 }

@@ -122,8 +122,13 @@ impl PodSpec {
 
     /// What a node's labels must meet, as alternatives: the node selector with each usable required affinity term.
     pub fn node_requirements(&self) -> Vec<Vec<(Requirement, LabelSource)>> {
-        let pairs = self.node_selector.iter().map(|(key, value)| (Requirement::equals(key.clone(), value.clone()), LabelSource::NodeSelector));
-        let Some(NodeSelector { node_selector_terms: terms }) = &self.affinity.node_affinity.required else { return vec![pairs.collect()] };
+        let pairs = self
+            .node_selector
+            .iter()
+            .map(|(key, value)| (Requirement::equals(key.clone(), value.clone()), LabelSource::NodeSelector));
+        let Some(NodeSelector { node_selector_terms: terms }) = &self.affinity.node_affinity.required else {
+            return vec![pairs.collect()];
+        };
         let with_term = |(at, term): (usize, &NodeSelectorTerm)| {
             let own = term.match_expressions.iter().chain(&term.match_fields).cloned();
             pairs.clone().chain(own.map(|it| (it, LabelSource::Affinity { term: at, of: terms.len() }))).collect()
@@ -133,14 +138,24 @@ impl PodSpec {
 
     /// Whether it selects a node that has these labels and a name that it does not know.
     pub fn selects_labels(&self, labels: &Labels) -> bool {
-        let passes = |term: &NodeSelectorTerm| !term.is_empty() && term.match_expressions.iter().chain(&term.match_fields).all(|it| it.matches(labels));
+        let passes = |term: &NodeSelectorTerm| {
+            !term.is_empty() && term.match_expressions.iter().chain(&term.match_fields).all(|it| it.matches(labels))
+        };
         self.node_selector.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.affinity.node_affinity.required.as_ref().is_none_or(|required| required.node_selector_terms.iter().any(passes))
+            && self
+                .affinity
+                .node_affinity
+                .required
+                .as_ref()
+                .is_none_or(|required| required.node_selector_terms.iter().any(passes))
     }
 
     /// The spread constraints that filter, with their places among all.
     pub fn strict_spreads(&self) -> impl Iterator<Item = (usize, &SpreadConstraint)> {
-        self.topology_spread_constraints.iter().enumerate().filter(|(_, it)| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule)
+        self.topology_spread_constraints
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule)
     }
 
     pub fn keeps_replicas_apart(&self) -> bool {

@@ -196,12 +196,17 @@ fn group_rows(group: &v1::Group, all: &[v1::Group]) -> Vec<Vec<Cell>> {
 }
 
 fn new_nodes(scale_up: &v1::ScaleUp, verdict: Verdict) -> Cell {
-    let mut details: Vec<String> = Some(list(&scale_up.instance_types)).filter(|types| !types.is_empty()).into_iter().collect();
+    let mut details: Vec<String> =
+        Some(list(&scale_up.instance_types)).filter(|types| !types.is_empty()).into_iter().collect();
     details.extend((scale_up.nodes_arriving > 0).then(|| format!("{} on the way", scale_up.nodes_arriving)));
     details.extend(scale_up.headroom.map(|headroom| format!("room to grow by {headroom}")));
     let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) };
     let nodes = count(scale_up.nodes_needed.max(1) as usize, "new node");
-    if verdict == Verdict::Unknown { Tone::Doubtful.on(format!("{nodes} might do{details}")) } else { Tone::Good.on(format!("{nodes} would do{details}")) }
+    if verdict == Verdict::Unknown {
+        Tone::Doubtful.on(format!("{nodes} might do{details}"))
+    } else {
+        Tone::Good.on(format!("{nodes} would do{details}"))
+    }
 }
 
 fn node_rows(node: &v1::NodeVerdict) -> Vec<Vec<Cell>> {

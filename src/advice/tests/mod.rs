@@ -1,1 +1,13 @@
+//! A cluster and a question in, a placement out. Objects are written as YAML flow maps and read by the real readers.
 
+mod admission;
+mod autoscaler;
+pub mod aws;
+mod fargate;
+pub mod fixture;
+mod gaps;
+mod karpenter;
+mod replicas;
+mod rollouts;
+mod rules;
+mod storage;

@@ -11,7 +11,14 @@ pub fn blockers(blockers: Vec<Blocker>) -> Vec<v1::Blocker> {
         let message = blocker.to_string();
         let Blocker { cause, view, node_count, node } = blocker;
         let (rule, detail) = evidence(cause);
-        v1::Blocker { rule: rule.into(), message, node_count: count(node_count), node: node.into(), view: growth::view(view), detail }
+        v1::Blocker {
+            rule: rule.into(),
+            message,
+            node_count: count(node_count),
+            node: node.into(),
+            view: growth::view(view),
+            detail,
+        }
     };
     blockers.into_iter().map(convert).collect()
 }

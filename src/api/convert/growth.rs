@@ -19,7 +19,18 @@ fn fit(fit: Fit) -> i32 {
 }
 
 pub fn scale_up(scale_up: ScaleUp) -> v1::ScaleUp {
-    let ScaleUp { real, believed, may_grow, nodes_needed, nodes_arriving, headroom, instance_types, zones, real_node, believed_node } = scale_up;
+    let ScaleUp {
+        real,
+        believed,
+        may_grow,
+        nodes_needed,
+        nodes_arriving,
+        headroom,
+        instance_types,
+        zones,
+        real_node,
+        believed_node,
+    } = scale_up;
     v1::ScaleUp {
         real: fit(real),
         believed: believed.map_or(0, fit),
@@ -47,7 +58,12 @@ fn fact(NodeFact { topic, name, value, source }: &NodeFact) -> v1::NodeFact {
 }
 
 pub fn new_nodes(NewNodes { group, count: number, arriving, instance_types }: NewNodes) -> v1::NewNodes {
-    v1::NewNodes { group: object(group.reference()), count: count(number), arriving: count(arriving), instance_types: each(instance_types) }
+    v1::NewNodes {
+        group: object(group.reference()),
+        count: count(number),
+        arriving: count(arriving),
+        instance_types: each(instance_types),
+    }
 }
 
 pub fn gate(gate: Gate) -> v1::GrowthGate {
@@ -55,11 +71,16 @@ pub fn gate(gate: Gate) -> v1::GrowthGate {
     let of = |reason: Why| Wire { reason: reason.into(), ..Wire::default() };
     match gate {
         Gate::NoAutoscaler => of(Why::NoAutoscaler),
-        Gate::AutoscalerDown { workload, why } => Wire { workload: object(workload), detail: why.into(), ..of(Why::AutoscalerDown) },
-        Gate::NotDiscovered { missing_tags } => {
-            Wire { missing_tags: missing_tags.into_iter().map(|(key, value)| (key.into(), value.into())).collect(), ..of(Why::NotDiscovered) }
+        Gate::AutoscalerDown { workload, why } => {
+            Wire { workload: object(workload), detail: why.into(), ..of(Why::AutoscalerDown) }
         }
-        Gate::AtMaxSize { max, by_flag } => Wire { limit: max.to_string(), key: if by_flag { "--nodes" } else { "" }.into(), ..of(Why::AtMaxSize) },
+        Gate::NotDiscovered { missing_tags } => Wire {
+            missing_tags: missing_tags.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+            ..of(Why::NotDiscovered)
+        },
+        Gate::AtMaxSize { max, by_flag } => {
+            Wire { limit: max.to_string(), key: if by_flag { "--nodes" } else { "" }.into(), ..of(Why::AtMaxSize) }
+        }
         Gate::Backoff { reason } => Wire { detail: reason.into(), ..of(Why::Backoff) },
         Gate::Unhealthy => of(Why::Unhealthy),
         Gate::LaunchSuspended => of(Why::LaunchSuspended),
@@ -68,8 +89,12 @@ pub fn gate(gate: Gate) -> v1::GrowthGate {
         Gate::SubnetsExhausted { subnets } => Wire { ids: each(subnets), ..of(Why::SubnetsExhausted) },
         Gate::Deleting => of(Why::Deleting),
         Gate::InvalidDeclaration { field } => Wire { key: field.into(), ..of(Why::InvalidDeclaration) },
-        Gate::BelowPriorityCutoff { priority, cutoff } => Wire { actual: priority.to_string(), limit: cutoff.to_string(), ..of(Why::BelowPriorityCutoff) },
-        Gate::ClusterLimit { flag, limit } => Wire { key: flag.into(), limit: limit.to_string(), ..of(Why::ClusterLimit) },
+        Gate::BelowPriorityCutoff { priority, cutoff } => {
+            Wire { actual: priority.to_string(), limit: cutoff.to_string(), ..of(Why::BelowPriorityCutoff) }
+        }
+        Gate::ClusterLimit { flag, limit } => {
+            Wire { key: flag.into(), limit: limit.to_string(), ..of(Why::ClusterLimit) }
+        }
         Gate::PoolNotReady { reason } => Wire { detail: reason.into(), ..of(Why::PoolNotReady) },
         Gate::PoolStatic => of(Why::PoolStatic),
         Gate::PoolLimit { resource, limit, used, needed } => {
@@ -77,7 +102,9 @@ pub fn gate(gate: Gate) -> v1::GrowthGate {
             Wire { key: resource.into(), limit, actual, needed, ..of(Why::PoolLimit) }
         }
         Gate::NoInstanceType => of(Why::NoInstanceType),
-        Gate::MinValues { key, wanted, left } => Wire { key: key.into(), limit: wanted.to_string(), actual: left.to_string(), ..of(Why::MinValues) },
+        Gate::MinValues { key, wanted, left } => {
+            Wire { key: key.into(), limit: wanted.to_string(), actual: left.to_string(), ..of(Why::MinValues) }
+        }
         Gate::RestrictedKey { key } => Wire { key: key.into(), ..of(Why::RestrictedKey) },
     }
 }
@@ -89,8 +116,11 @@ pub fn fargate(problem: FargateProblem) -> v1::FargateConflict {
         FargateProblem::Claimed { profile } => Wire { profile: profile.into(), ..of(Why::Claimed) },
         FargateProblem::NodeNotShared => of(Why::NodeNotShared),
         FargateProblem::Unsupported { feature } => Wire { feature: feature.into(), ..of(Why::Unsupported) },
-        FargateProblem::TooLarge { resource, requested, most } => {
-            Wire { feature: resource.into(), requested: requested.to_string(), most: most.to_string(), ..of(Why::TooLarge) }
-        }
+        FargateProblem::TooLarge { resource, requested, most } => Wire {
+            feature: resource.into(),
+            requested: requested.to_string(),
+            most: most.to_string(),
+            ..of(Why::TooLarge)
+        },
     }
 }

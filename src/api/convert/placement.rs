@@ -62,19 +62,23 @@ fn verdict(verdict: Verdict) -> i32 {
     })
 }
 
-fn replicas(Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting, on_new_nodes }: Replicas) -> v1::Replicas {
+fn replicas(
+    Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting, on_new_nodes }: Replicas,
+) -> v1::Replicas {
     v1::Replicas {
         wanted: count(wanted),
         running: count(running),
         fit_min: count(fit_min),
         fit_max: count(fit_max),
         range_sampled,
-        preempting: count(preempting), on_new_nodes: count(on_new_nodes),
+        preempting: count(preempting),
+        on_new_nodes: count(on_new_nodes),
     }
 }
 
 fn group(group: GroupVerdict) -> v1::Group {
-    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes, scale_up, distance: _ } = group;
+    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes, scale_up, distance: _ } =
+        group;
     v1::Group {
         scale_up: scale_up.map(growth::scale_up),
         kind: id.kind.as_str().into(),

@@ -6,7 +6,9 @@ use super::{Mode, revision};
 use crate::{
     engine::{
         Cluster,
-        admission::{self, Injected}, future::fargate, groups::fargate_profile,
+        admission::{self, Injected},
+        future::fargate,
+        groups::fargate_profile,
         index::*,
     },
     model::*,
@@ -44,7 +46,10 @@ impl<'a> Factory<'a> {
         customise(&mut shape);
         if !matches!(self.workload.controller, Controller::DaemonSet { .. }) {
             let claimant = fargate::claimant(cluster, &shape).map(|profile| profile.name.clone());
-            claimant.or(self.injected.fargate_profile.clone()).into_iter().for_each(|profile| fargate::claim(&mut shape, profile));
+            claimant
+                .or(self.injected.fargate_profile.clone())
+                .into_iter()
+                .for_each(|profile| fargate::claim(&mut shape, profile));
         }
         match admission::admit(cluster, shape, &self.injected, self.workload.controller.spec_path()) {
             Ok(admitted) => Ok(Profile::new(Arc::new(admitted))),

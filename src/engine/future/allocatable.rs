@@ -26,13 +26,19 @@ pub fn network_pods(instance: &InstanceType, spare_interfaces: i64, prefixes: bo
         return 110;
     }
     let per_slot = if prefixes && instance.hypervisor != "xen" { 16 } else { 1 };
-    let slots = (instance.network_interfaces - spare_interfaces).max(0).saturating_mul((instance.addresses_per_interface - 1).max(0));
+    let slots = (instance.network_interfaces - spare_interfaces)
+        .max(0)
+        .saturating_mul((instance.addresses_per_interface - 1).max(0));
     slots.saturating_mul(per_slot).saturating_add(2)
 }
 
 /// What EKS works out for a managed group.
 pub fn managed_pods(instance: &InstanceType, cni: VpcCni) -> i64 {
-    network_pods(instance, cni.custom_networking.into(), cni.prefix_delegation).min(if instance.vcpus < 30 { 110 } else { 250 })
+    network_pods(instance, cni.custom_networking.into(), cni.prefix_delegation).min(if instance.vcpus < 30 {
+        110
+    } else {
+        250
+    })
 }
 
 /// The memory that the kernel reports, in bytes.
@@ -61,7 +67,11 @@ pub fn estimate(instance: &InstanceType, setup: &Setup) -> ResourceList {
             Some(percent) => (capacity as f64 * percent / 100.0).ceil() as i64,
             None => threshold.parse().map_or(0, Quantity::units),
         };
-        let taken = [stated(&kubelet.kube_reserved).unwrap_or(reserved), stated(&kubelet.system_reserved).unwrap_or(0), evicted];
+        let taken = [
+            stated(&kubelet.kube_reserved).unwrap_or(reserved),
+            stated(&kubelet.system_reserved).unwrap_or(0),
+            evicted,
+        ];
         (Str::from(name), quantity_of(name, taken.into_iter().fold(capacity, i64::saturating_sub).max(0)))
     };
     let reserved_memory = reserved_pods.saturating_mul(11).saturating_add(255).saturating_mul(MIB);
@@ -77,12 +87,31 @@ pub fn estimate(instance: &InstanceType, setup: &Setup) -> ResourceList {
 mod tests {
     use super::*;
 
-    fn instance(arch: &str, vcpus: i64, memory_mib: i64, network_interfaces: i64, addresses_per_interface: i64) -> InstanceType {
-        InstanceType { architectures: vec![arch.into()], vcpus, memory_mib, network_interfaces, addresses_per_interface, ..Default::default() }
+    fn instance(
+        arch: &str,
+        vcpus: i64,
+        memory_mib: i64,
+        network_interfaces: i64,
+        addresses_per_interface: i64,
+    ) -> InstanceType {
+        InstanceType {
+            architectures: vec![arch.into()],
+            vcpus,
+            memory_mib,
+            network_interfaces,
+            addresses_per_interface,
+            ..Default::default()
+        }
     }
 
     fn figures(instance: &InstanceType, kubelet: &KubeletSettings) -> [i64; 4] {
-        let setup = Setup { kubelet, max_pods: None, reserves_for_max_pods: false, disk_bytes: 20 * GIB, memory_overhead: MEMORY_OVERHEAD };
+        let setup = Setup {
+            kubelet,
+            max_pods: None,
+            reserves_for_max_pods: false,
+            disk_bytes: 20 * GIB,
+            memory_overhead: MEMORY_OVERHEAD,
+        };
         let left = estimate(instance, &setup);
         [left[PODS].units(), left[CPU].millis(), left[MEMORY].units() / MIB, left[EPHEMERAL_STORAGE].units() / GIB]
     }
@@ -102,15 +131,25 @@ mod tests {
             assert_eq!(figures(&it, &KubeletSettings::default()), [pods, cpu, memory, 17], "{name}");
             assert_eq!(memory_capacity(&it, MEMORY_OVERHEAD) / MIB, capacity, "{name}");
             assert_eq!(managed_pods(&it, VpcCni::default()), managed, "{name}");
-            assert_eq!(managed_pods(&it, VpcCni { prefix_delegation: true, custom_networking: false }), with_prefixes, "{name}");
+            assert_eq!(
+                managed_pods(&it, VpcCni { prefix_delegation: true, custom_networking: false }),
+                with_prefixes,
+                "{name}"
+            );
         }
     }
 
     #[test]
     fn max_pods_leaves_the_reservation_alone_and_an_expression_moves_it() {
         let m5_large = instance("x86_64", 2, 8192, 3, 10);
-        assert_eq!(figures(&m5_large, &KubeletSettings { max_pods: Some(110), ..Default::default() })[..3], [110, 1930, 6903]);
+        assert_eq!(
+            figures(&m5_large, &KubeletSettings { max_pods: Some(110), ..Default::default() })[..3],
+            [110, 1930, 6903]
+        );
         let max_pods_expression = "((default_enis - 1) * (ips_per_eni - 1)) + 2".into();
-        assert_eq!(figures(&m5_large, &KubeletSettings { max_pods_expression, ..Default::default() })[..3], [20, 1930, 7002]);
+        assert_eq!(
+            figures(&m5_large, &KubeletSettings { max_pods_expression, ..Default::default() })[..3],
+            [20, 1930, 7002]
+        );
     }
 }

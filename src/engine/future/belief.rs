@@ -19,18 +19,27 @@ fn minor(cluster: &Cluster, autoscaler: &Autoscaler) -> u32 {
 }
 
 fn drop_ignored_taints(sketch: &mut Sketch, autoscaler: &Autoscaler) {
-    let is_ignored = |key: &Str| autoscaler.ignored_taints.contains(key) || autoscaler.ignored_taint_prefixes.iter().any(|prefix| key.starts_with(prefix.as_str()));
+    let is_ignored = |key: &Str| {
+        autoscaler.ignored_taints.contains(key)
+            || autoscaler.ignored_taint_prefixes.iter().any(|prefix| key.starts_with(prefix.as_str()))
+    };
     sketch.node.taints.retain(|taint| !is_transient(taint) && !is_ignored(&taint.key));
 }
 
 /// It copies whichever usable node it meets first, so this gives one for each zone and instance type among them.
 pub fn copies(cluster: &Cluster, group: &Group, autoscaler: &Autoscaler, synthetic: Option<&Sketch>) -> Vec<Sketch> {
-    let settled = cluster.info().kubernetes.as_ref().and_then(|half| half.taken_at.checked_sub(SignedDuration::from_mins(1)).ok());
+    let settled = cluster
+        .info()
+        .kubernetes
+        .as_ref()
+        .and_then(|half| half.taken_at.checked_sub(SignedDuration::from_mins(1)).ok());
     let mut usable: Vec<(NodeId, &Node)> = group.nodes.iter().map(|id| (id, &**cluster.nodes.get(id))).collect();
     usable.retain(|(_, node)| {
         !node.unschedulable
             && node.taints.iter().all(|taint| taint.key != "ToBeDeletedByClusterAutoscaler")
-            && node.ready.is_none_or(|it| it.ready && it.since.zip(settled).is_none_or(|(since, settled)| since <= settled))
+            && node
+                .ready
+                .is_none_or(|it| it.ready && it.since.zip(settled).is_none_or(|(since, settled)| since <= settled))
     });
     usable.sort_by_key(|(_, node)| (node.label(ZONE_LABEL), node.label(INSTANCE_TYPE_LABEL)));
     usable.dedup_by_key(|(_, node)| (node.label(ZONE_LABEL), node.label(INSTANCE_TYPE_LABEL)));
@@ -43,10 +52,16 @@ pub fn copies(cluster: &Cluster, group: &Group, autoscaler: &Autoscaler, synthet
         sketch.labels(&node.labels, FactSource::LiveNode);
         sketch.taints(&node.taints, FactSource::LiveNode);
         drop_ignored_taints(&mut sketch, autoscaler);
-        let is_per_node = |pod: &&PodEntry| pod.pod.owner.as_ref().is_some_and(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"));
-        let mut pods: Vec<PodEntry> = cluster.pods_on(id).filter(is_per_node).filter(|pod| !pod.pod.terminating).cloned().collect();
-        let is_forced = |pod: &&PodEntry| autoscaler.force_daemon_sets || pod.spec().priority_class_name == "system-node-critical";
-        let absent = daemons::landing(cluster, &sketch.node).filter(is_forced).filter(|pod| pods.iter().all(|own| own.workload != pod.workload));
+        let is_per_node = |pod: &&PodEntry| {
+            pod.pod.owner.as_ref().is_some_and(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"))
+        };
+        let mut pods: Vec<PodEntry> =
+            cluster.pods_on(id).filter(is_per_node).filter(|pod| !pod.pod.terminating).cloned().collect();
+        let is_forced =
+            |pod: &&PodEntry| autoscaler.force_daemon_sets || pod.spec().priority_class_name == "system-node-critical";
+        let absent = daemons::landing(cluster, &sketch.node)
+            .filter(is_forced)
+            .filter(|pod| pods.iter().all(|own| own.workload != pod.workload));
         pods.extend(absent.cloned().collect::<Vec<_>>());
         sketch.daemons = pods;
         sketch
@@ -55,7 +70,13 @@ pub fn copies(cluster: &Cluster, group: &Group, autoscaler: &Autoscaler, synthet
 }
 
 /// `None` if the instance type is not in the snapshot.
-pub fn synthetic(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, blueprint: &Blueprint, autoscaler: &Autoscaler) -> Option<Sketch> {
+pub fn synthetic(
+    cluster: &Cluster,
+    group: &Group,
+    asg: &AutoScalingGroup,
+    blueprint: &Blueprint,
+    autoscaler: &Autoscaler,
+) -> Option<Sketch> {
     let minor = minor(cluster, autoscaler);
     let instance = cluster.objects.aws.instance_types.get(&blueprint.types.first()?.0)?;
     let mut sketch = Sketch::default();
@@ -71,17 +92,32 @@ pub fn synthetic(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, bluep
     }
     // It takes the nominal figures as allocatable, and 110 pods for every type.
     let least = blueprint.requirements.as_ref().filter(|_| asg.distribution.is_some() || !asg.overrides.is_empty());
-    let (vcpus, memory_mib) = least.map_or((instance.vcpus, instance.memory_mib), |least| (least.min_vcpus, least.min_memory_mib));
+    let (vcpus, memory_mib) =
+        least.map_or((instance.vcpus, instance.memory_mib), |least| (least.min_vcpus, least.min_memory_mib));
     let gpus = least.map(|least| least.min_gpus).filter(|gpus| *gpus > 0).unwrap_or(instance.gpu_count());
-    let nominal = [(CPU, Quantity::from_units(vcpus)), (MEMORY, Quantity::from_bytes(memory_mib.saturating_mul(1 << 20))), (GPU, Quantity::from_units(gpus))];
-    sketch.allocatable(&nominal.into_iter().filter(|(_, it)| !it.is_zero()).map(|(name, it)| (name.into(), it)).collect::<ResourceList>(), FactSource::InstanceType);
+    let nominal = [
+        (CPU, Quantity::from_units(vcpus)),
+        (MEMORY, Quantity::from_bytes(memory_mib.saturating_mul(1 << 20))),
+        (GPU, Quantity::from_units(gpus)),
+    ];
+    sketch.allocatable(
+        &nominal
+            .into_iter()
+            .filter(|(_, it)| !it.is_zero())
+            .map(|(name, it)| (name.into(), it))
+            .collect::<ResourceList>(),
+        FactSource::InstanceType,
+    );
     sketch.allocatable([(&PODS.into(), &Quantity::from_units(110))], FactSource::Default);
 
     let tagged = tags::read(&asg.tags);
     sketch.labels(&tagged.labels, FactSource::Tag);
     sketch.taints(&tagged.taints, FactSource::Tag);
     sketch.allocatable(&tagged.resources, FactSource::Tag);
-    if ["cluster-name", "nodegroup-name"].iter().all(|key| sketch.node.label(key).is_some_and(|value| !value.is_empty())) {
+    if ["cluster-name", "nodegroup-name"]
+        .iter()
+        .all(|key| sketch.node.label(key).is_some_and(|value| !value.is_empty()))
+    {
         match &group.node_group {
             Some(managed) => describe_node_group(&mut sketch, managed, minor),
             // It reads what podberth could not. The user data that EKS writes is the best sign of that.

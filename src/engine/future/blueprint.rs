@@ -32,7 +32,10 @@ pub struct Blueprint {
 }
 
 fn template<'a>(aws: &'a Inventory, wanted: &TemplateRef) -> Option<&'a Arc<Launch>> {
-    let mut versions = aws.launch_templates.iter().filter(|it| if wanted.id.is_empty() { it.name == wanted.name } else { it.id == wanted.id });
+    let mut versions = aws
+        .launch_templates
+        .iter()
+        .filter(|it| if wanted.id.is_empty() { it.name == wanted.name } else { it.id == wanted.id });
     let version = match wanted.version.as_str() {
         "$Latest" => versions.max_by_key(|it| it.number),
         "" | "$Default" => versions.find(|it| it.is_default),
@@ -52,12 +55,22 @@ impl Blueprint {
         let of_node_group = || template(aws, group.node_group.as_ref()?.launch_template.as_ref()?);
         let launch = declared.or_else(|| launch_of(aws, asg)).or_else(of_node_group).cloned();
 
-        let own = |it: &TypeOverride| it.launch_template.as_ref().map_or(launch.clone(), |own| template(aws, own).cloned());
+        let own =
+            |it: &TypeOverride| it.launch_template.as_ref().map_or(launch.clone(), |own| template(aws, own).cloned());
         let overrides = asg.overrides.iter().filter(|it| !it.instance_type.is_empty());
-        let mut types: Vec<(Str, Option<Arc<Launch>>)> = overrides.map(|it| (it.instance_type.clone(), own(it))).collect();
-        let requirements = asg.overrides.iter().find_map(|it| it.requirements.clone()).or_else(|| launch.as_ref()?.requirements.clone());
+        let mut types: Vec<(Str, Option<Arc<Launch>>)> =
+            overrides.map(|it| (it.instance_type.clone(), own(it))).collect();
+        let requirements = asg
+            .overrides
+            .iter()
+            .find_map(|it| it.requirements.clone())
+            .or_else(|| launch.as_ref()?.requirements.clone());
         let fallbacks = [
-            launch.iter().map(|launch| launch.instance_type.clone()).filter(|name| !name.is_empty() && requirements.is_none()).collect(),
+            launch
+                .iter()
+                .map(|launch| launch.instance_type.clone())
+                .filter(|name| !name.is_empty() && requirements.is_none())
+                .collect(),
             group.node_group.as_ref().map(|it| it.instance_types.clone()).unwrap_or_default(),
             requirements.as_ref().map(|wanted| by_attributes(cluster, group, wanted)).unwrap_or_default(),
             cluster.nodes.column(INSTANCE_TYPE_LABEL).values_among(&group.nodes, MOST_TYPES),
@@ -84,7 +97,10 @@ impl Blueprint {
 
 fn zones(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup) -> Vec<Str> {
     let of_nodes = |nodes| cluster.nodes.column(ZONE_LABEL).values_among(nodes, usize::MAX);
-    let mut zones = [asg.zones.clone(), of_nodes(&group.nodes), of_nodes(&cluster.existing())].into_iter().find(|zones| !zones.is_empty()).unwrap_or_default();
+    let mut zones = [asg.zones.clone(), of_nodes(&group.nodes), of_nodes(&cluster.existing())]
+        .into_iter()
+        .find(|zones| !zones.is_empty())
+        .unwrap_or_default();
     let mut seen = std::collections::BTreeSet::new();
     zones.retain(|zone| seen.insert(zone.clone()));
     zones
@@ -93,13 +109,19 @@ fn zones(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup) -> Vec<Str> {
 /// The types that meet the attributes that podberth reads, smallest first. The AMI's architecture is taken from the
 /// group's nodes, and else to be x86.
 fn by_attributes(cluster: &Cluster, group: &Group, wanted: &TypeRequirements) -> Vec<Str> {
-    let arch = group.nodes.iter().find_map(|node| cluster.nodes.get(node).label("kubernetes.io/arch")).unwrap_or("amd64");
+    let arch =
+        group.nodes.iter().find_map(|node| cluster.nodes.get(node).label("kubernetes.io/arch")).unwrap_or("amd64");
     let within = |value: i64, least: i64, most: Option<i64>| value >= least && most.is_none_or(|most| value <= most);
     let named = |patterns: &[Str], name: &str| patterns.iter().any(|pattern| matches_wildcard(pattern, name));
     let mut types: Vec<&InstanceType> = (cluster.objects.aws.instance_types.values().map(|it| &**it))
         .filter(|it| it.arch() == arch && it.gpu_count() >= wanted.min_gpus)
-        .filter(|it| within(it.vcpus, wanted.min_vcpus, wanted.max_vcpus) && within(it.memory_mib, wanted.min_memory_mib, wanted.max_memory_mib))
-        .filter(|it| (wanted.allowed.is_empty() || named(&wanted.allowed, &it.name)) && !named(&wanted.excluded, &it.name))
+        .filter(|it| {
+            within(it.vcpus, wanted.min_vcpus, wanted.max_vcpus)
+                && within(it.memory_mib, wanted.min_memory_mib, wanted.max_memory_mib)
+        })
+        .filter(|it| {
+            (wanted.allowed.is_empty() || named(&wanted.allowed, &it.name)) && !named(&wanted.excluded, &it.name)
+        })
         .collect();
     types.sort_by_key(|it| (it.vcpus, it.memory_mib));
     types.dedup_by_key(|it| (it.vcpus, it.memory_mib));

@@ -11,10 +11,16 @@ use crate::{
 
 /// One pod of each DaemonSet, not pinned to a node. Where the DaemonSet itself was not collected, a live pod stands in.
 pub fn of_cluster(cluster: &Cluster) -> Vec<PodEntry> {
-    let sets = cluster.objects.workloads.values().filter(|it| matches!(it.controller, Controller::DaemonSet { .. }) && !it.meta.deleting);
+    let sets = cluster
+        .objects
+        .workloads
+        .values()
+        .filter(|it| matches!(it.controller, Controller::DaemonSet { .. }) && !it.meta.deleting);
     let mut scratch = cluster.clone();
-    let mut pods: Vec<PodEntry> = sets.filter_map(|set| controllers::plan_daemon_set(&mut scratch, set, Mode::Restart).pod).collect();
-    let uncollected = cluster.pod_owners().filter(|id| id.kind == "DaemonSet" && !cluster.objects.workloads.contains_key(id));
+    let mut pods: Vec<PodEntry> =
+        sets.filter_map(|set| controllers::plan_daemon_set(&mut scratch, set, Mode::Restart).pod).collect();
+    let uncollected =
+        cluster.pod_owners().filter(|id| id.kind == "DaemonSet" && !cluster.objects.workloads.contains_key(id));
     for live in uncollected.filter_map(|id| cluster.pods_of(id).next()) {
         let mut shape = live.shape().clone();
         shape.spec_mut().affinity.node_affinity.required = None;
@@ -28,14 +34,16 @@ pub fn landing<'a>(cluster: &'a Cluster, node: &'a Node) -> impl Iterator<Item =
 }
 
 fn tolerates(spec: &PodSpec, node: &Node) -> bool {
-    spec.node_name.is_empty() && node.taints.iter().all(|taint| !taint.repels() || taint.is_tolerated_by(&spec.tolerations))
+    spec.node_name.is_empty()
+        && node.taints.iter().all(|taint| !taint.repels() || taint.is_tolerated_by(&spec.tolerations))
 }
 
 /// Whether something would advertise the node's GPUs. The plugin's selector is not tested, since the labels that it
 /// asks for are often added after boot. With no DaemonSet in the snapshot, one is taken to be there.
 pub fn has_gpu_plugin(cluster: &Cluster, node: &Node) -> bool {
     let is_plugin = |pod: &&PodEntry| {
-        let text = format!("{} {}", pod.workload.name, words::join(pod.spec().containers.iter().map(|it| &it.image), " "));
+        let text =
+            format!("{} {}", pod.workload.name, words::join(pod.spec().containers.iter().map(|it| &it.image), " "));
         (text.contains("nvidia") || text.contains("gpu")) && text.contains("device-plugin")
     };
     let is_operator = |id: &ObjectRef| id.name.contains("gpu-operator");

@@ -11,26 +11,52 @@ const GIB: i64 = 1 << 30;
 const SYSTEM_MEMORY: i64 = 256 << 20;
 const MOST_STORAGE: i64 = 175 * GIB;
 /// Millicores, then the least and most memory and its step, in halves of a GiB.
-const SIZES: [(i64, i64, i64, i64); 8] =
-    [(250, 1, 1, 1), (250, 2, 4, 2), (500, 2, 8, 2), (1000, 4, 16, 2), (2000, 8, 32, 2), (4000, 16, 60, 2), (8000, 32, 120, 8), (16000, 64, 240, 16)];
+const SIZES: [(i64, i64, i64, i64); 8] = [
+    (250, 1, 1, 1),
+    (250, 2, 4, 2),
+    (500, 2, 8, 2),
+    (1000, 4, 16, 2),
+    (2000, 8, 32, 2),
+    (4000, 16, 60, 2),
+    (8000, 32, 120, 8),
+    (16000, 64, 240, 16),
+];
 /// The container runtime grants these anyway, so adding one asks for nothing.
 const DEFAULT_CAPABILITIES: [&str; 14] = [
-    "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE", "NET_RAW", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "NET_RAW",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
 ];
 
 pub fn selects(profile: &FargateProfile, shape: &PodShape) -> bool {
     profile.selectors.iter().any(|selector| {
-        let has = |(key, value): (&Str, &Str)| shape.labels.iter().any(|(own_key, own)| matches_wildcard(key, own_key) && matches_wildcard(value, own));
+        let has = |(key, value): (&Str, &Str)| {
+            shape.labels.iter().any(|(own_key, own)| matches_wildcard(key, own_key) && matches_wildcard(value, own))
+        };
         matches_wildcard(&selector.namespace, &shape.namespace) && selector.labels.iter().all(has)
     })
 }
 
 /// The profile that the webhook would give a new pod to. It looks at neither node selectors nor affinity.
 pub fn claimant<'a>(cluster: &'a Cluster, shape: &PodShape) -> Option<&'a FargateProfile> {
-    if shape.annotations.get(COMPUTE_TYPE_LABEL).is_some_and(|value| value == "ec2") || !shape.spec.node_name.is_empty() {
+    if shape.annotations.get(COMPUTE_TYPE_LABEL).is_some_and(|value| value == "ec2") || !shape.spec.node_name.is_empty()
+    {
         return None;
     }
-    let is_ours = |it: &FargateProfile| it.cluster.is_empty() || cluster.groups.eks_name.as_ref().is_none_or(|name| *name == it.cluster);
+    let is_ours = |it: &FargateProfile| {
+        it.cluster.is_empty() || cluster.groups.eks_name.as_ref().is_none_or(|name| *name == it.cluster)
+    };
     let all = cluster.objects.aws.fargate_profiles.values().map(|profile| &**profile);
     let matching = all.filter(|it| is_ours(it) && matches!(it.status.as_str(), "" | "ACTIVE") && selects(it, shape));
     matching.min_by_key(|profile| shape.labels.get(FARGATE_PROFILE_LABEL) != Some(&profile.name))
@@ -44,7 +70,10 @@ pub fn claim(shape: &mut PodShape, profile: Str) {
 pub(super) fn offer(cluster: &Cluster, filter: &Filter, name: &Str) -> Offer {
     let pod = &filter.pod;
     let profile = cluster.objects.aws.fargate_profiles.get(name);
-    let mut causes: Vec<Cause> = unsupported(cluster, filter).into_iter().map(|feature| Cause::Fargate(FargateProblem::Unsupported { feature })).collect();
+    let mut causes: Vec<Cause> = unsupported(cluster, filter)
+        .into_iter()
+        .map(|feature| Cause::Fargate(FargateProblem::Unsupported { feature }))
+        .collect();
     causes.extend(unmet_selectors(cluster, pod.spec(), profile.map(|it| &**it)));
     let size = size(&pod.spec().requests()).map_err(|problem| causes.push(Cause::Fargate(problem)));
 
@@ -58,8 +87,12 @@ pub(super) fn offer(cluster: &Cluster, filter: &Filter, name: &Str) -> Offer {
         None if cluster.would_hold("FargateProfile", "", name) => offer.close([Gate::Deleting]),
         None => offer.doubt(|| gap(cluster, "FargateProfile", name, "whether Fargate still takes the pod")),
         Some(profile) => {
-            let is_full = |id: &Str| cluster.objects.aws.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0));
-            offer.close((!profile.subnets.is_empty() && profile.subnets.iter().all(is_full)).then(|| Gate::SubnetsExhausted { subnets: profile.subnets.clone() }));
+            let is_full =
+                |id: &Str| cluster.objects.aws.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0));
+            offer.close(
+                (!profile.subnets.is_empty() && profile.subnets.iter().all(is_full))
+                    .then(|| Gate::SubnetsExhausted { subnets: profile.subnets.clone() }),
+            );
         }
     }
     offer
@@ -70,13 +103,17 @@ fn size(requests: &ResourceList) -> Result<Str, FargateProblem> {
     let requested = |name: &str| requests.get(name).map_or(0, |quantity| amount(name, *quantity));
     let (cpu, memory) = (requested(CPU), requested(MEMORY).saturating_add(SYSTEM_MEMORY));
     let (most_cpu, _, most_halves, _) = SIZES[SIZES.len() - 1];
-    let too_large = |name: &str, requested: i64, most: i64| {
-        FargateProblem::TooLarge { resource: name.into(), requested: quantity_of(name, requested), most: quantity_of(name, most) }
+    let too_large = |name: &str, requested: i64, most: i64| FargateProblem::TooLarge {
+        resource: name.into(),
+        requested: quantity_of(name, requested),
+        most: quantity_of(name, most),
     };
     if requested(EPHEMERAL_STORAGE) > MOST_STORAGE {
         return Err(too_large(EPHEMERAL_STORAGE, requested(EPHEMERAL_STORAGE), MOST_STORAGE));
     }
-    let sizes = SIZES.iter().flat_map(|(millis, least, most, step)| (*least..=*most).step_by(*step as usize).map(|halves| (*millis, halves)));
+    let sizes = SIZES.iter().flat_map(|(millis, least, most, step)| {
+        (*least..=*most).step_by(*step as usize).map(|halves| (*millis, halves))
+    });
     match sizes.into_iter().find(|(millis, halves)| *millis >= cpu && halves * GIB / 2 >= memory) {
         Some((millis, halves)) => Ok(format!("{}vCPU {}GB", millis as f64 / 1000.0, halves as f64 / 2.0).into()),
         None if cpu > most_cpu => Err(too_large(CPU, cpu, most_cpu)),
@@ -92,20 +129,37 @@ fn unsupported(cluster: &Cluster, filter: &Filter) -> Vec<Str> {
     for container in spec.all_containers() {
         let SecurityContext { privileged, capabilities } = &container.security_context;
         found.extend(privileged.then(|| format!("the privileged container {}", container.name)));
-        let added = capabilities.add.iter().filter(|name| !DEFAULT_CAPABILITIES.contains(&name.trim_start_matches("CAP_")));
+        let added =
+            capabilities.add.iter().filter(|name| !DEFAULT_CAPABILITIES.contains(&name.trim_start_matches("CAP_")));
         found.extend(added.map(|name| format!("the added capability {name}")));
-        let on_host = container.ports.iter().filter(|port| !spec.host_network && (port.host_port != 0 || !port.host_ip.is_empty()));
+        let on_host = container
+            .ports
+            .iter()
+            .filter(|port| !spec.host_network && (port.host_port != 0 || !port.host_ip.is_empty()));
         found.extend(on_host.map(|port| format!("a hostPort or hostIP (port {})", port.container_port)));
     }
-    found.extend(pod.profile.requests.iter().filter(|(name, _)| is_extended_resource(name) && !name.starts_with("vpc.amazonaws.com/")).map(|(name, _)| name.to_string()));
+    found.extend(
+        pod.profile
+            .requests
+            .iter()
+            .filter(|(name, _)| is_extended_resource(name) && !name.starts_with("vpc.amazonaws.com/"))
+            .map(|(name, _)| name.to_string()),
+    );
     for volume in &spec.volumes {
         let claim = pod.claim_name(volume).and_then(|name| cluster.claim(&pod.shape().namespace, &name));
         let bound = claim.and_then(|claim| cluster.objects.volumes.get(&claim.spec.volume_name));
         let driver = bound.and_then(|volume| volume.csi.as_ref()).map_or("", |csi| &csi.driver);
-        let provisions = claim.is_some_and(|claim| claim.spec.volume_name.is_empty() && cluster.objects.storage_classes.get(claim.class()).is_some_and(|it| it.can_provision()));
+        let provisions = claim.is_some_and(|claim| {
+            claim.spec.volume_name.is_empty()
+                && cluster.objects.storage_classes.get(claim.class()).is_some_and(|it| it.can_provision())
+        });
         let what = match () {
             _ if volume.host_path.is_some() => "the hostPath",
-            _ if driver == "ebs.csi.aws.com" || bound.map_or(&volume.disk, |it| &it.disk).aws_elastic_block_store.is_some() => "the EBS",
+            _ if driver == "ebs.csi.aws.com"
+                || bound.map_or(&volume.disk, |it| &it.disk).aws_elastic_block_store.is_some() =>
+            {
+                "the EBS"
+            }
             _ if driver == "fsx.csi.aws.com" => "the FSx for Lustre",
             _ if provisions => "the dynamically provisioned",
             _ => continue,
@@ -118,13 +172,16 @@ fn unsupported(cluster: &Cluster, filter: &Filter) -> Vec<Str> {
 /// The pod's selectors against the only labels that a Fargate node has, in the best of the profile's zones.
 fn unmet_selectors(cluster: &Cluster, spec: &PodSpec, profile: Option<&FargateProfile>) -> Vec<Cause> {
     let subnets = profile.iter().flat_map(|profile| &profile.subnets);
-    let mut zones: Vec<Str> = subnets.filter_map(|id| Some(cluster.objects.aws.subnets.get(id)?.zone.clone())).collect();
+    let mut zones: Vec<Str> =
+        subnets.filter_map(|id| Some(cluster.objects.aws.subnets.get(id)?.zone.clone())).collect();
     if zones.is_empty() {
         zones = cluster.nodes.column(ZONE_LABEL).values_among(cluster.nodes.all(), usize::MAX);
     }
     let labels_in = |zone: Option<&Str>| {
         let mut sketch = Sketch::default();
-        [(COMPUTE_TYPE_LABEL, "fargate"), (OS_LABEL, "linux"), (ARCH_LABEL, "amd64")].into_iter().for_each(|(key, value)| sketch.label(key, value, FactSource::Default));
+        [(COMPUTE_TYPE_LABEL, "fargate"), (OS_LABEL, "linux"), (ARCH_LABEL, "amd64")]
+            .into_iter()
+            .for_each(|(key, value)| sketch.label(key, value, FactSource::Default));
         zone.into_iter().for_each(|zone| sketch.zone(zone, None, FactSource::Default));
         sketch.deprecated_labels(|_| true);
         sketch.node.labels
@@ -134,7 +191,12 @@ fn unmet_selectors(cluster: &Cluster, spec: &PodSpec, profile: Option<&FargatePr
             let failing = requirements.into_iter().filter(|(requirement, _)| !requirement.matches(&labels));
             let mismatch = |(requirement, source): (Requirement, LabelSource)| {
                 let existing = cluster.nodes.column(&requirement.key).values_among(&cluster.existing(), 12);
-                Cause::Label(LabelMismatch { found: labels.get(&requirement.key).cloned().into_iter().collect(), existing, requirement, source })
+                Cause::Label(LabelMismatch {
+                    found: labels.get(&requirement.key).cloned().into_iter().collect(),
+                    existing,
+                    requirement,
+                    source,
+                })
             };
             failing.map(mismatch).collect::<Vec<_>>()
         });
@@ -166,7 +228,14 @@ mod tests {
 
     #[test]
     fn wildcards_match_anywhere() {
-        let cases = [("back*", "backend", true), ("*", "", true), ("a?c", "abc", true), ("a?c", "ac", false), ("*end", "ended", false), ("a*b*c", "axbxbc", true)];
+        let cases = [
+            ("back*", "backend", true),
+            ("*", "", true),
+            ("a?c", "abc", true),
+            ("a?c", "ac", false),
+            ("*end", "ended", false),
+            ("a*b*c", "axbxbc", true),
+        ];
         for (pattern, text, expected) in cases {
             assert_eq!(matches_wildcard(pattern, text), expected, "{pattern} {text}");
         }

@@ -17,13 +17,21 @@ const FAILURE_MEMORY: SignedDuration = SignedDuration::from_mins(30);
 const DEFAULT_PRIORITY_CUTOFF: i32 = -10;
 
 /// Health issues of a node group that do not stop a launch.
-const HARMLESS_ISSUES: [&str; 6] = ["DeletionFailure", "PodEvictionFailure", "NodeTerminationFailure", "InstanceRefreshActive", "VersionMismatch", "MaxLimitExceeded"];
+const HARMLESS_ISSUES: [&str; 6] = [
+    "DeletionFailure",
+    "PodEvictionFailure",
+    "NodeTerminationFailure",
+    "InstanceRefreshActive",
+    "VersionMismatch",
+    "MaxLimitExceeded",
+];
 
 /// `None` if the autoscaler manages the ASG. Else the tags that would make it, which are none without auto-discovery.
 pub fn missing_discovery_tags(autoscaler: &Autoscaler, asg: &AutoScalingGroup) -> Option<Labels> {
     let mut missing = autoscaler.discovery_tags.clone();
     missing.retain(|key, wanted| asg.tags.get(key).is_none_or(|value| !wanted.is_empty() && value != wanted));
-    let is_managed = autoscaler.listed_groups.contains_key(&asg.name) || missing.is_empty() && !autoscaler.discovery_tags.is_empty();
+    let is_managed =
+        autoscaler.listed_groups.contains_key(&asg.name) || missing.is_empty() && !autoscaler.discovery_tags.is_empty();
     (!is_managed).then_some(missing)
 }
 
@@ -53,20 +61,34 @@ pub struct Progress {
 
 pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: &[Arc<Template>]) -> Progress {
     let aws = &cluster.objects.aws;
-    let now = cluster.info().kubernetes.as_ref().or(cluster.info().aws.as_ref()).map_or(Timestamp::MAX, |half| half.taken_at);
+    let now =
+        cluster.info().kubernetes.as_ref().or(cluster.info().aws.as_ref()).map_or(Timestamp::MAX, |half| half.taken_at);
     let is_recent = |time: Timestamp, span: SignedDuration| now.duration_since(time) < span;
     let like = |zone: &str, instance_type: &str| {
-        let is_like = |it: &&Arc<Template>| it.node.label(ZONE_LABEL) == Some(zone) && it.node.label(INSTANCE_TYPE_LABEL) == Some(instance_type);
-        Some(real.iter().filter(is_like).cloned().collect::<Vec<_>>()).filter(|like| !like.is_empty()).unwrap_or_else(|| real.to_vec())
+        let is_like = |it: &&Arc<Template>| {
+            it.node.label(ZONE_LABEL) == Some(zone) && it.node.label(INSTANCE_TYPE_LABEL) == Some(instance_type)
+        };
+        Some(real.iter().filter(is_like).cloned().collect::<Vec<_>>())
+            .filter(|like| !like.is_empty())
+            .unwrap_or_else(|| real.to_vec())
     };
     let nodes: Vec<&Node> = group.nodes.iter().map(|node| &**cluster.nodes.get(node)).collect();
     let joined: rustc_hash::FxHashSet<&str> = nodes.iter().filter_map(|node| node.instance_id()).collect();
     let launched = |member: &Member| aws.instances.get(&member.instance_id).and_then(|instance| instance.launched);
-    let members: Vec<&Member> = asg.members.iter().filter(|it| it.lifecycle_state == "InService" || it.lifecycle_state.starts_with("Pending")).collect();
+    let members: Vec<&Member> = asg
+        .members
+        .iter()
+        .filter(|it| it.lifecycle_state == "InService" || it.lifecycle_state.starts_with("Pending"))
+        .collect();
 
     let mut progress = Progress::default();
-    for node in nodes.iter().filter(|node| node.ready.is_some_and(|it| !it.ready) && node.created.is_some_and(|time| is_recent(time, TIME_TO_JOIN))) {
-        progress.arriving.push(like(node.label(ZONE_LABEL).unwrap_or_default(), node.label(INSTANCE_TYPE_LABEL).unwrap_or_default()));
+    for node in nodes.iter().filter(|node| {
+        node.ready.is_some_and(|it| !it.ready) && node.created.is_some_and(|time| is_recent(time, TIME_TO_JOIN))
+    }) {
+        progress.arriving.push(like(
+            node.label(ZONE_LABEL).unwrap_or_default(),
+            node.label(INSTANCE_TYPE_LABEL).unwrap_or_default(),
+        ));
     }
     // Nodes without provider ids cannot be told from instances that never joined.
     let can_tell = cluster.info().coverage("Node") == Some(&Coverage::Collected) && joined.len() == nodes.len();
@@ -81,24 +103,42 @@ pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: 
             _ => progress.arriving.push(like(&member.zone, &member.instance_type)),
         }
     }
-    let newest_joined = members.iter().filter(|member| joined.contains(member.instance_id.as_str())).filter_map(|member| launched(member)).max();
+    let newest_joined = members
+        .iter()
+        .filter(|member| joined.contains(member.instance_id.as_str()))
+        .filter_map(|member| launched(member))
+        .max();
     let is_collected = aws.auto_scaling_groups.contains_key(&asg.name);
     let present = if is_collected { members.len() } else { nodes.len() };
     let unlaunched = if asg.weighted { 0 } else { (asg.desired.clamp(0, 1000) as usize).saturating_sub(present) };
 
     let newest_launch = newest_joined.max(newest_stray).max(members.iter().filter_map(|member| launched(member)).max());
-    let failures = aws.failed_activities.iter().filter(|it| it.group == asg.name && (it.started > newest_launch || it.started.is_none()));
-    let failure = failures.max_by_key(|it| it.started).filter(|it| unlaunched > 0 || it.started.is_some_and(|time| is_recent(time, FAILURE_MEMORY)));
-    let issues = group.node_group.iter().flat_map(|it| &it.issues).filter(|issue| !HARMLESS_ISSUES.iter().any(|code| issue.code.ends_with(code)));
-    let reason = failure.map(|it| it.message.clone()).or(issues.map(|issue| format!("{}: {}", issue.code, issue.message).into()).next());
+    let failures = aws
+        .failed_activities
+        .iter()
+        .filter(|it| it.group == asg.name && (it.started > newest_launch || it.started.is_none()));
+    let failure = failures
+        .max_by_key(|it| it.started)
+        .filter(|it| unlaunched > 0 || it.started.is_some_and(|time| is_recent(time, FAILURE_MEMORY)));
+    let issues = group
+        .node_group
+        .iter()
+        .flat_map(|it| &it.issues)
+        .filter(|issue| !HARMLESS_ISSUES.iter().any(|code| issue.code.ends_with(code)));
+    let reason = failure
+        .map(|it| it.message.clone())
+        .or(issues.map(|issue| format!("{}: {}", issue.code, issue.message).into()).next());
     let exhausted = |id: &Str| aws.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0));
-    let conflict = group.declared.as_ref().filter(|it| !group.exists && it.autoscaler_policy && !it.custom_role_field.is_empty());
+    let conflict =
+        group.declared.as_ref().filter(|it| !group.exists && it.autoscaler_policy && !it.custom_role_field.is_empty());
     let gates = [
-        (asg.deleting || group.node_group.as_ref().is_some_and(|it| it.status.starts_with("DELET"))).then_some(Gate::Deleting),
+        (asg.deleting || group.node_group.as_ref().is_some_and(|it| it.status.starts_with("DELET")))
+            .then_some(Gate::Deleting),
         conflict.map(|it| Gate::InvalidDeclaration { field: it.custom_role_field.clone() }),
         asg.suspended_processes.iter().any(|process| process == "Launch").then_some(Gate::LaunchSuspended),
         reason.map(|reason| Gate::LaunchFailing { reason }),
-        (!asg.subnets.is_empty() && asg.subnets.iter().all(exhausted)).then(|| Gate::SubnetsExhausted { subnets: asg.subnets.clone() }),
+        (!asg.subnets.is_empty() && asg.subnets.iter().all(exhausted))
+            .then(|| Gate::SubnetsExhausted { subnets: asg.subnets.clone() }),
         (newest_stray > newest_joined).then(|| Gate::NeverJoined { instances: progress.never_joined.clone() }),
     ];
     progress.gates = gates.into_iter().flatten().collect();
@@ -128,14 +168,18 @@ fn autoscaler_gates(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup) ->
             } else if autoscaler.unresolved {
                 gates.extend(status.and_then(|_| unlisted()));
             } else {
-                gates.extend(missing_discovery_tags(autoscaler, asg).map(|missing_tags| Gate::NotDiscovered { missing_tags }));
+                gates.extend(
+                    missing_discovery_tags(autoscaler, asg).map(|missing_tags| Gate::NotDiscovered { missing_tags }),
+                );
             }
         }
     }
     gates.extend(reported.filter(|it| it.in_backoff).map(|it| Gate::Backoff { reason: it.backoff_reason.clone() }));
     // Without its status, the autoscaler's own test: more than 3, and more than 45%, of the nodes are not ready.
     let unready = group.nodes.iter().filter(|node| cluster.nodes.get(*node).ready.is_some_and(|it| !it.ready)).count();
-    let is_unhealthy = status.map_or(unready > 3 && unready * 100 > group.nodes.len() * 45, |it| it.cluster_unhealthy || reported.is_some_and(|it| it.unhealthy));
+    let is_unhealthy = status.map_or(unready > 3 && unready * 100 > group.nodes.len() * 45, |it| {
+        it.cluster_unhealthy || reported.is_some_and(|it| it.unhealthy)
+    });
     gates.extend(is_unhealthy.then_some(Gate::Unhealthy));
     gates
 }
@@ -152,9 +196,16 @@ pub fn for_pod(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, pod: &P
     let total = |name: &str| {
         let capacity = |node: &Node| node.capacity.get(name).or(node.allocatable.get(name)).map_or(0, |it| it.units());
         let next = group.outlook.believed.first().map(|it| &it.node);
-        cluster.live.iter().map(|node| cluster.nodes.get(node)).chain(next).fold(0i64, |sum, node| sum.saturating_add(capacity(node)))
+        cluster
+            .live
+            .iter()
+            .map(|node| cluster.nodes.get(node))
+            .chain(next)
+            .fold(0i64, |sum, node| sum.saturating_add(capacity(node)))
     };
-    let passed = |flag: &str, limit: Option<i64>, total: &dyn Fn() -> i64| limit.filter(|limit| total() > *limit).map(|limit| Gate::ClusterLimit { flag: flag.into(), limit });
+    let passed = |flag: &str, limit: Option<i64>, total: &dyn Fn() -> i64| {
+        limit.filter(|limit| total() > *limit).map(|limit| Gate::ClusterLimit { flag: flag.into(), limit })
+    };
     let gates = [
         (headroom == 0).then_some(Gate::AtMaxSize { max, by_flag: max < asg.max_size }),
         (priority < cutoff).then_some(Gate::BelowPriorityCutoff { priority, cutoff }),

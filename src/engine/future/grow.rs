@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use super::{Offer, Template, offer};
 use crate::{
     engine::{
-        Cluster, Filter, index::PodEntry,
+        Cluster, Filter,
         groups::Group,
+        index::PodEntry,
         run::{Choice, Moment, Run},
     },
     model::*,
@@ -37,9 +38,16 @@ pub fn grow(run: Run<'_>) -> Grown<'_> {
     let mut last: Option<&Group> = None;
     while let Some(stop) = grown.run.stop() {
         let remaining = grown.run.queue.len();
-        let ask = |group| Some((group, offer(&stop.cluster, &stop.filter, group, remaining)?)).filter(|(_, offer)| offer.verdict != Verdict::Blocked);
+        let ask = |group| {
+            Some((group, offer(&stop.cluster, &stop.filter, group, remaining)?))
+                .filter(|(_, offer)| offer.verdict != Verdict::Blocked)
+        };
         let again = last.and_then(ask).filter(|(_, offer)| offer.verdict.is_good());
-        let Some((group, offer)) = again.or_else(|| groups.iter().filter_map(ask).min_by_key(|(group, offer)| preference(group, offer))) else { break };
+        let Some((group, offer)) =
+            again.or_else(|| groups.iter().filter_map(ask).min_by_key(|(group, offer)| preference(group, offer)))
+        else {
+            break;
+        };
         drop(stop);
         let mut next = grown.run.clone();
         match &offer.node {
@@ -82,13 +90,21 @@ fn launch(cluster: &mut Cluster, group: &Group, offer: &Offer, template: &Templa
 impl Grown<'_> {
     fn record(&mut self, group: &Group, offer: Offer) {
         let at = self.new_nodes.iter().position(|it| it.group == group.id).unwrap_or_else(|| {
-            self.new_nodes.push(NewNodes { group: group.id.clone(), count: 0, arriving: 0, instance_types: Vec::new() });
+            self.new_nodes.push(NewNodes {
+                group: group.id.clone(),
+                count: 0,
+                arriving: 0,
+                instance_types: Vec::new(),
+            });
             self.new_nodes.len() - 1
         });
         let nodes = &mut self.new_nodes[at];
         nodes.count += 1;
         nodes.arriving += usize::from(offer.arriving.is_some());
-        let instance_type = offer.node.as_ref().map_or(offer.scale_up.instance_types.first(), |it| it.node.labels.get(INSTANCE_TYPE_LABEL));
+        let instance_type = offer
+            .node
+            .as_ref()
+            .map_or(offer.scale_up.instance_types.first(), |it| it.node.labels.get(INSTANCE_TYPE_LABEL));
         nodes.instance_types.extend(instance_type.filter(|name| !nodes.instance_types.contains(name)).cloned());
         self.gaps.extend(offer.gap.filter(|gap| !self.gaps.contains(gap)));
     }

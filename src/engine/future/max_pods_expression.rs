@@ -14,7 +14,11 @@ struct Parser<'a> {
 }
 
 pub fn evaluate(expression: &str, instance: &InstanceType, max_pods: i64) -> Option<i64> {
-    let variables = [("default_enis", instance.network_interfaces), ("ips_per_eni", instance.addresses_per_interface), ("max_pods", max_pods)];
+    let variables = [
+        ("default_enis", instance.network_interfaces),
+        ("ips_per_eni", instance.addresses_per_interface),
+        ("max_pods", max_pods),
+    ];
     let mut parser = Parser { rest: Some(expression).filter(|text| text.len() <= LONGEST)?, variables };
     parser.conditional().filter(|pods| *pods > 0 && parser.rest.trim().is_empty())
 }

@@ -23,7 +23,6 @@ pub use blueprint::{Blueprint, Market, launch_of};
 pub use gates::{autoscaler_for, missing_discovery_tags};
 pub use grow::{Grown, Growth, grow};
 pub use offer::{Offer, offer};
-pub use sketch::is_transient;
 
 use super::{Cluster, groups::Group, index::*};
 use crate::model::*;
@@ -79,7 +78,8 @@ fn of_asg(cluster: &mut Cluster, group: &Group, asg: &AutoScalingGroup) -> Outlo
     let blueprint = Blueprint::new(cluster, group, asg);
     let (sketches, doubt) = real::sketches(cluster, group, &blueprint);
     let sample = group.nodes.iter().next().and_then(|node| cluster.nodes.csi(node).cloned());
-    let real: Vec<_> = sketches.into_iter().map(|sketch| sketch.with_daemons(cluster).register(cluster, sample.clone())).collect();
+    let real: Vec<_> =
+        sketches.into_iter().map(|sketch| sketch.with_daemons(cluster).register(cluster, sample.clone())).collect();
 
     let autoscaler = autoscaler_for(&cluster.objects.scalers, asg).cloned().unwrap_or_default();
     let synthetic = belief::synthetic(cluster, group, asg, &blueprint, &autoscaler);
@@ -102,7 +102,11 @@ pub fn matches_wildcard(pattern: &str, text: &str) -> bool {
         let before = reach.clone();
         reach[0] &= symbol == '*';
         for (at, letter) in text.iter().enumerate() {
-            reach[at + 1] = if symbol == '*' { reach[at] || before[at + 1] } else { before[at] && (symbol == '?' || symbol == *letter) };
+            reach[at + 1] = if symbol == '*' {
+                reach[at] || before[at + 1]
+            } else {
+                before[at] && (symbol == '?' || symbol == *letter)
+            };
         }
     }
     reach[text.len()]
@@ -111,12 +115,19 @@ pub fn matches_wildcard(pattern: &str, text: &str) -> bool {
 /// The gap for a kind that the snapshot lacks, or lacks one object of.
 pub fn gap(cluster: &Cluster, kind: &str, name: &str, needed_for: &str) -> Gap {
     let subject = ObjectRef::new(kind, "", name);
-    let unreadable = cluster.unreadable.iter().find(|it| it.object.kind == kind && (name.is_empty() || it.object.name.contains(name)));
+    let unreadable = cluster
+        .unreadable
+        .iter()
+        .find(|it| it.object.kind == kind && (name.is_empty() || it.object.name.contains(name)));
     let (reason, why) = match (cluster.info().coverage(kind), unreadable) {
         (_, Some(unreadable)) => (GapReason::Unreadable, unreadable.gap(false).message),
-        (Some(Coverage::Denied(permission)), _) => (GapReason::Denied, format!("listing {kind} objects was denied ({permission})")),
+        (Some(Coverage::Denied(permission)), _) => {
+            (GapReason::Denied, format!("listing {kind} objects was denied ({permission})"))
+        }
         (Some(Coverage::Failed(error)), _) => (GapReason::Failed, format!("listing {kind} objects failed ({error})")),
-        (Some(Coverage::Collected), _) if !name.is_empty() => (GapReason::NotCollected, format!("{subject} is not in the snapshot")),
+        (Some(Coverage::Collected), _) if !name.is_empty() => {
+            (GapReason::NotCollected, format!("{subject} is not in the snapshot"))
+        }
         _ => (GapReason::NotCollected, format!("no {kind} was collected")),
     };
     Gap { reason, subject, message: format!("{needed_for} is not known: {why}"), decisive: false }

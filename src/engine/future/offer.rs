@@ -37,7 +37,9 @@ pub(super) fn judge<'a>(cluster: &Cluster, filter: &Filter, templates: &'a [Arc<
     let distances: Vec<u32> = templates.iter().map(|it| filter.distance_on(cluster, it.id, &it.daemons)).collect();
     let at = |fits: bool| templates.iter().zip(&distances).filter(move |(_, distance)| (**distance == 0) == fits);
     let fitting: Vec<_> = at(true).map(|(template, _)| template).collect();
-    let closest = at(false).min_by_key(|(it, distance)| (**distance, std::cmp::Reverse((it.node.allocatable.get(CPU), it.node.allocatable.get(MEMORY)))));
+    let closest = at(false).min_by_key(|(it, distance)| {
+        (**distance, std::cmp::Reverse((it.node.allocatable.get(CPU), it.node.allocatable.get(MEMORY))))
+    });
     let failing = closest.map(|(it, distance)| (it, filter.causes_on(cluster, it.id, &it.daemons), *distance));
     let fit = match (fitting.is_empty(), &failing) {
         (true, None) => Fit::Unknown,
@@ -51,10 +53,26 @@ pub(super) fn judge<'a>(cluster: &Cluster, filter: &Filter, templates: &'a [Arc<
 impl Offer {
     pub(super) fn new(real: Fit) -> Self {
         let scale_up = ScaleUp {
-            real, believed: None, may_grow: true, nodes_needed: 0, nodes_arriving: 0, headroom: None,
-            instance_types: Vec::new(), zones: Vec::new(), real_node: Arc::default(), believed_node: Arc::default(),
+            real,
+            believed: None,
+            may_grow: true,
+            nodes_needed: 0,
+            nodes_arriving: 0,
+            headroom: None,
+            instance_types: Vec::new(),
+            zones: Vec::new(),
+            real_node: Arc::default(),
+            believed_node: Arc::default(),
         };
-        Self { verdict: Verdict::FitsAfterScaleUp, gap: None, blockers: Vec::new(), distance: 0, scale_up, node: None, arriving: None }
+        Self {
+            verdict: Verdict::FitsAfterScaleUp,
+            gap: None,
+            blockers: Vec::new(),
+            distance: 0,
+            scale_up,
+            node: None,
+            arriving: None,
+        }
     }
 
     pub(super) fn note(&mut self, view: View, causes: impl IntoIterator<Item = Cause>) {
@@ -86,7 +104,8 @@ impl Offer {
 pub fn offer(cluster: &Cluster, filter: &Filter, group: &Group, remaining: usize) -> Option<Offer> {
     let claimed_by = crate::engine::groups::fargate_profile(filter.pod.shape());
     if group.id.kind == GroupKind::FargateProfile || claimed_by.is_some() {
-        return (group.id.kind == GroupKind::FargateProfile && claimed_by == Some(&group.id.name)).then(|| fargate::offer(cluster, filter, &group.id.name));
+        return (group.id.kind == GroupKind::FargateProfile && claimed_by == Some(&group.id.name))
+            .then(|| fargate::offer(cluster, filter, &group.id.name));
     }
     let mut offer = match (&group.asg, &group.pool) {
         (Some(asg), _) => of_asg(cluster, filter, group, asg),
@@ -96,10 +115,19 @@ pub fn offer(cluster: &Cluster, filter: &Filter, group: &Group, remaining: usize
     let taken = cluster.growth.get(&group.id).map_or(&[][..], |growth| &growth.arrived);
     let coming = group.outlook.arriving.iter().enumerate().filter(|(at, _)| !taken.contains(at));
     offer.scale_up.nodes_arriving = coming.clone().count();
-    if let Some((at, templates)) = coming.clone().find(|(_, templates)| judge(cluster, filter, templates).fit == Fit::Always)
+    if let Some((at, templates)) =
+        coming.clone().find(|(_, templates)| judge(cluster, filter, templates).fit == Fit::Always)
         && group.outlook.doubt.is_none()
     {
-        offer = Offer { verdict: Verdict::FitsAfterScaleUp, gap: None, blockers: Vec::new(), distance: 0, node: templates.first().cloned(), arriving: Some(at), ..offer };
+        offer = Offer {
+            verdict: Verdict::FitsAfterScaleUp,
+            gap: None,
+            blockers: Vec::new(),
+            distance: 0,
+            node: templates.first().cloned(),
+            arriving: Some(at),
+            ..offer
+        };
     }
     if !filter.pod_wide().is_empty() || !filter.pod.spec().node_name.is_empty() {
         offer.block(0);
@@ -118,19 +146,25 @@ fn of_asg(cluster: &Cluster, filter: &Filter, group: &Group, asg: &AutoScalingGr
     // A label that the node seems to lack may be one that could not be read.
     let computed = outlook.blueprint.boot().map_or(&[][..], |boot| &boot.computed_labels);
     let is_doubtful = |cause: &Cause| match cause {
-        Cause::Label(mismatch) => mismatch.found.is_empty() && (outlook.doubt.is_some() || computed.contains(&mismatch.requirement.key)),
+        Cause::Label(mismatch) => {
+            mismatch.found.is_empty() && (outlook.doubt.is_some() || computed.contains(&mismatch.requirement.key))
+        }
         _ => false,
     };
-    let is_sure = real.fit == Fit::Never && !real_causes.iter().all(is_doubtful) && outlook.doubt.as_ref().is_none_or(|gap| gap.subject.kind != "InstanceType");
+    let is_sure = real.fit == Fit::Never
+        && !real_causes.iter().all(is_doubtful)
+        && outlook.doubt.as_ref().is_none_or(|gap| gap.subject.kind != "InstanceType");
     match &real.failing {
         Some((_, _, distance)) if is_sure => offer.block(*distance),
         _ if real.fit == Fit::Never => offer.scale_up.real = Fit::Unknown,
         _ => {}
     }
     if let Some((_, causes, _)) = believed.failing.as_ref().filter(|_| has_autoscaler) {
-        let is_real_too = |cause: &&Cause| real.fit == Fit::Never && is_sure && real_causes.iter().any(|other| other.is_like(cause));
+        let is_real_too =
+            |cause: &&Cause| real.fit == Fit::Never && is_sure && real_causes.iter().any(|other| other.is_like(cause));
         let own: Vec<Cause> = causes.iter().filter(|cause| !is_real_too(cause)).cloned().collect();
-        let reads_eks_unseen = group.id.kind == GroupKind::NodeGroup && group.node_group.is_none() && causes.iter().all(is_doubtful);
+        let reads_eks_unseen =
+            group.id.kind == GroupKind::NodeGroup && group.node_group.is_none() && causes.iter().all(is_doubtful);
         if believed.fit == Fit::Never && !reads_eks_unseen {
             offer.block(SMALL_DISTANCE * own.len() as u32);
         }
@@ -140,21 +174,42 @@ fn of_asg(cluster: &Cluster, filter: &Filter, group: &Group, asg: &AutoScalingGr
     offer.close(outlook.gates.iter().cloned().chain(pod_gates.into_iter().filter(|_| has_autoscaler)));
 
     let name = &group.id.name;
-    let chance = |message: String| Gap { reason: GapReason::NotModelled, subject: group.reference(), message, decisive: false };
+    let chance =
+        |message: String| Gap { reason: GapReason::NotModelled, subject: group.reference(), message, decisive: false };
     if let Some(doubt) = &outlook.doubt {
         offer.doubt(|| doubt.clone());
     } else if offer.scale_up.real == Fit::Unknown {
-        offer.doubt(|| chance(format!("the next node of {name} works out a label that the pod selects only when it boots")));
+        offer.doubt(|| {
+            chance(format!("the next node of {name} works out a label that the pod selects only when it boots"))
+        });
     } else if real.fit == Fit::Sometimes {
-        offer.doubt(|| chance(format!("a new node of {name} fits only if AWS picks {}", picks(&real.fitting, &outlook.real))));
+        offer.doubt(|| {
+            chance(format!("a new node of {name} fits only if AWS picks {}", picks(&real.fitting, &outlook.real)))
+        });
     } else if believed.fit == Fit::Sometimes {
-        offer.doubt(|| chance(format!("the autoscaler grows {name} only if it takes a node with {} as its model", picks(&believed.fitting, &outlook.believed))));
+        offer.doubt(|| {
+            chance(format!(
+                "the autoscaler grows {name} only if it takes a node with {} as its model",
+                picks(&believed.fitting, &outlook.believed)
+            ))
+        });
     } else if believed.fit == Fit::Unknown {
-        offer.doubt(|| gap(cluster, "InstanceType", outlook.blueprint.types.first().map_or("", |(name, _)| name), &format!("the autoscaler's view of {name}")));
+        offer.doubt(|| {
+            gap(
+                cluster,
+                "InstanceType",
+                outlook.blueprint.types.first().map_or("", |(name, _)| name),
+                &format!("the autoscaler's view of {name}"),
+            )
+        });
     }
     let scalers = &cluster.objects.scalers;
-    if let Some(autoscaler) = autoscaler_for(scalers, asg).filter(|it| it.unresolved && scalers.autoscaler_status.is_none()) {
-        offer.doubt(|| chance(format!("{} names its groups by a variable whose value is not in the snapshot", autoscaler.workload)));
+    if let Some(autoscaler) =
+        autoscaler_for(scalers, asg).filter(|it| it.unresolved && scalers.autoscaler_status.is_none())
+    {
+        offer.doubt(|| {
+            chance(format!("{} names its groups by a variable whose value is not in the snapshot", autoscaler.workload))
+        });
     }
 
     // The smallest of the possibilities, in the zones by turns, as an ASG balances them.
@@ -164,7 +219,14 @@ fn of_asg(cluster: &Cluster, filter: &Filter, group: &Group, asg: &AutoScalingGr
     let turn = cluster.growth.get(&group.id).map_or(0, |growth| growth.added);
     let unsure = believed.fitting.first().filter(|_| offer.scale_up.real == Fit::Unknown);
     offer.node = smallest.get(turn % smallest.len().max(1)).copied().or(unsure).map(|it| (*it).clone());
-    let shown = |view: &Judged| view.failing.as_ref().map(|(it, ..)| *it).or(view.fitting.first().copied()).map(|it| it.facts.clone()).unwrap_or_default();
+    let shown = |view: &Judged| {
+        view.failing
+            .as_ref()
+            .map(|(it, ..)| *it)
+            .or(view.fitting.first().copied())
+            .map(|it| it.facts.clone())
+            .unwrap_or_default()
+    };
     offer.scale_up = ScaleUp {
         believed: has_autoscaler.then_some(believed.fit),
         headroom: Some(headroom),
@@ -191,7 +253,12 @@ pub(super) fn values<'a>(templates: impl Iterator<Item = &'a Arc<Template>>, key
 /// What sets the possibilities that fit apart from the rest.
 fn picks(fitting: &[&Arc<Template>], all: &[Arc<Template>]) -> String {
     let keys = [ZONE_LABEL, INSTANCE_TYPE_LABEL].into_iter().chain(LIFECYCLE_LABELS.iter().map(|(key, ..)| *key));
-    let narrowed = keys.map(|key| (values(fitting.iter().copied(), key), values(all.iter(), key))).filter(|(some, all)| some.len() < all.len());
-    let text = words::join(narrowed.map(|(some, all)| format!("{} (of {})", words::join(some, " or "), words::join(all, ", "))), " and ");
+    let narrowed = keys
+        .map(|key| (values(fitting.iter().copied(), key), values(all.iter(), key)))
+        .filter(|(some, all)| some.len() < all.len());
+    let text = words::join(
+        narrowed.map(|(some, all)| format!("{} (of {})", words::join(some, " or "), words::join(all, ", "))),
+        " and ",
+    );
     if text.is_empty() { "the right pair of zone and instance type".into() } else { text }
 }

@@ -12,7 +12,8 @@ use crate::{
 };
 
 /// Labels that differ between the possibilities or the nodes of one group.
-const PER_NODE_LABELS: [&str; 6] = [HOSTNAME_LABEL, ZONE_LABEL, EBS_ZONE_LABEL, ZONE_ID_LABEL, INSTANCE_TYPE_LABEL, "alpha.eksctl.io/instance-id"];
+const PER_NODE_LABELS: [&str; 6] =
+    [HOSTNAME_LABEL, ZONE_LABEL, EBS_ZONE_LABEL, ZONE_ID_LABEL, INSTANCE_TYPE_LABEL, "alpha.eksctl.io/instance-id"];
 
 /// One sketch for each possibility, and what casts doubt on them.
 pub fn sketches(cluster: &Cluster, group: &Group, blueprint: &Blueprint) -> (Vec<Sketch>, Option<Gap>) {
@@ -20,14 +21,24 @@ pub fn sketches(cluster: &Cluster, group: &Group, blueprint: &Blueprint) -> (Vec
     let unknown = |kind: &str, name: &str| gap(cluster, kind, name, &format!("the next node of {}", group.id.name));
     let mut doubt = live.is_empty().then(|| doubt(cluster, group, blueprint, unknown)).flatten();
     if blueprint.types.is_empty() {
-        return (Vec::new(), doubt.or_else(|| Some(unknown(if blueprint.requirements.is_some() { "InstanceType" } else { "LaunchTemplateVersion" }, ""))));
+        return (
+            Vec::new(),
+            doubt.or_else(|| {
+                Some(unknown(
+                    if blueprint.requirements.is_some() { "InstanceType" } else { "LaunchTemplateVersion" },
+                    "",
+                ))
+            }),
+        );
     }
-    let has_ebs_zones = cluster.nodes.column(EBS_ZONE_LABEL).present().intersects(&cluster.existing()) || cluster.objects.csi_drivers.contains_key("ebs.csi.aws.com");
+    let has_ebs_zones = cluster.nodes.column(EBS_ZONE_LABEL).present().intersects(&cluster.existing())
+        || cluster.objects.csi_drivers.contains_key("ebs.csi.aws.com");
     let mut all = Vec::new();
     for (name, launch) in &blueprint.types {
         let mut sketch = labels_and_taints(group, &live, launch.as_deref());
         sketch.label(INSTANCE_TYPE_LABEL, name.clone(), FactSource::InstanceType);
-        let twin = live.iter().rfind(|node| node.label(INSTANCE_TYPE_LABEL) == Some(name) && !node.allocatable.is_empty());
+        let twin =
+            live.iter().rfind(|node| node.label(INSTANCE_TYPE_LABEL) == Some(name) && !node.allocatable.is_empty());
         match (twin, cluster.objects.aws.instance_types.get(name)) {
             (Some(twin), _) => {
                 sketch.allocatable(&twin.allocatable, FactSource::LiveNode);
@@ -61,16 +72,26 @@ fn doubt(cluster: &Cluster, group: &Group, blueprint: &Blueprint, unknown: impl 
     let own_template = group.node_group.as_ref().map_or(asg.launch_template.as_ref(), |it| it.launch_template.as_ref());
     let is_self_managed = group.node_group.is_none();
     match (&blueprint.launch, own_template) {
-        (None, Some(template)) => return Some(unknown("LaunchTemplateVersion", if template.name.is_empty() { &template.id } else { &template.name })),
+        (None, Some(template)) => {
+            return Some(unknown(
+                "LaunchTemplateVersion",
+                if template.name.is_empty() { &template.id } else { &template.name },
+            ));
+        }
         (None, None) if is_self_managed => return Some(unknown("LaunchConfiguration", &asg.launch_configuration)),
         _ if blueprint.zones.is_empty() && !cluster.live.is_empty() => return Some(unknown("Subnet", "")),
         _ => {}
     }
-    let is_opaque = blueprint.boot().map_or(is_self_managed, |boot| boot.incomplete || is_self_managed && boot.format == BootFormat::Unrecognised);
+    let is_opaque = blueprint
+        .boot()
+        .map_or(is_self_managed, |boot| boot.incomplete || is_self_managed && boot.format == BootFormat::Unrecognised);
     is_opaque.then(|| Gap {
         reason: GapReason::NotModelled,
         subject: group.reference(),
-        message: format!("the labels and taints of the next node of {} cannot all be read from its user data", group.id.name),
+        message: format!(
+            "the labels and taints of the next node of {} cannot all be read from its user data",
+            group.id.name
+        ),
         decisive: false,
     })
 }
@@ -78,12 +99,18 @@ fn doubt(cluster: &Cluster, group: &Group, blueprint: &Blueprint, unknown: impl 
 fn labels_and_taints(group: &Group, live: &[&Node], launch: Option<&Launch>) -> Sketch {
     let mut sketch = Sketch::default();
     if let Some(first) = live.first() {
-        let is_shared = |(key, value): &(&Str, &Str)| !PER_NODE_LABELS.contains(&key.as_str()) && live.iter().all(|node| node.labels.get(*key) == Some(value));
+        let is_shared = |(key, value): &(&Str, &Str)| {
+            !PER_NODE_LABELS.contains(&key.as_str()) && live.iter().all(|node| node.labels.get(*key) == Some(value))
+        };
         sketch.labels(first.labels.iter().filter(is_shared), FactSource::LiveNode);
-        sketch.taints(first.taints.iter().filter(|taint| live.iter().all(|node| node.taints.contains(taint))), FactSource::LiveNode);
+        sketch.taints(
+            first.taints.iter().filter(|taint| live.iter().all(|node| node.taints.contains(taint))),
+            FactSource::LiveNode,
+        );
     }
     let boot = launch.and_then(|launch| launch.boot.as_ref());
-    let is_windows = boot.is_some_and(|boot| boot.format == BootFormat::Windows) || ami_type(group).starts_with("WINDOWS");
+    let is_windows =
+        boot.is_some_and(|boot| boot.format == BootFormat::Windows) || ami_type(group).starts_with("WINDOWS");
     if !sketch.node.labels.contains_key(OS_LABEL) {
         sketch.label(OS_LABEL, if is_windows { "windows" } else { "linux" }, FactSource::Default);
     }
@@ -94,7 +121,11 @@ fn labels_and_taints(group: &Group, live: &[&Node], launch: Option<&Launch>) -> 
     }
     if let Some(managed) = &group.node_group {
         sketch.label(NODE_GROUP_LABEL, managed.name.clone(), source(FactSource::NodeGroup));
-        sketch.label(EKS_CAPACITY_LABEL, if managed.capacity_type.is_empty() { "ON_DEMAND" } else { &managed.capacity_type }, source(FactSource::NodeGroup));
+        sketch.label(
+            EKS_CAPACITY_LABEL,
+            if managed.capacity_type.is_empty() { "ON_DEMAND" } else { &managed.capacity_type },
+            source(FactSource::NodeGroup),
+        );
         sketch.labels(&managed.labels, source(FactSource::NodeGroup));
         sketch.taints(&managed.taints, source(FactSource::NodeGroup));
     }
@@ -107,10 +138,18 @@ fn ami_type(group: &Group) -> &str {
     group.node_group.as_ref().map_or("", |managed| &managed.ami_type)
 }
 
-fn size(cluster: &Cluster, group: &Group, blueprint: &Blueprint, launch: Option<&Launch>, instance: &InstanceType, sketch: &mut Sketch) {
+fn size(
+    cluster: &Cluster,
+    group: &Group,
+    blueprint: &Blueprint,
+    launch: Option<&Launch>,
+    instance: &InstanceType,
+    sketch: &mut Sketch,
+) {
     let Objects { aws, scalers, .. } = &cluster.objects;
     let boot = launch.and_then(|launch| launch.boot.as_ref());
-    let is_bottlerocket = boot.is_some_and(|boot| boot.format == BootFormat::Bottlerocket) || ami_type(group).starts_with("BOTTLEROCKET");
+    let is_bottlerocket =
+        boot.is_some_and(|boot| boot.format == BootFormat::Bottlerocket) || ami_type(group).starts_with("BOTTLEROCKET");
     let max_pods = if sketch.node.label(OS_LABEL) == Some("windows") {
         Some(instance.addresses_per_interface - 1)
     } else {
@@ -121,8 +160,13 @@ fn size(cluster: &Cluster, group: &Group, blueprint: &Blueprint, launch: Option<
     };
     let disks = launch.map_or(&[][..], |launch| &launch.disks);
     let pod_device = if is_bottlerocket { "/dev/xvdb" } else { "/dev/xvda" };
-    let disk = disks.iter().find(|(device, _)| device == pod_device).or(disks.first().filter(|_| !is_bottlerocket)).map(|(_, size)| *size);
-    let disk_gib = disk.or(group.node_group.as_ref().and_then(|it| it.disk_gib)).unwrap_or(allocatable::DEFAULT_DISK_GIB);
+    let disk = disks
+        .iter()
+        .find(|(device, _)| device == pod_device)
+        .or(disks.first().filter(|_| !is_bottlerocket))
+        .map(|(_, size)| *size);
+    let disk_gib =
+        disk.or(group.node_group.as_ref().and_then(|it| it.disk_gib)).unwrap_or(allocatable::DEFAULT_DISK_GIB);
     let setup = Setup {
         kubelet: &boot.map(|boot| boot.kubelet.clone()).unwrap_or_default(),
         max_pods,
@@ -136,7 +180,9 @@ fn size(cluster: &Cluster, group: &Group, blueprint: &Blueprint, launch: Option<
     tagged.retain(|name, _| name != GPU);
     sketch.allocatable(&tagged, FactSource::Tag);
     sketch.allocatable(&allocatable::estimate(instance, &setup), FactSource::Estimate);
-    if instance.gpus.iter().any(|gpu| gpu.manufacturer.eq_ignore_ascii_case("nvidia")) && (is_bottlerocket || daemons::has_gpu_plugin(cluster, &sketch.node)) {
+    if instance.gpus.iter().any(|gpu| gpu.manufacturer.eq_ignore_ascii_case("nvidia"))
+        && (is_bottlerocket || daemons::has_gpu_plugin(cluster, &sketch.node))
+    {
         sketch.allocatable([(&GPU.into(), &Quantity::from_units(instance.gpu_count()))], FactSource::InstanceType);
     }
 }
@@ -147,7 +193,8 @@ fn usable_zones<'a>(cluster: &Cluster, group: &Group, blueprint: &'a Blueprint, 
     let is_usable = |zone: &&Str| {
         let subnets = group.asg.iter().flat_map(|asg| &asg.subnets).filter_map(|id| aws.subnets.get(id));
         let free: Vec<_> = subnets.filter(|subnet| subnet.zone == **zone).map(|subnet| subnet.free_addresses).collect();
-        aws.zones_by_type.get(instance_type).is_none_or(|sold| sold.contains(*zone)) && (free.is_empty() || free.iter().any(|free| *free != Some(0)))
+        aws.zones_by_type.get(instance_type).is_none_or(|sold| sold.contains(*zone))
+            && (free.is_empty() || free.iter().any(|free| *free != Some(0)))
     };
     let usable: Vec<&Str> = blueprint.zones.iter().filter(is_usable).collect();
     if usable.is_empty() { blueprint.zones.iter().collect() } else { usable }
@@ -158,7 +205,10 @@ fn markets(blueprint: &Blueprint, live: &[&Node], sketch: Sketch) -> Vec<Sketch>
     let is_computed = |key: &str| {
         let is_fixed = blueprint.boot().is_some_and(|boot| boot.labels.contains_key(key));
         blueprint.boot().is_some_and(|boot| boot.computed_labels.iter().any(|own| own == key))
-            || !is_fixed && !sketch.node.labels.contains_key(key) && !live.is_empty() && live.iter().all(|node| node.labels.contains_key(key))
+            || !is_fixed
+                && !sketch.node.labels.contains_key(key)
+                && !live.is_empty()
+                && live.iter().all(|node| node.labels.contains_key(key))
     };
     let computed: Vec<_> = LIFECYCLE_LABELS.into_iter().filter(|(key, ..)| is_computed(key)).collect();
     let kinds: &[bool] = match blueprint.market {
@@ -170,7 +220,10 @@ fn markets(blueprint: &Blueprint, live: &[&Node], sketch: Sketch) -> Vec<Sketch>
     let labelled = |is_spot: &bool| {
         let mut sketch = sketch.clone();
         for (key, spot, on_demand) in &computed {
-            let seen = live.iter().filter_map(|node| node.label(key)).find(|value| value.to_lowercase().contains("spot") == *is_spot);
+            let seen = live
+                .iter()
+                .filter_map(|node| node.label(key))
+                .find(|value| value.to_lowercase().contains("spot") == *is_spot);
             sketch.label(*key, seen.unwrap_or(if *is_spot { spot } else { on_demand }), FactSource::AutoScalingGroup);
         }
         sketch

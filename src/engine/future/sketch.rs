@@ -93,10 +93,14 @@ impl Sketch {
         };
         let Node { labels, taints, allocatable, .. } = &self.node;
         let labels = labels.iter().map(|(key, value)| fact(FactTopic::Label, key, value.clone()));
-        let taints = taints.iter().map(|it| fact(FactTopic::Taint, &it.key, format!("{}:{}", it.value, it.effect).into()));
-        let allocatable = allocatable.iter().map(|(name, amount)| fact(FactTopic::Allocatable, name, amount.to_string().into()));
+        let taints =
+            taints.iter().map(|it| fact(FactTopic::Taint, &it.key, format!("{}:{}", it.value, it.effect).into()));
+        let allocatable =
+            allocatable.iter().map(|(name, amount)| fact(FactTopic::Allocatable, name, amount.to_string().into()));
         let daemons = self.daemons.iter().map(|daemon| {
-            let requests = daemon.profile.requests[1..].iter().map(|(name, amount)| format!("{name}={}", quantity_of(name, *amount)));
+            let requests = daemon.profile.requests[1..]
+                .iter()
+                .map(|(name, amount)| format!("{name}={}", quantity_of(name, *amount)));
             fact(FactTopic::Daemon, &daemon.workload.to_string().into(), words::join(requests, ",").into())
         });
         labels.chain(taints).chain(allocatable).chain(daemons).collect()
@@ -114,17 +118,28 @@ pub fn is_transient(taint: &Taint) -> bool {
         "node.cloudprovider.kubernetes.io/uninitialized",
         "node.cloudprovider.kubernetes.io/shutdown",
     ];
-    const CONDITIONS: [&str; 7] =
-        ["not-ready", "unreachable", "unschedulable", "memory-pressure", "disk-pressure", "pid-pressure", "network-unavailable"];
+    const CONDITIONS: [&str; 7] = [
+        "not-ready",
+        "unreachable",
+        "unschedulable",
+        "memory-pressure",
+        "disk-pressure",
+        "pid-pressure",
+        "network-unavailable",
+    ];
     let (domain, name) = taint.key.split_once('/').unwrap_or_default();
     KEYS.contains(&taint.key.as_str())
         || domain == "node.kubernetes.io" && CONDITIONS.contains(&name)
-        || matches!(domain.strip_suffix(".cluster-autoscaler.kubernetes.io"), Some("startup-taint" | "ignore-taint" | "status-taint"))
+        || matches!(
+            domain.strip_suffix(".cluster-autoscaler.kubernetes.io"),
+            Some("startup-taint" | "ignore-taint" | "status-taint")
+        )
 }
 
 /// A zone's id, from a subnet or a node in it.
 pub fn zone_id(cluster: &Cluster, zone: &Str) -> Option<Str> {
-    let of_subnet = cluster.objects.aws.subnets.values().find(|subnet| subnet.zone == *zone && !subnet.zone_id.is_empty());
+    let of_subnet =
+        cluster.objects.aws.subnets.values().find(|subnet| subnet.zone == *zone && !subnet.zone_id.is_empty());
     of_subnet.map(|subnet| subnet.zone_id.clone()).or_else(|| {
         let there = cluster.nodes.matching(&Requirement::equals(ZONE_LABEL, zone.clone())).and(&cluster.existing());
         cluster.nodes.column(ZONE_ID_LABEL).values_among(&there, 1).pop()

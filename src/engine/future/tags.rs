@@ -38,8 +38,12 @@ pub fn read(tags: &Labels) -> Tagged {
         match split(key) {
             Some(("label", name)) => drop(tagged.labels.insert(name.into(), value.clone())),
             Some(("taint", name)) => tagged.taints.extend(taint(name, value)),
-            Some(("resources", name)) => tagged.resources.extend(value.parse().ok().map(|quantity| (name.into(), quantity))),
-            _ => tagged.labels.extend(key.split("eks:").nth(1).filter(|name| !name.is_empty()).map(|name| (name.into(), value.clone()))),
+            Some(("resources", name)) => {
+                tagged.resources.extend(value.parse().ok().map(|quantity| (name.into(), quantity)))
+            }
+            _ => tagged.labels.extend(
+                key.split("eks:").nth(1).filter(|name| !name.is_empty()).map(|name| (name.into(), value.clone())),
+            ),
         }
     }
     tagged
@@ -63,13 +67,22 @@ mod tests {
             ("true:NoSchedule ", None),
         ];
         for (value, repelling) in cases {
-            assert_eq!(taint("k", value).filter(Taint::repels).map(|taint| taint.to_string()).as_deref(), repelling, "{value}");
+            assert_eq!(
+                taint("k", value).filter(Taint::repels).map(|taint| taint.to_string()).as_deref(),
+                repelling,
+                "{value}"
+            );
         }
     }
 
     #[test]
     fn misspelt_families_and_bad_quantities_are_ignored() {
-        let tags = [(key("labels", "a"), "1"), (key("label", "b/c"), "2"), (key("resources", "disk"), "100GB"), ("eks:cluster-name".into(), "prod")];
+        let tags = [
+            (key("labels", "a"), "1"),
+            (key("label", "b/c"), "2"),
+            (key("resources", "disk"), "100GB"),
+            ("eks:cluster-name".into(), "prod"),
+        ];
         let tagged = read(&tags.into_iter().map(|(key, value)| (key, value.into())).collect());
         let labels = [("b/c".into(), "2".into()), ("cluster-name".into(), "prod".into())].into();
         assert_eq!(tagged, Tagged { labels, ..Tagged::default() });

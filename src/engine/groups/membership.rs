@@ -14,8 +14,15 @@ const AUTOSCALER_TAG: &str = "k8s.io/cluster-autoscaler/";
 
 pub fn asg_by_node(cluster: &Cluster) -> FxHashMap<NodeId, Str> {
     let aws = &cluster.objects.aws;
-    let members = aws.auto_scaling_groups.values().flat_map(|asg| asg.members.iter().map(|member| (member.instance_id.as_str(), &asg.name)));
-    let tagged = aws.instances.iter().map(|(id, instance)| (id.as_str(), &instance.auto_scaling_group)).filter(|(_, asg)| !asg.is_empty());
+    let members = aws
+        .auto_scaling_groups
+        .values()
+        .flat_map(|asg| asg.members.iter().map(|member| (member.instance_id.as_str(), &asg.name)));
+    let tagged = aws
+        .instances
+        .iter()
+        .map(|(id, instance)| (id.as_str(), &instance.auto_scaling_group))
+        .filter(|(_, asg)| !asg.is_empty());
     let by_instance: FxHashMap<&str, &Str> = tagged.chain(members).collect();
     let asg = |node: NodeId| Some((node, (*by_instance.get(cluster.nodes.get(node).instance_id()?)?).clone()));
     cluster.existing().iter().filter_map(asg).collect()
@@ -25,29 +32,41 @@ pub fn asg_by_node(cluster: &Cluster) -> FxHashMap<NodeId, Str> {
 fn named_clusters(tags: &Labels) -> impl Iterator<Item = &str> {
     tags.iter().filter_map(|(key, value)| match key.as_str() {
         "eks:cluster-name" | "alpha.eksctl.io/cluster-name" | "KubernetesCluster" => Some(value.as_str()),
-        key => key.strip_prefix(CLUSTER_TAG).or_else(|| key.strip_prefix(AUTOSCALER_TAG).filter(|rest| *rest != "enabled" && !rest.contains('/'))),
+        key => key
+            .strip_prefix(CLUSTER_TAG)
+            .or_else(|| key.strip_prefix(AUTOSCALER_TAG).filter(|rest| *rest != "enabled" && !rest.contains('/'))),
     })
 }
 
 pub fn eks_name(cluster: &Cluster, asg_by_node: &FxHashMap<NodeId, Str>) -> Option<Str> {
     let Objects { aws, scalers, .. } = &cluster.objects;
-    let with_nodes = || aws.auto_scaling_groups.values().filter(|asg| asg_by_node.values().any(|name| *name == asg.name));
+    let with_nodes =
+        || aws.auto_scaling_groups.values().filter(|asg| asg_by_node.values().any(|name| *name == asg.name));
     let owned = || with_nodes().find_map(|asg| asg.tags.keys().find_map(|key| key.strip_prefix(CLUSTER_TAG)));
     let of_node_group = || {
         let labelled = cluster.nodes.column(NODE_GROUP_LABEL).values_among(&cluster.existing(), usize::MAX);
         labelled.iter().find_map(|name| aws.node_groups.get(name)).map(|group| group.cluster.as_str())
     };
     let of_autoscaler = || {
-        let is_used = |name: &&str| aws.auto_scaling_groups.values().any(|asg| asg.tags.contains_key(format!("{CLUSTER_TAG}{name}").as_str()));
+        let is_used = |name: &&str| {
+            aws.auto_scaling_groups.values().any(|asg| asg.tags.contains_key(format!("{CLUSTER_TAG}{name}").as_str()))
+        };
         scalers.autoscalers.iter().find_map(|autoscaler| named_clusters(&autoscaler.discovery_tags).find(is_used))
     };
     let stated = aws.cluster.as_ref().map(|cluster| cluster.name.as_str());
     stated.or_else(owned).or_else(of_node_group).or_else(of_autoscaler).filter(|name| !name.is_empty()).map(Str::from)
 }
 
-pub fn belongs(cluster: &Cluster, asg: &AutoScalingGroup, eks_name: Option<&Str>, asg_by_node: &FxHashMap<NodeId, Str>) -> bool {
+pub fn belongs(
+    cluster: &Cluster,
+    asg: &AutoScalingGroup,
+    eks_name: Option<&Str>,
+    asg_by_node: &FxHashMap<NodeId, Str>,
+) -> bool {
     let Objects { aws, scalers, .. } = &cluster.objects;
-    if asg_by_node.values().any(|name| *name == asg.name) || scalers.autoscalers.iter().any(|it| it.listed_groups.contains_key(&asg.name)) {
+    if asg_by_node.values().any(|name| *name == asg.name)
+        || scalers.autoscalers.iter().any(|it| it.listed_groups.contains_key(&asg.name))
+    {
         return true;
     }
     let mut named = named_clusters(&asg.tags).peekable();
@@ -55,8 +74,11 @@ pub fn belongs(cluster: &Cluster, asg: &AutoScalingGroup, eks_name: Option<&Str>
         return named.any(|name| eks_name.is_none_or(|ours| ours == name));
     }
     // With no tag to tell, an idle group counts if it would start a kubelet. One whose instances run elsewhere does not.
-    let starts_kubelet = future::launch_of(aws, asg).and_then(|launch| launch.boot.as_ref()).is_some_and(|boot| boot.format != BootFormat::Unrecognised);
-    asg.members.is_empty() && starts_kubelet || scalers.autoscalers.iter().any(|it| future::missing_discovery_tags(it, asg).is_none())
+    let starts_kubelet = future::launch_of(aws, asg)
+        .and_then(|launch| launch.boot.as_ref())
+        .is_some_and(|boot| boot.format != BootFormat::Unrecognised);
+    asg.members.is_empty() && starts_kubelet
+        || scalers.autoscalers.iter().any(|it| future::missing_discovery_tags(it, asg).is_none())
 }
 
 /// The ASG that EKS makes for a node group, to stand in where it was not collected.

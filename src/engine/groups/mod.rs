@@ -48,7 +48,16 @@ pub struct Groups {
 
 impl Group {
     fn new(id: GroupId) -> Self {
-        Self { id, nodes: NodeSet::default(), asg: None, node_group: None, declared: None, exists: true, pool: None, outlook: Arc::default() }
+        Self {
+            id,
+            nodes: NodeSet::default(),
+            asg: None,
+            node_group: None,
+            declared: None,
+            exists: true,
+            pool: None,
+            outlook: Arc::default(),
+        }
     }
 
     pub fn reference(&self) -> ObjectRef {
@@ -82,7 +91,11 @@ impl Groups {
         }
         let mut by_asg: FxHashMap<&Str, GroupId> = FxHashMap::default();
         let mut by_eksctl_name: FxHashMap<&str, GroupId> = FxHashMap::default();
-        for asg in aws.auto_scaling_groups.values().filter(|asg| membership::belongs(cluster, asg, eks_name.as_ref(), &asg_by_node)) {
+        for asg in aws
+            .auto_scaling_groups
+            .values()
+            .filter(|asg| membership::belongs(cluster, asg, eks_name.as_ref(), &asg_by_node))
+        {
             let owner = node_groups().find(|it| it.auto_scaling_groups.contains(&asg.name)).map(|it| &it.name);
             let group = match owner.or(asg.tags.get(NODE_GROUP_TAG)) {
                 Some(name) => join.group(GroupKind::NodeGroup, name),
@@ -111,12 +124,17 @@ impl Groups {
             let kind = if declared.node_group.is_some() { GroupKind::NodeGroup } else { GroupKind::AutoScalingGroup };
             let labelled = GroupId { kind: GroupKind::LabelledPool, name: declared.name.clone() };
             let labelled = Some(&labelled).filter(|id| join.0.contains_key(id));
-            let id = by_eksctl_name.get(declared.name.as_str()).or(labelled).cloned().unwrap_or(GroupId { kind, name: declared.name.clone() });
+            let id = by_eksctl_name
+                .get(declared.name.as_str())
+                .or(labelled)
+                .cloned()
+                .unwrap_or(GroupId { kind, name: declared.name.clone() });
             let is_new = !join.0.contains_key(&id);
             let group = join.group(id.kind, &id.name);
             group.declared = Some(declared.clone());
             if is_new {
-                (group.exists, group.asg, group.node_group) = (false, Some(declared.auto_scaling_group.clone()), declared.node_group.clone());
+                (group.exists, group.asg, group.node_group) =
+                    (false, Some(declared.auto_scaling_group.clone()), declared.node_group.clone());
             }
         }
         Self { groups: join.0.into_values().collect(), eks_name }
@@ -141,7 +159,8 @@ impl Groups {
 
 /// The profile that has claimed a pod.
 pub fn fargate_profile(shape: &PodShape) -> Option<&str> {
-    (shape.spec.scheduler_name == FARGATE_SCHEDULER).then(|| shape.labels.get(FARGATE_PROFILE_LABEL).map_or("fargate", Str::as_str))
+    (shape.spec.scheduler_name == FARGATE_SCHEDULER)
+        .then(|| shape.labels.get(FARGATE_PROFILE_LABEL).map_or("fargate", Str::as_str))
 }
 
 fn labelled_group(cluster: &Cluster, id: NodeId) -> GroupId {
@@ -149,9 +168,10 @@ fn labelled_group(cluster: &Cluster, id: NodeId) -> GroupId {
     let labelled = POOL_LABELS.iter().find_map(|(key, kind)| Some((*kind, node.label(key).filter(|v| !v.is_empty())?)));
     let (kind, name) = match labelled {
         Some(pool) => pool,
-        None if node.is_fargate() => {
-            (GroupKind::FargateProfile, cluster.pods_on(id).find_map(|entry| fargate_profile(entry.shape())).unwrap_or("fargate"))
-        }
+        None if node.is_fargate() => (
+            GroupKind::FargateProfile,
+            cluster.pods_on(id).find_map(|entry| fargate_profile(entry.shape())).unwrap_or("fargate"),
+        ),
         None => (GroupKind::Ungrouped, "ungrouped"),
     };
     GroupId { kind, name: name.into() }

@@ -6,9 +6,20 @@ use crate::{
 };
 
 /// Kinds that bear on any answer, and are taken as empty where the snapshot simply lacks them.
-const KINDS: [&str; 9] = ["Node", "Pod", "Namespace", "LimitRange", "ResourceQuota", "PriorityClass", "PodDisruptionBudget", "CSINode", "VolumeAttachment"];
+const KINDS: [&str; 9] = [
+    "Node",
+    "Pod",
+    "Namespace",
+    "LimitRange",
+    "ResourceQuota",
+    "PriorityClass",
+    "PodDisruptionBudget",
+    "CSINode",
+    "VolumeAttachment",
+];
 /// The same, in a snapshot that has AWS inventory.
-const AWS_KINDS: [&str; 6] = ["DaemonSet", "AutoScalingGroup", "NodeGroup", "FargateProfile", "ScalingActivity", "Subnet"];
+const AWS_KINDS: [&str; 6] =
+    ["DaemonSet", "AutoScalingGroup", "NodeGroup", "FargateProfile", "ScalingActivity", "Subnet"];
 
 /// Whether anything in the snapshot shows that these are at work.
 pub struct Signs {
@@ -19,7 +30,8 @@ pub struct Signs {
 impl Signs {
     pub fn of(cluster: &Cluster) -> Self {
         let Objects { scalers, events, .. } = &cluster.objects;
-        let has_events = || events.iter().any(|event| matches!(event.reason.as_str(), "TriggeredScaleUp" | "NotTriggerScaleUp"));
+        let has_events =
+            || events.iter().any(|event| matches!(event.reason.as_str(), "TriggeredScaleUp" | "NotTriggerScaleUp"));
         let has_pool_nodes = || cluster.nodes.column(NODE_POOL_LABEL).present().intersects(&cluster.live);
         Self {
             autoscaler: !scalers.autoscalers.is_empty() || scalers.autoscaler_status.is_some() || has_events(),
@@ -33,15 +45,23 @@ pub fn assumptions(cluster: &Cluster) -> Vec<String> {
     let kinds = KINDS.into_iter().chain(AWS_KINDS.into_iter().filter(|_| info.aws.is_some()));
     let absent = words::join(kinds.filter(|kind| info.coverage(kind).is_none()), ", ");
     let declared = words::list(cluster.groups.iter().filter(|group| !group.exists).map(|group| &group.id.name));
-    let has_extended = || cluster.nodes.taints().any(|(taint, _)| is_extended_resource(&taint.key) && !cluster.nodes.allocatable(&taint.key).is_empty());
+    let has_extended = || {
+        cluster
+            .nodes
+            .taints()
+            .any(|(taint, _)| is_extended_resource(&taint.key) && !cluster.nodes.allocatable(&taint.key).is_empty())
+    };
     let all = [
         (!absent.is_empty()).then(|| format!("These kinds are not in the snapshot, and are taken as empty: {absent}.")),
-        signs.autoscaler.then(|| "The autoscaler has its IAM rights, and remembers no earlier node of a group that is now empty.".into()),
+        signs.autoscaler.then(|| {
+            "The autoscaler has its IAM rights, and remembers no earlier node of a group that is now empty.".into()
+        }),
         (signs.autoscaler || signs.karpenter).then(|| "AWS has the capacity to launch what is asked for.".into()),
         (!signs.autoscaler && !signs.karpenter).then(|| "There is no sign of an autoscaler, so no group grows.".into()),
         (!declared.is_empty()).then(|| format!("What the eksctl file declares is taken as created: {declared}.")),
-        (admission::tolerates_extended_resources(cluster) && has_extended())
-            .then(|| "A pod that requests an extended resource tolerates the taint of that name, as on EKS and GKE.".into()),
+        (admission::tolerates_extended_resources(cluster) && has_extended()).then(|| {
+            "A pod that requests an extended resource tolerates the taint of that name, as on EKS and GKE.".into()
+        }),
     ];
     all.into_iter().flatten().collect()
 }

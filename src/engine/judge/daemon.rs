@@ -49,7 +49,8 @@ pub fn judge(mut cluster: Cluster, workload: &Workload, plan: &DaemonPlan, detai
         fit_min: fit,
         fit_max: fit,
         range_sampled: false,
-        preempting: preempted.len(), on_new_nodes: 0,
+        preempting: preempted.len(),
+        on_new_nodes: 0,
     };
     placement.victims = victims;
     (placement.fitting_nodes, placement.fitting_node_count) = names(&cluster, &covered.without(&preempted), detail);

@@ -6,7 +6,8 @@ use super::{Detail, Judged, halt_verdict, names, scale_up, summary};
 use crate::{
     engine::{
         Cluster, Filter, Survey,
-        controllers::Plan, future,
+        controllers::Plan,
+        future,
         index::*,
         orders, preemption,
         run::{Moment, Run},
@@ -37,7 +38,8 @@ pub fn judge(cluster: &Cluster, workload: ObjectRef, plan: &Plan, detail: Detail
     };
     (placement.victims, placement.new_nodes, placement.gaps) = (run.victims.clone(), new_nodes, gaps);
     decide(placement, stop.is_some(), &plan.halt);
-    let pod_wide = stop.iter().flat_map(|(stop, _)| stop.filter.pod_wide().into_iter().chain(stuck_rollout(plan, &run, stop)));
+    let pod_wide =
+        stop.iter().flat_map(|(stop, _)| stop.filter.pod_wide().into_iter().chain(stuck_rollout(plan, &run, stop)));
     placement.blockers = pod_wide.chain(plan.halt.iter().cloned()).map(Blocker::from).collect();
 
     let next = next_pod(cluster, plan).map(Arc::new);
@@ -53,7 +55,12 @@ pub fn judge(cluster: &Cluster, workload: ObjectRef, plan: &Plan, detail: Detail
         placement.groups = survey.groups(|nodes| group_verdict(cluster, filter, &survey, nodes));
         scale_up::add(&moment, &mut placement.groups, remaining, detail);
         placement.nodes = if detail.all_nodes { survey.nodes() } else { Vec::new() };
-        closest = placement.groups.first().filter(|_| unplaced.is_some()).map(|group| closest_blockers(cluster, &survey, group)).unwrap_or_default();
+        closest = placement
+            .groups
+            .first()
+            .filter(|_| unplaced.is_some())
+            .map(|group| closest_blockers(cluster, &survey, group))
+            .unwrap_or_default();
         let fitting = match next.as_deref().filter(|_| unplaced.is_some()) {
             Some(next) => next.filter.fitting(&next.cluster),
             None => survey.fitting,
@@ -71,8 +78,14 @@ fn decide(placement: &mut Placement, is_short: bool, halt: &[Cause]) {
     let Replicas { wanted, fit_max, preempting, on_new_nodes, .. } = placement.replicas;
     placement.verdict = match () {
         _ if is_short && fit_max == wanted => {
-            let message = "the scheduler's choice among fitting nodes decides whether the last replicas have room".into();
-            placement.gaps.push(Gap { reason: GapReason::NotModelled, subject: placement.workload.clone(), message, decisive: true });
+            let message =
+                "the scheduler's choice among fitting nodes decides whether the last replicas have room".into();
+            placement.gaps.push(Gap {
+                reason: GapReason::NotModelled,
+                subject: placement.workload.clone(),
+                message,
+                decisive: true,
+            });
             Verdict::Unknown
         }
         _ if is_short => Verdict::Blocked,

@@ -20,11 +20,13 @@ pub fn add(moment: &Moment, groups: &mut Vec<GroupVerdict>, remaining: usize, de
             verdict.blockers.clear();
         }
         let is_told = |new: &Blocker| {
-            let covers_all = |old: &&Blocker| old.node_count == verdict.node_count && !matches!(old.cause, Cause::Resource(_));
+            let covers_all =
+                |old: &&Blocker| old.node_count == verdict.node_count && !matches!(old.cause, Cause::Resource(_));
             verdict.blockers.iter().filter(covers_all).any(|old| old.cause.is_like(&new.cause))
         };
         let new: Vec<Blocker> = offer.blockers.into_iter().filter(|blocker| !is_told(blocker)).collect();
-        verdict.distance = if verdict.blockers.is_empty() { offer.distance } else { verdict.distance.min(offer.distance) };
+        verdict.distance =
+            if verdict.blockers.is_empty() { offer.distance } else { verdict.distance.min(offer.distance) };
         verdict.blockers.extend(new);
         verdict.verdict = offer.verdict;
         verdict.scale_up = Some(ScaleUp { nodes_needed, ..offer.scale_up });
@@ -32,7 +34,12 @@ pub fn add(moment: &Moment, groups: &mut Vec<GroupVerdict>, remaining: usize, de
     // A Fargate profile that does not claim the pod has nothing to say about it.
     groups.retain(|group| group.node_count > 0 || group.scale_up.is_some());
     GroupVerdict::sort(groups);
-    for scale_up in groups.iter_mut().skip(GROUPS_WITH_FACTS).filter(|_| !detail.all_nodes).filter_map(|group| group.scale_up.as_mut()) {
+    for scale_up in groups
+        .iter_mut()
+        .skip(GROUPS_WITH_FACTS)
+        .filter(|_| !detail.all_nodes)
+        .filter_map(|group| group.scale_up.as_mut())
+    {
         (scale_up.real_node, scale_up.believed_node) = Default::default();
     }
 }

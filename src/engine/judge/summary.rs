@@ -35,7 +35,9 @@ fn new_nodes(all: &[NewNodes]) -> String {
     list(all.iter().map(|NewNodes { group, count: number, arriving, instance_types }| {
         let types = if instance_types.is_empty() { String::new() } else { format!(" ({})", list(instance_types)) };
         let nodes = match group.kind {
-            GroupKind::FargateProfile => format!("{}{types} under the profile {}", count(*number, "Fargate node"), group.name),
+            GroupKind::FargateProfile => {
+                format!("{}{types} under the profile {}", count(*number, "Fargate node"), group.name)
+            }
             _ => format!("{}{types} in {}", count(*number, "new node"), group.name),
         };
         match *arriving {
@@ -50,7 +52,11 @@ fn new_nodes(all: &[NewNodes]) -> String {
 pub fn of_replicas(placement: &Placement, closest: &[Blocker]) -> String {
     let Replicas { wanted, running, fit_min, fit_max, on_new_nodes, .. } = placement.replicas;
     let (fit_min, fit_max) = (fit_min + on_new_nodes, fit_max.max(fit_min + on_new_nodes));
-    let growth = if placement.new_nodes.is_empty() { String::new() } else { format!(" with {}", new_nodes(&placement.new_nodes)) };
+    let growth = if placement.new_nodes.is_empty() {
+        String::new()
+    } else {
+        format!(" with {}", new_nodes(&placement.new_nodes))
+    };
     let (fitting, nodes) = (placement.fitting_node_count, count(placement.node_count, "node"));
     let (all, fit) = if wanted == 1 { ("It".into(), "fits") } else { (format!("All {wanted} replicas"), "fit") };
     match placement.verdict {
@@ -58,10 +64,15 @@ pub fn of_replicas(placement: &Placement, closest: &[Blocker]) -> String {
         Verdict::Fits if wanted == 0 => format!("It wants no pods now. One would fit on {fitting} of {nodes}."),
         Verdict::Fits if running == wanted => format!("{all} {} a node.", if wanted == 1 { "has" } else { "have" }),
         Verdict::Fits => format!("{all} {fit}: {fitting} of {nodes} can take the next pod."),
-        Verdict::FitsAfterScaleUp if growth.is_empty() => format!("{all} {fit}, on the new nodes that the workloads before it bring."),
+        Verdict::FitsAfterScaleUp if growth.is_empty() => {
+            format!("{all} {fit}, on the new nodes that the workloads before it bring.")
+        }
         Verdict::FitsAfterScaleUp => format!("{all} {fit}{growth}."),
         Verdict::Unknown if fit_min == wanted => {
-            format!("Existing nodes are not enough, and {}.", join(placement.gaps.iter().map(|gap| &gap.message), "; and "))
+            format!(
+                "Existing nodes are not enough, and {}.",
+                join(placement.gaps.iter().map(|gap| &gap.message), "; and ")
+            )
         }
         Verdict::FitsAfterPreemption => format!("{all} {fit} once {}.", evictions(&placement.victims)),
         _ => {
@@ -100,8 +111,17 @@ fn stoppage(placement: &Placement, closest: &[Blocker], pod: &str) -> String {
         (Some(Cause::StalePod { .. }), _) => format!("It is held up: {}.", causes(&others)),
         (Some(_), _) => format!("No node can take {pod}: {}.", causes(&others)),
         (None, []) => format!("No node can take {pod}: the snapshot has no nodes."),
-        (None, _) if placement.groups.first().is_some_and(|group| group.id.kind == GroupKind::FargateProfile && group.scale_up.is_some()) => {
-            format!("The Fargate profile {} claims {pod}, with no fall-back to EC2, and cannot run it: {}.", placement.groups[0].id.name, causes(closest))
+        (None, _)
+            if placement
+                .groups
+                .first()
+                .is_some_and(|group| group.id.kind == GroupKind::FargateProfile && group.scale_up.is_some()) =>
+        {
+            format!(
+                "The Fargate profile {} claims {pod}, with no fall-back to EC2, and cannot run it: {}.",
+                placement.groups[0].id.name,
+                causes(closest)
+            )
         }
         (None, _) => format!("No node can take {pod}. {here}, {}.", causes(closest)),
     }

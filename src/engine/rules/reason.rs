@@ -12,7 +12,10 @@ pub enum Reason {
     Taint,
     NodeAffinity,
     HostPort,
-    Insufficient { resource: Str, even_when_empty: bool },
+    Insufficient {
+        resource: Str,
+        even_when_empty: bool,
+    },
     Disk,
     ClaimInUse,
     VolumeLimit,

@@ -31,7 +31,8 @@ struct Rule {
 pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
     let (shape, spec) = (pod.shape(), pod.spec());
     let mut with_every_key = cluster.live.clone();
-    spec.strict_spreads().for_each(|(_, constraint)| with_every_key &= cluster.nodes.column(&constraint.topology_key).present());
+    spec.strict_spreads()
+        .for_each(|(_, constraint)| with_every_key &= cluster.nodes.column(&constraint.topology_key).present());
 
     for (position, constraint) in spec.strict_spreads() {
         let column = cluster.nodes.column(&constraint.topology_key);

@@ -20,12 +20,13 @@ use crate::model::*;
 /// Stands for the suffix that the API server gives a `generateName`.
 const GENERATED: &str = "xxxxx";
 
-/// Reads workloads, and the objects that are created with them. `default_namespace` is for those that state none.
+#[cfg(test)]
 pub fn read_manifest(name: &str, bytes: &[u8], default_namespace: &str) -> Result<Manifest, ReadError> {
     read_manifests(&[(name, bytes)], default_namespace)
 }
 
-/// Reads several files, each a name and its bytes, as one manifest. One of them at least must hold a workload.
+/// Reads workloads, and the objects that are created with them, from files that are each a name and its bytes. One
+/// of them at least must hold a workload. `default_namespace` is for the objects that state none.
 pub fn read_manifests(files: &[(&str, &[u8])], default_namespace: &str) -> Result<Manifest, ReadError> {
     let mut documents = Vec::new();
     for &(name, bytes) in files {

@@ -16,8 +16,12 @@ use crate::{
 
 const INSTANCE_PREFIXES: [&str; 2] = ["karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-"];
 /// Karpenter knows these, and a snapshot does not tell their values.
-const UNMODELLED_PREFIXES: [&str; 4] =
-    ["karpenter.k8s.aws/capacity-reservation-", "karpenter.k8s.aws/placement-group-", "karpenter.k8s.aws/nitro-sandbox", "node.kubernetes.io/windows-build"];
+const UNMODELLED_PREFIXES: [&str; 4] = [
+    "karpenter.k8s.aws/capacity-reservation-",
+    "karpenter.k8s.aws/placement-group-",
+    "karpenter.k8s.aws/nitro-sandbox",
+    "node.kubernetes.io/windows-build",
+];
 
 pub struct Catalogue {
     /// Smallest first.
@@ -40,12 +44,22 @@ pub fn is_auto_mode(pool: &NodePool) -> bool {
 
 /// Whether a label is about where the instance is bought, rather than its type.
 pub fn is_place_key(key: &str) -> bool {
-    [ZONE_LABEL, BETA_ZONE_LABEL, REGION_LABEL, BETA_REGION_LABEL, ZONE_ID_LABEL, EBS_ZONE_LABEL, KARPENTER_CAPACITY_LABEL].contains(&key)
+    [
+        ZONE_LABEL,
+        BETA_ZONE_LABEL,
+        REGION_LABEL,
+        BETA_REGION_LABEL,
+        ZONE_ID_LABEL,
+        EBS_ZONE_LABEL,
+        KARPENTER_CAPACITY_LABEL,
+    ]
+    .contains(&key)
 }
 
 pub fn is_type_key(pool: &NodePool, key: &str) -> bool {
     let stable = DEPRECATED_LABELS.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| new);
-    [ARCH_LABEL, OS_LABEL, INSTANCE_TYPE_LABEL].contains(&stable) || key.starts_with(INSTANCE_PREFIXES[usize::from(is_auto_mode(pool))])
+    [ARCH_LABEL, OS_LABEL, INSTANCE_TYPE_LABEL].contains(&stable)
+        || key.starts_with(INSTANCE_PREFIXES[usize::from(is_auto_mode(pool))])
 }
 
 pub fn is_unmodelled(key: &str) -> bool {
@@ -54,23 +68,45 @@ pub fn is_unmodelled(key: &str) -> bool {
 
 /// The pool's requirements, with each of its labels as one.
 pub fn requirements(pool: &NodePool) -> Vec<Requirement> {
-    let class = (format!("{}/{}", pool.node_class.group, pool.node_class.kind.to_lowercase()).into(), pool.node_class.name.clone());
+    let class = (
+        format!("{}/{}", pool.node_class.group, pool.node_class.kind.to_lowercase()).into(),
+        pool.node_class.name.clone(),
+    );
     let own = [(NODE_POOL_LABEL.into(), pool.meta.name.clone()), class];
     let auto = is_auto_mode(pool).then(|| (COMPUTE_TYPE_LABEL.into(), "auto".into()));
-    let labels = pool.labels.clone().into_iter().chain(own).chain(auto).map(|(key, value): (Str, Str)| Requirement::equals(key, value));
+    let labels = pool
+        .labels
+        .clone()
+        .into_iter()
+        .chain(own)
+        .chain(auto)
+        .map(|(key, value): (Str, Str)| Requirement::equals(key, value));
     labels.chain(pool.requirements.iter().map(|it| it.requirement.clone())).collect()
 }
 
 pub fn new(cluster: &Cluster, pool: &NodePool) -> Catalogue {
     let none = NodeClass::default();
-    let class = cluster.objects.scalers.node_classes.get(&(pool.node_class.kind.clone(), pool.node_class.name.clone())).unwrap_or(&none);
+    let class = cluster
+        .objects
+        .scalers
+        .node_classes
+        .get(&(pool.node_class.kind.clone(), pool.node_class.name.clone()))
+        .unwrap_or(&none);
     let requirements = requirements(pool);
-    let passes = |sketch: &Sketch, is_about: &dyn Fn(&str) -> bool| requirements.iter().all(|it| !is_about(&it.key) || it.matches(&sketch.node.labels));
+    let passes = |sketch: &Sketch, is_about: &dyn Fn(&str) -> bool| {
+        requirements.iter().all(|it| !is_about(&it.key) || it.matches(&sketch.node.labels))
+    };
     let mut places = places(cluster, class, &requirements);
     places.retain(|place| passes(place, &is_place_key));
 
     let mut types = Vec::new();
-    for instance in cluster.objects.aws.instance_types.values().filter(|it| it.architectures.iter().any(|arch| arch == "x86_64" || arch == "arm64")) {
+    for instance in cluster
+        .objects
+        .aws
+        .instance_types
+        .values()
+        .filter(|it| it.architectures.iter().any(|arch| arch == "x86_64" || arch == "arm64"))
+    {
         let mut sketch = labels(pool, class, instance);
         if passes(&sketch, &|key| is_type_key(pool, key)) {
             sketch.labels(&pool.labels, FactSource::NodePool);
@@ -78,29 +114,56 @@ pub fn new(cluster: &Cluster, pool: &NodePool) -> Catalogue {
             sketch.taints(&pool.taints, FactSource::NodePool);
             size(cluster, pool, class, instance, &mut sketch);
             let daemons: Vec<_> = daemons::landing(cluster, &sketch.node).collect();
-            let left = |(name, all): (&Str, &Quantity)| (name.clone(), daemons.iter().fold(amount(name, *all), |left, pod| left.saturating_sub(pod.profile.request(name))));
-            types.push(Model { instance: instance.clone(), room: sketch.node.allocatable.iter().map(left).collect(), sketch });
+            let left = |(name, all): (&Str, &Quantity)| {
+                (
+                    name.clone(),
+                    daemons.iter().fold(amount(name, *all), |left, pod| left.saturating_sub(pod.profile.request(name))),
+                )
+            };
+            types.push(Model {
+                instance: instance.clone(),
+                room: sketch.node.allocatable.iter().map(left).collect(),
+                sketch,
+            });
         }
     }
     // No prices are known. Size stands in for them.
-    types.sort_by_key(|Model { instance: it, .. }| (it.gpus.len() + it.accelerators.len(), it.vcpus.saturating_mul(8192).saturating_add(it.memory_mib)));
+    types.sort_by_key(|Model { instance: it, .. }| {
+        (it.gpus.len() + it.accelerators.len(), it.vcpus.saturating_mul(8192).saturating_add(it.memory_mib))
+    });
     Catalogue { types, places }
 }
 
 fn places(cluster: &Cluster, class: &NodeClass, requirements: &[Requirement]) -> Vec<Sketch> {
     let is_full = |id: &Str| cluster.objects.aws.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0));
-    let mut zones: Vec<(Str, Str)> = class.subnets.iter().filter(|(id, zone, _)| !zone.is_empty() && !is_full(id)).map(|(_, zone, id)| (zone.clone(), id.clone())).collect();
+    let mut zones: Vec<(Str, Str)> = class
+        .subnets
+        .iter()
+        .filter(|(id, zone, _)| !zone.is_empty() && !is_full(id))
+        .map(|(_, zone, id)| (zone.clone(), id.clone()))
+        .collect();
     if class.subnets.iter().all(|(_, zone, _)| zone.is_empty()) {
         // Without the class's subnets: the zones that the pool names, and those that the cluster's nodes are in.
-        let named = requirements.iter().filter(|it| it.key == ZONE_LABEL && it.operator == Operator::In).flat_map(|it| it.values.clone());
+        let named = requirements
+            .iter()
+            .filter(|it| it.key == ZONE_LABEL && it.operator == Operator::In)
+            .flat_map(|it| it.values.clone());
         let seen = cluster.nodes.column(ZONE_LABEL).values_among(&cluster.existing(), usize::MAX);
-        zones = named.chain(seen).chain(cluster.objects.aws.subnets.values().map(|it| it.zone.clone())).map(|zone| (zone, Str::default())).collect();
+        zones = named
+            .chain(seen)
+            .chain(cluster.objects.aws.subnets.values().map(|it| it.zone.clone()))
+            .map(|zone| (zone, Str::default()))
+            .collect();
     }
     zones.sort();
     zones.dedup_by(|one, other| one.0 == other.0);
     let place = |capacity: &str, (zone, id): &(Str, Str)| {
         let mut sketch = Sketch::default();
-        sketch.zone(zone, Some(id.clone()).filter(|id| !id.is_empty()).or_else(|| zone_id(cluster, zone)), FactSource::NodePool);
+        sketch.zone(
+            zone,
+            Some(id.clone()).filter(|id| !id.is_empty()).or_else(|| zone_id(cluster, zone)),
+            FactSource::NodePool,
+        );
         sketch.label(EBS_ZONE_LABEL, zone.clone(), FactSource::NodePool);
         sketch.label(KARPENTER_CAPACITY_LABEL, capacity, FactSource::NodePool);
         sketch.deprecated_labels(|_| true);
@@ -112,8 +175,10 @@ fn places(cluster: &Cluster, class: &NodeClass, requirements: &[Requirement]) ->
 impl Model {
     pub fn is_sold(&self, cluster: &Cluster, place: &Sketch) -> bool {
         let has = |key: &str, offered: &dyn Fn(&Str) -> bool| place.node.labels.get(key).is_none_or(offered);
-        let (classes, zones) = (&self.instance.usage_classes, cluster.objects.aws.zones_by_type.get(&self.instance.name));
-        has(KARPENTER_CAPACITY_LABEL, &|class| classes.is_empty() || classes.contains(class)) && has(ZONE_LABEL, &|zone| zones.is_none_or(|zones| zones.contains(zone)))
+        let (classes, zones) =
+            (&self.instance.usage_classes, cluster.objects.aws.zones_by_type.get(&self.instance.name));
+        has(KARPENTER_CAPACITY_LABEL, &|class| classes.is_empty() || classes.contains(class))
+            && has(ZONE_LABEL, &|zone| zones.is_none_or(|zones| zones.contains(zone)))
     }
 
     /// How many pods with these requests it holds.
@@ -127,7 +192,11 @@ fn labels(pool: &NodePool, class: &NodeClass, instance: &InstanceType) -> Sketch
     let mut sketch = Sketch::default();
     sketch.label(INSTANCE_TYPE_LABEL, instance.name.clone(), FactSource::InstanceType);
     sketch.label(ARCH_LABEL, instance.arch(), FactSource::InstanceType);
-    sketch.label(OS_LABEL, if class.ami_family.starts_with("windows") { "windows" } else { "linux" }, FactSource::Default);
+    sketch.label(
+        OS_LABEL,
+        if class.ami_family.starts_with("windows") { "windows" } else { "linux" },
+        FactSource::Default,
+    );
     sketch.deprecated_labels(|_| true);
     let mut set = |name: &str, value: String| {
         if !value.is_empty() {
@@ -182,11 +251,27 @@ fn size(cluster: &Cluster, pool: &NodePool, class: &NodeClass, instance: &Instan
     };
     sketch.allocatable(&allocatable::estimate(instance, &setup), FactSource::Estimate);
     let has_plugin = is_bottlerocket || daemons::has_gpu_plugin(cluster, &sketch.node);
-    let count = |devices: &[Device], maker: &str| devices.iter().filter(|it| it.manufacturer.eq_ignore_ascii_case(maker)).map(|it| it.count).sum();
-    let devices = [(GPU, count(&instance.gpus, "nvidia")), ("amd.com/gpu", count(&instance.gpus, "amd")), ("aws.amazon.com/neuron", count(&instance.accelerators, "aws"))];
-    let mut devices: ResourceList = devices.into_iter().filter(|(_, count)| *count > 0).map(|(name, count)| (name.into(), Quantity::from_units(count))).collect();
-    let whole = [(CPU, instance.vcpus.saturating_mul(1000)), (MEMORY, allocatable::memory_capacity(instance, setup.memory_overhead)), (EPHEMERAL_STORAGE, setup.disk_bytes), ("nodes", 1)];
-    sketch.node.capacity = whole.into_iter().map(|(name, all)| (name.into(), quantity_of(name, all))).chain(devices.clone()).collect();
+    let count = |devices: &[Device], maker: &str| {
+        devices.iter().filter(|it| it.manufacturer.eq_ignore_ascii_case(maker)).map(|it| it.count).sum()
+    };
+    let devices = [
+        (GPU, count(&instance.gpus, "nvidia")),
+        ("amd.com/gpu", count(&instance.gpus, "amd")),
+        ("aws.amazon.com/neuron", count(&instance.accelerators, "aws")),
+    ];
+    let mut devices: ResourceList = devices
+        .into_iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(name, count)| (name.into(), Quantity::from_units(count)))
+        .collect();
+    let whole = [
+        (CPU, instance.vcpus.saturating_mul(1000)),
+        (MEMORY, allocatable::memory_capacity(instance, setup.memory_overhead)),
+        (EPHEMERAL_STORAGE, setup.disk_bytes),
+        ("nodes", 1),
+    ];
+    sketch.node.capacity =
+        whole.into_iter().map(|(name, all)| (name.into(), quantity_of(name, all))).chain(devices.clone()).collect();
     devices.retain(|name, _| name != GPU || has_plugin);
     sketch.allocatable(&devices, FactSource::InstanceType);
 }

@@ -10,7 +10,11 @@ use std::{collections::BTreeSet, sync::Arc};
 pub use catalogue::{Catalogue, is_auto_mode, is_place_key, is_type_key, requirements};
 use catalogue::{Model, is_unmodelled};
 
-use super::{Offer, Outlook, Template, gap, gates, offer::{judge, values}, sketch::Sketch};
+use super::{
+    Offer, Outlook, Template, gap, gates,
+    offer::{judge, values},
+    sketch::Sketch,
+};
 use crate::{
     engine::{Cluster, Filter, groups::Group},
     model::*,
@@ -21,10 +25,14 @@ const MOST_LISTED_TYPES: usize = 20;
 pub(super) fn outlook(cluster: &mut Cluster, pool: &NodePool) -> Outlook {
     let scalers = cluster.objects.scalers.clone();
     let now = cluster.info().kubernetes.as_ref().map(|half| half.taken_at);
-    let claims = || scalers.node_claims.iter().filter(|it| it.pool == pool.meta.name && !it.initialized && !it.deleting);
-    let is_young = |claim: &&NodeClaim| now.zip(claim.created).is_none_or(|(now, created)| now.duration_since(created) < gates::TIME_TO_JOIN);
+    let claims =
+        || scalers.node_claims.iter().filter(|it| it.pool == pool.meta.name && !it.initialized && !it.deleting);
+    let is_young = |claim: &&NodeClaim| {
+        now.zip(claim.created).is_none_or(|(now, created)| now.duration_since(created) < gates::TIME_TO_JOIN)
+    };
     let mut arriving = Vec::new();
-    for claim in claims().filter(is_young).filter(|it| it.launch_failure.is_empty() && !it.node.allocatable.is_empty()) {
+    for claim in claims().filter(is_young).filter(|it| it.launch_failure.is_empty() && !it.node.allocatable.is_empty())
+    {
         let mut sketch = Sketch::default();
         sketch.labels(&claim.node.labels, FactSource::NodePool);
         sketch.taints(&claim.node.taints, FactSource::NodePool);
@@ -32,11 +40,17 @@ pub(super) fn outlook(cluster: &mut Cluster, pool: &NodePool) -> Outlook {
         arriving.push(vec![sketch.with_daemons(cluster).register(cluster, None)]);
     }
     let gates = [
-        scalers.karpenter.as_ref().filter(|_| !is_auto_mode(pool)).and_then(|it| gates::downtime(cluster, &it.workload)),
+        scalers
+            .karpenter
+            .as_ref()
+            .filter(|_| !is_auto_mode(pool))
+            .and_then(|it| gates::downtime(cluster, &it.workload)),
         pool.meta.deleting.then_some(Gate::Deleting),
         pool.not_ready.clone().map(|reason| Gate::PoolNotReady { reason }),
         pool.is_static.then_some(Gate::PoolStatic),
-        claims().find(|it| !it.launch_failure.is_empty()).map(|it| Gate::LaunchFailing { reason: it.launch_failure.clone() }),
+        claims()
+            .find(|it| !it.launch_failure.is_empty())
+            .map(|it| Gate::LaunchFailing { reason: it.launch_failure.clone() }),
     ];
     Outlook { arriving, gates: gates.into_iter().flatten().collect(), ..Outlook::default() }
 }
@@ -45,21 +59,29 @@ pub(super) fn outlook(cluster: &mut Cluster, pool: &NodePool) -> Outlook {
 pub fn possible_values(cluster: &Cluster, group: &Group, key: &str) -> Vec<Str> {
     let Some(pool) = &group.pool else { return Vec::new() };
     let Catalogue { types, places } = group.outlook.catalogue.get_or_init(|| catalogue::new(cluster, pool));
-    let offered = types.iter().map(|model| &model.sketch).chain(places).filter_map(|it| it.node.labels.get(key)).cloned();
-    let listed = requirements(pool).into_iter().filter(|it| it.key == key && it.operator == Operator::In).flat_map(|it| it.values);
-    let all: BTreeSet<Str> = if is_place_key(key) || is_type_key(pool, key) { offered.collect() } else { listed.collect() };
+    let offered =
+        types.iter().map(|model| &model.sketch).chain(places).filter_map(|it| it.node.labels.get(key)).cloned();
+    let listed = requirements(pool)
+        .into_iter()
+        .filter(|it| it.key == key && it.operator == Operator::In)
+        .flat_map(|it| it.values);
+    let all: BTreeSet<Str> =
+        if is_place_key(key) || is_type_key(pool, key) { offered.collect() } else { listed.collect() };
     all.into_iter().collect()
 }
 
 pub(super) fn offer(cluster: &Cluster, filter: &Filter, group: &Group, pool: &NodePool, remaining: usize) -> Offer {
     let catalogue = group.outlook.catalogue.get_or_init(|| catalogue::new(cluster, pool));
     let spec = filter.pod.spec();
-    let attempt = |wanted: Vec<(Requirement, LabelSource)>| Attempt { cluster, filter, group, pool, catalogue, wanted }.offer(remaining);
+    let attempt = |wanted: Vec<(Requirement, LabelSource)>| {
+        Attempt { cluster, filter, group, pool, catalogue, wanted }.offer(remaining)
+    };
     let best = spec.node_requirements().into_iter().map(attempt).min_by_key(|offer| (offer.verdict, offer.distance));
     let mut offer = best.unwrap_or_else(|| attempt(Vec::new()));
     offer.close(group.outlook.gates.iter().cloned());
     let mut keys = spec.node_requirements().into_iter().flatten().map(|(requirement, _)| requirement.key);
-    offer.close(keys.find(|key| key == HOSTNAME_LABEL || key == NODE_NAME_FIELD).map(|key| Gate::RestrictedKey { key }));
+    offer
+        .close(keys.find(|key| key == HOSTNAME_LABEL || key == NODE_NAME_FIELD).map(|key| Gate::RestrictedKey { key }));
     offer
 }
 
@@ -77,7 +99,8 @@ impl Attempt<'_> {
     fn offer(&self, remaining: usize) -> Offer {
         let Self { cluster, filter, pool, catalogue, .. } = *self;
         let places = self.narrow(catalogue.places.iter().collect(), |place| place, is_place_key);
-        let mut types = self.narrow(catalogue.types.iter().collect(), |model| &model.sketch, |key| is_type_key(pool, key));
+        let mut types =
+            self.narrow(catalogue.types.iter().collect(), |model| &model.sketch, |key| is_type_key(pool, key));
         types.retain(|model| places.iter().any(|place| model.is_sold(cluster, place)));
         if types.is_empty() {
             return self.without_types();
@@ -94,18 +117,29 @@ impl Attempt<'_> {
         let mut templates: Vec<Arc<Template>> = Vec::new();
         for place in &places {
             let sold = choices.iter().filter(|model| model.is_sold(cluster, place));
-            let best = if roomy.is_empty() { sold.max_by_key(|model| self.nearness(model)) } else { sold.min_by_key(|model| -model.holds(requests).min(together)) };
-            templates.extend(best.map(|model| self.sketch(model, place).with_daemons(cluster).register(&mut scratch, None)));
+            let best = if roomy.is_empty() {
+                sold.max_by_key(|model| self.nearness(model))
+            } else {
+                sold.min_by_key(|model| -model.holds(requests).min(together))
+            };
+            templates
+                .extend(best.map(|model| self.sketch(model, place).with_daemons(cluster).register(&mut scratch, None)));
         }
         let judged = judge(&scratch, &Filter::new(&scratch, &filter.pod), &templates);
 
         let mut offer = Offer::new(if judged.fitting.is_empty() { Fit::Never } else { Fit::Always });
         offer.node = judged.fitting.first().map(|it| (*it).clone());
-        offer.scale_up.real_node = offer.node.as_ref().or(judged.failing.as_ref().map(|(it, ..)| *it)).map(|it| it.facts.clone()).unwrap_or_default();
+        offer.scale_up.real_node = offer
+            .node
+            .as_ref()
+            .or(judged.failing.as_ref().map(|(it, ..)| *it))
+            .map(|it| it.facts.clone())
+            .unwrap_or_default();
         match judged.failing.filter(|_| judged.fitting.is_empty()) {
             Some((_, causes, distance)) => self.explain(&mut offer, causes, distance),
             None => {
-                offer.scale_up.instance_types = choices.iter().take(MOST_LISTED_TYPES).map(|model| model.instance.name.clone()).collect();
+                offer.scale_up.instance_types =
+                    choices.iter().take(MOST_LISTED_TYPES).map(|model| model.instance.name.clone()).collect();
                 offer.scale_up.zones = values(judged.fitting.into_iter(), ZONE_LABEL);
             }
         }
@@ -118,7 +152,12 @@ impl Attempt<'_> {
     }
 
     /// Applies each of the pod's requirements that leaves something. One that does not is reported on the template.
-    fn narrow<'m, T>(&self, mut options: Vec<&'m T>, sketch: impl Fn(&T) -> &Sketch, is_about: impl Fn(&str) -> bool) -> Vec<&'m T> {
+    fn narrow<'m, T>(
+        &self,
+        mut options: Vec<&'m T>,
+        sketch: impl Fn(&T) -> &Sketch,
+        is_about: impl Fn(&str) -> bool,
+    ) -> Vec<&'m T> {
         for (requirement, _) in self.wanted.iter().filter(|(requirement, _)| is_about(&requirement.key)) {
             if options.iter().any(|option| requirement.matches(&sketch(option).node.labels)) {
                 options.retain(|option| requirement.matches(&sketch(option).node.labels));
@@ -130,7 +169,13 @@ impl Attempt<'_> {
     /// How near a type comes to holding the pod: its smallest share of any request, then its size.
     fn nearness(&self, model: &Model) -> impl Ord + use<> {
         let room = |name: &Str| model.room.iter().find(|(own, _)| own == name).map_or(0, |(_, room)| i128::from(*room));
-        let shares = self.filter.pod.profile.requests.iter().map(|(name, amount)| (room(name) * 1000 / i128::from(*amount)).min(1000));
+        let shares = self
+            .filter
+            .pod
+            .profile
+            .requests
+            .iter()
+            .map(|(name, amount)| (room(name) * 1000 / i128::from(*amount)).min(1000));
         (shares.sum::<i128>(), model.instance.vcpus)
     }
 
@@ -144,14 +189,29 @@ impl Attempt<'_> {
     /// For each custom key that the pool knows, a value that suits the pool and, if there is one, the pod too.
     fn custom_labels(&self) -> Labels {
         let stated = requirements(self.pool);
-        let custom = stated.iter().map(|it| &it.key).filter(|key| !is_place_key(key) && !is_type_key(self.pool, key) && !is_unmodelled(key));
+        let custom = stated
+            .iter()
+            .map(|it| &it.key)
+            .filter(|key| !is_place_key(key) && !is_type_key(self.pool, key) && !is_unmodelled(key));
         let choose = |key: &Str| {
             let pool: Vec<&Requirement> = stated.iter().filter(|it| it.key == *key).collect();
-            let both: Vec<&Requirement> = pool.iter().copied().chain(self.wanted.iter().map(|(it, _)| it).filter(|it| it.key == *key)).collect();
+            let both: Vec<&Requirement> =
+                pool.iter().copied().chain(self.wanted.iter().map(|(it, _)| it).filter(|it| it.key == *key)).collect();
             let listed = both.iter().flat_map(|it| &it.values);
-            let neighbours = listed.clone().filter_map(|value| value.parse::<i64>().ok()).flat_map(|n| [n.saturating_add(1), n.saturating_sub(1)]);
-            let values: Vec<Option<Str>> = listed.cloned().chain(neighbours.map(|n| n.to_string().into())).chain(["any".into()]).map(Some).chain([None]).collect();
-            let suits = |all: &[&Requirement]| values.iter().find(|value| all.iter().all(|it| it.accepts(value.as_deref()))).cloned();
+            let neighbours = listed
+                .clone()
+                .filter_map(|value| value.parse::<i64>().ok())
+                .flat_map(|n| [n.saturating_add(1), n.saturating_sub(1)]);
+            let values: Vec<Option<Str>> = listed
+                .cloned()
+                .chain(neighbours.map(|n| n.to_string().into()))
+                .chain(["any".into()])
+                .map(Some)
+                .chain([None])
+                .collect();
+            let suits = |all: &[&Requirement]| {
+                values.iter().find(|value| all.iter().all(|it| it.accepts(value.as_deref()))).cloned()
+            };
             Some((key.clone(), suits(&both).or_else(|| suits(&pool))??))
         };
         custom.filter_map(choose).collect()
@@ -160,13 +220,21 @@ impl Attempt<'_> {
     fn explain(&self, offer: &mut Offer, mut causes: Vec<Cause>, distance: u32) {
         let is_unknown = |cause: &Cause| match cause {
             Cause::Label(mismatch) => is_unmodelled(&mismatch.requirement.key),
-            Cause::Resource(it) => it.resource.starts_with("vpc.amazonaws.com/") || it.resource == "aws.amazon.com/neuroncore",
+            Cause::Resource(it) => {
+                it.resource.starts_with("vpc.amazonaws.com/") || it.resource == "aws.amazon.com/neuroncore"
+            }
             _ => false,
         };
         if let Some(cause) = causes.first().filter(|_| causes.iter().all(is_unknown)) {
-            let message = format!("podberth does not know what the nodes of {} offer here: {cause}", self.group.id.name);
+            let message =
+                format!("podberth does not know what the nodes of {} offer here: {cause}", self.group.id.name);
             offer.scale_up.real = Fit::Unknown;
-            return offer.doubt(|| Gap { reason: GapReason::NotModelled, subject: self.group.reference(), message, decisive: false });
+            return offer.doubt(|| Gap {
+                reason: GapReason::NotModelled,
+                subject: self.group.reference(),
+                message,
+                decisive: false,
+            });
         }
         for cause in &mut causes {
             if let Cause::Label(mismatch) = cause {
@@ -182,11 +250,24 @@ impl Attempt<'_> {
     fn without_types(&self) -> Offer {
         let mut offer = Offer::new(Fit::Unknown);
         let labels = self.custom_labels();
-        let taints = self.pool.taints.iter().filter(|it| it.repels() && !it.is_tolerated_by(&self.filter.pod.spec().tolerations));
-        let custom = self.wanted.iter().filter(|(it, _)| !is_place_key(&it.key) && !is_type_key(self.pool, &it.key) && !it.matches(&labels));
+        let taints = self
+            .pool
+            .taints
+            .iter()
+            .filter(|it| it.repels() && !it.is_tolerated_by(&self.filter.pod.spec().tolerations));
+        let custom = self
+            .wanted
+            .iter()
+            .filter(|(it, _)| !is_place_key(&it.key) && !is_type_key(self.pool, &it.key) && !it.matches(&labels));
         let mismatch = |(requirement, source): &(Requirement, LabelSource)| {
-            let existing = self.cluster.nodes.column(&requirement.key).values_among(&self.cluster.existing(), MOST_LISTED_TYPES);
-            Cause::Label(LabelMismatch { requirement: requirement.clone(), source: *source, found: Vec::new(), existing })
+            let existing =
+                self.cluster.nodes.column(&requirement.key).values_among(&self.cluster.existing(), MOST_LISTED_TYPES);
+            Cause::Label(LabelMismatch {
+                requirement: requirement.clone(),
+                source: *source,
+                found: Vec::new(),
+                existing,
+            })
         };
         let causes: Vec<Cause> = taints.cloned().map(Cause::Taint).chain(custom.map(mismatch)).collect();
         if !causes.is_empty() {
@@ -211,17 +292,26 @@ impl Attempt<'_> {
         let added = self.cluster.growth.get(&self.group.id).map(|growth| &growth.capacity);
         self.pool.limits.iter().find_map(|(resource, limit)| {
             let of = |list: &ResourceList| list.get(resource).copied().unwrap_or_default();
-            let (used, needed) = (of(&self.pool.used) + added.map(of).unwrap_or_default(), of(&model.sketch.node.capacity));
-            (used + needed > *limit).then(|| Gate::PoolLimit { resource: resource.clone(), limit: *limit, used, needed })
+            let (used, needed) =
+                (of(&self.pool.used) + added.map(of).unwrap_or_default(), of(&model.sketch.node.capacity));
+            (used + needed > *limit).then(|| Gate::PoolLimit {
+                resource: resource.clone(),
+                limit: *limit,
+                used,
+                needed,
+            })
         })
     }
 
     fn too_few_values(&self, models: &[&Model]) -> Option<Gate> {
         let is_relaxed = self.cluster.objects.scalers.karpenter.as_ref().is_some_and(|it| it.relaxes_min_values);
-        self.pool.requirements.iter().filter(|it| !is_relaxed && is_type_key(self.pool, &it.requirement.key)).find_map(|it| {
-            let (key, wanted) = (&it.requirement.key, it.min_values?);
-            let left = models.iter().filter_map(|model| model.sketch.node.labels.get(key)).collect::<BTreeSet<_>>().len();
-            (left < wanted).then(|| Gate::MinValues { key: key.clone(), wanted, left })
-        })
+        self.pool.requirements.iter().filter(|it| !is_relaxed && is_type_key(self.pool, &it.requirement.key)).find_map(
+            |it| {
+                let (key, wanted) = (&it.requirement.key, it.min_values?);
+                let left =
+                    models.iter().filter_map(|model| model.sketch.node.labels.get(key)).collect::<BTreeSet<_>>().len();
+                (left < wanted).then(|| Gate::MinValues { key: key.clone(), wanted, left })
+            },
+        )
     }
 }

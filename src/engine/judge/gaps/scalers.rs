@@ -11,13 +11,18 @@ impl Search<'_> {
         let cluster = self.cluster;
         let is_collected = |kind: &str| cluster.info().coverage(kind) == Some(&Coverage::Collected);
         let names_node = |wanted: &Vec<(Requirement, LabelSource)>| {
-            wanted.iter().any(|(it, _)| it.operator == Operator::In && (it.key == HOSTNAME_LABEL || it.key == NODE_NAME_FIELD))
+            wanted
+                .iter()
+                .any(|(it, _)| it.operator == Operator::In && (it.key == HOSTNAME_LABEL || it.key == NODE_NAME_FIELD))
         };
-        let is_free = pod.spec().node_name.is_empty() && fargate_profile(pod.shape()).is_none() && !pod.spec().node_requirements().iter().all(names_node);
+        let is_free = pod.spec().node_name.is_empty()
+            && fargate_profile(pod.shape()).is_none()
+            && !pod.spec().node_requirements().iter().all(names_node);
         let new_node = Could { hinder: false, help: is_free && self.placement.blockers.is_empty() };
         if self.placement.verdict == Verdict::Blocked && new_node.help {
             let signs = Signs::of(cluster);
-            let has_inventory = is_collected("AutoScalingGroup") || is_collected("NodeGroup") && cluster.info().coverage("AutoScalingGroup").is_none();
+            let has_inventory = is_collected("AutoScalingGroup")
+                || is_collected("NodeGroup") && cluster.info().coverage("AutoScalingGroup").is_none();
             if signs.autoscaler && !has_inventory {
                 self.missing("AutoScalingGroup", "what the cluster's autoscaler can add", new_node);
             }
@@ -25,20 +30,28 @@ impl Search<'_> {
                 self.missing("NodePool", "what Karpenter can add", new_node);
             }
             ["AutoScalingGroup", "NodePool"].into_iter().for_each(|kind| self.unreadable(kind, |_| true, new_node));
-            if self.is_blocked_by(|cause| *cause == Cause::Gate(Gate::NoAutoscaler)) && (signs.autoscaler || self.not_listed("Deployment", new_node)) {
+            if self.is_blocked_by(|cause| *cause == Cause::Gate(Gate::NoAutoscaler))
+                && (signs.autoscaler || self.not_listed("Deployment", new_node))
+            {
                 self.missing("Deployment", "which groups an autoscaler manages", new_node);
             }
         }
         if !self.placement.new_nodes.is_empty() {
             self.kind("DaemonSet", None, Could { hinder: !is_collected("Pod"), help: false });
-            ["ScalingActivity", "Subnet", "Instance", "ConfigMap"].into_iter().for_each(|kind| _ = self.not_listed(kind, NEITHER));
+            ["ScalingActivity", "Subnet", "Instance", "ConfigMap"]
+                .into_iter()
+                .for_each(|kind| _ = self.not_listed(kind, NEITHER));
         }
         if creates_pods && !is_collected("FargateProfile") && fargate_profile(pod.shape()).is_none() {
             let on_fargate = cluster.nodes.matching(&Requirement::equals(COMPUTE_TYPE_LABEL, "fargate"));
             let mut theirs = on_fargate.iter().flat_map(|node| cluster.pods_on(node));
             let has_own = || cluster.pods_of(&pod.workload).next().is_some();
             if theirs.any(|other| other.shape().namespace == pod.shape().namespace) && !has_own() {
-                self.missing("FargateProfile", "whether Fargate claims this pod, as it does others in the namespace,", Could { hinder: true, ..new_node });
+                self.missing(
+                    "FargateProfile",
+                    "whether Fargate claims this pod, as it does others in the namespace,",
+                    Could { hinder: true, ..new_node },
+                );
             } else {
                 self.not_listed("FargateProfile", new_node);
             }

@@ -1,0 +1,94 @@
+//! NodePools: requirements, taints, limits and weight.
+
+use super::{aws::*, fixture::*, storage};
+
+const M_AMD64: &str = "requirements: [{key: kubernetes.io/arch, operator: In, values: [amd64]}, {key: karpenter.k8s.aws/instance-category, operator: In, values: [m]}]";
+
+fn types(placement: &Placement) -> Vec<Str> {
+    placement.groups[0].scale_up.as_ref().unwrap().instance_types.clone()
+}
+
+#[test]
+fn the_types_that_would_do_are_named_smallest_first() {
+    let cluster = karpenter_cluster(vec![node_pool("general", M_AMD64, "")]);
+    assert_eq!(types(&place(&cluster, pod("web", "3", ""))), ["m5.xlarge", "m5.4xlarge"]);
+    assert_says(&place(&cluster, deployment(4, "3", "")), Verdict::FitsAfterScaleUp, "1 new node (m5.4xlarge)");
+    assert_says(&place(&cluster, pod("web", "20", "")), Verdict::Blocked, "the whole node has 15890m");
+}
+
+#[test]
+fn well_known_labels_are_free_and_custom_ones_must_be_declared() {
+    let custom = "requirements: [{key: team, operator: In, values: [a, b]}, {key: lane, operator: Exists}]";
+    let cluster = karpenter_cluster(vec![node_pool("general", custom, "")]);
+    let cases = [
+        ("karpenter.sh/capacity-type: spot", true),
+        ("beta.kubernetes.io/arch: arm64", true),
+        ("karpenter.k8s.aws/instance-gpu-name: t4", true),
+        ("team: b, lane: anything", true),
+        ("team: c", false),
+        ("squad: a", false),
+        ("eks.amazonaws.com/capacityType: SPOT", false),
+        ("topology.kubernetes.io/zone: eu-west-1c", false),
+        ("kubernetes.io/arch: arm64, karpenter.k8s.aws/instance-family: m5", false),
+    ];
+    for (selector, fits) in cases {
+        let placement = place(&cluster, pod("web", "1", &format!("nodeSelector: {{{selector}}}")));
+        assert_eq!(placement.verdict, if fits { Verdict::FitsAfterScaleUp } else { Verdict::Blocked }, "{selector}");
+    }
+}
+
+#[test]
+fn a_limit_counts_whole_nodes() {
+    let cluster = karpenter_cluster(vec![node_pool("general", M_AMD64, "limits: {cpu: 10}")]);
+    assert_says(
+        &place(&cluster, deployment(3, "3", "")),
+        Verdict::Blocked,
+        "limits cpu to 10; 8 is used, and the smallest node that would do adds 4",
+    );
+}
+
+#[test]
+fn min_values_fails_a_pod_that_pins_one_type() {
+    let flexible = "requirements: [{key: node.kubernetes.io/instance-type, operator: Exists, minValues: 2}]";
+    let cluster = karpenter_cluster(vec![node_pool("general", flexible, "")]);
+    assert_eq!(place(&cluster, pod("web", "1", "")).verdict, Verdict::FitsAfterScaleUp);
+    assert_says(
+        &place(&cluster, pod("web", "1", "nodeSelector: {node.kubernetes.io/instance-type: m5.large}")),
+        Verdict::Blocked,
+        "wants 2 values",
+    );
+}
+
+#[test]
+fn the_heaviest_pool_that_is_tolerated_wins_and_startup_taints_need_no_toleration() {
+    let pools = vec![
+        node_pool("a", "startupTaints: [{key: boot, effect: NoSchedule}]", "weight: 10"),
+        node_pool("b", "", ""),
+        node_pool("c", "taints: [{key: gpu, effect: NoSchedule}]", "weight: 50"),
+    ];
+    assert_eq!(place(&karpenter_cluster(pools), pod("web", "1", "")).new_nodes[0].group.name, "a");
+}
+
+#[test]
+fn it_picks_the_zone_that_a_volume_or_a_spread_needs() {
+    let cluster = karpenter_cluster(objects![node_pool("general", M_AMD64, ""), storage::bound_in("eu-west-1b")]);
+    let placement = place(&cluster, pod("db", "1", storage::MOUNT));
+    assert_eq!(placement.groups[0].scale_up.as_ref().unwrap().zones, ["eu-west-1b"]);
+    assert_says(
+        &place(&cluster, deployment(2, "1", &apart_from("web", ZONE_LABEL))),
+        Verdict::FitsAfterScaleUp,
+        "2 new nodes",
+    );
+    assert_says(
+        &place(&cluster, deployment(3, "1", &apart_from("web", ZONE_LABEL))),
+        Verdict::Blocked,
+        "2 of 3 replicas",
+    );
+}
+
+#[test]
+fn without_instance_types_only_a_taint_or_a_custom_label_can_decide() {
+    let cluster = cluster(&objects![nodes(&["a0"]), node_pool("general", "", "")]);
+    assert_says(&place(&cluster, pod("web", "9", "")), Verdict::Unknown, "no InstanceType was collected");
+    assert_eq!(place(&cluster, pod("web", "9", "nodeSelector: {squad: a}")).verdict, Verdict::Blocked);
+}
