@@ -30,7 +30,7 @@ const FLAGS: &[&str] = &[
 /// Each as `--name=value`. `None` if the container is not the autoscaler.
 pub(super) fn flags(container: &Container) -> Option<Vec<String>> {
     let is_image = is_named(container.repository_and_tag().0, PROGRAM);
-    let call = commands(container).into_iter().find(|words| is_call(words));
+    let call = commands(container).into_iter().find(|words| is_call(words, !container.command.is_empty()));
     if call.is_none() && !is_image {
         return None;
     }
@@ -65,13 +65,13 @@ fn commands(container: &Container) -> Vec<Vec<String>> {
     commands
 }
 
-/// By the program's name, or by flags that no other program takes.
-fn is_call(words: &[String]) -> bool {
+/// By the program's name, or by flags that no other program takes. Arguments with no command name no program.
+fn is_call(words: &[String], names_program: bool) -> bool {
     let program = shell::program(words).first().map_or("", |program| shell::file_name(program));
     let flags = named_flags(words);
     let has = |wanted: &str| flags.iter().any(|(name, _)| name == wanted);
-    let is_program = program == PROGRAM && words.first().is_some_and(|first| !first.starts_with('-'));
-    is_program || !matches!(program, "echo" | "printf") && (has(DISCOVERY) || has("nodes") && has("cloud-provider"))
+    names_program && program == PROGRAM
+        || !matches!(program, "echo" | "printf") && (has(DISCOVERY) || has("nodes") && has("cloud-provider"))
 }
 
 /// Cut where a slip has put further flags in the same argument.

@@ -52,7 +52,8 @@ pub(super) fn yaml_values(text: &str) -> Option<Vec<serde_json::Value>> {
         }
         Ok(())
     };
-    yaml::split(&mut text.as_bytes(), 1, &mut take).ok().map(|()| values)
+    // A file may hold many such texts, so each one's aliases are held to its own size.
+    yaml::split_within(text.len() * 64, &mut text.as_bytes(), 1, &mut take).ok().map(|()| values)
 }
 
 /// Bytes that may be gzipped, as text.

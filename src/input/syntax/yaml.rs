@@ -17,6 +17,16 @@ const VALUE_BYTES: usize = 96;
 const MOST_COPIED: usize = 64 << 20;
 
 pub(super) fn split(reader: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    split_within(MOST_COPIED, reader, first_line, sink)
+}
+
+/// With a tighter limit on what aliases may copy.
+pub(super) fn split_within(
+    most_copied: usize,
+    reader: &mut dyn BufRead,
+    first_line: u64,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
     let mut lines = Lines::new(reader, first_line);
     let mut options = Options::default();
     options.set_emit_comments(false);
@@ -28,7 +38,7 @@ pub(super) fn split(reader: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'
         path: String::new(),
         duplicates: Vec::new(),
         held: 0,
-        copied: 0,
+        copied: MOST_COPIED.saturating_sub(most_copied),
     }
     .stream(sink);
     lines.explain(outcome)

@@ -1,10 +1,16 @@
 //! Tests of the module through its interface.
 
+mod aws;
+mod damage;
+mod eksctl;
 mod forms;
+mod karpenter;
 mod manifests;
+mod settings;
 mod snapshots;
 mod trimming;
 mod unknown_fields;
+mod user_data;
 
 use std::ops::ControlFlow;
 
@@ -33,6 +39,18 @@ fn build<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Snapshot {
 
 fn snapshot(text: &str) -> Snapshot {
     build(&objects(text))
+}
+
+/// Also checks that all is readable, that a second trimming changes nothing, and that the marker `hunter2` is gone.
+fn trimmed(text: &str) -> Snapshot {
+    let once = objects(text);
+    for object in &once {
+        assert!(!object.json.contains("hunter2"), "{}", object.json);
+        assert_eq!(objects(&object.json), std::slice::from_ref(object));
+    }
+    let snapshot = build(&once);
+    assert_eq!(snapshot.unreadable, []);
+    snapshot
 }
 
 /// Also holds every manifest in these tests to the promise of `strip_manifest`.

@@ -37,10 +37,11 @@ pub(super) fn read(text: &str, reading: &mut Reading) {
     }
     let commands = ["bootcmd", "runcmd"].iter().filter_map(|name| config[name].as_array()).flatten();
     let commands = commands.map(command_line).collect::<Vec<_>>().join("\n");
-    let flags_before = reading.flags.len();
     script::read(&commands, reading);
     // Unless an override makes the call, eksctl's own script does.
-    if environment.is_some() && reading.flags.len() == flags_before && !commands.contains("/eks/bootstrap.sh") {
+    if environment.is_some() && !commands.contains("/eks/bootstrap.sh") {
+        let mut scripts = commands.split("/eksctl/bootstrap.").skip(1);
+        reading.record.incomplete |= !commands.is_empty() && scripts.all(|name| name.starts_with("helper"));
         reading.flags.extend(kubelet::split(&reading.variables.expand("KUBELET_EXTRA_ARGS")));
     }
 }

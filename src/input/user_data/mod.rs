@@ -22,6 +22,7 @@ use super::{shell::Variables, syntax};
 
 /// EC2 takes 16 KB. This is for all layers together, once unpacked.
 const MOST_BYTES: usize = 1 << 20;
+const MOST_LAYERS: usize = 128;
 const DEEPEST: usize = 8;
 const MOST_MIME_PARTS: usize = 100;
 
@@ -75,7 +76,7 @@ impl Reading {
     }
 
     fn layer(&mut self, bytes: &[u8]) {
-        self.bytes += bytes.len();
+        self.bytes += bytes.len().max(MOST_BYTES / MOST_LAYERS);
         if self.bytes > MOST_BYTES || self.depth == DEEPEST {
             self.record.incomplete = true;
             return;

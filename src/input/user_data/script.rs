@@ -5,6 +5,7 @@ use crate::input::shell::{self, Command, UNKNOWN, Variables};
 
 /// The kubelet's own limit, which `--use-max-pods false` leaves in force.
 const KUBELET_MAX_PODS: u32 = 110;
+const MOST_CALLS: usize = 8;
 
 #[derive(PartialEq)]
 struct Call {
@@ -17,7 +18,7 @@ pub(super) fn read(text: &str, reading: &mut Reading) {
     shell::read(text, &mut reading.variables.clone(), &mut |command, variables| {
         assigns_flags |= command.assignments.iter().any(|(_, value)| mentions_labels_or_taints(value));
         match shell::program(&command.words) {
-            [program, arguments @ ..] if is_bootstrap(program, arguments) => {
+            [program, arguments @ ..] if is_bootstrap(program, arguments) && calls.len() < MOST_CALLS => {
                 calls.push(call(arguments, command, variables));
             }
             words => other(words, command, reading),
@@ -29,7 +30,7 @@ pub(super) fn read(text: &str, reading: &mut Reading) {
         return;
     };
     reading.found(Format::BootstrapScript);
-    if calls.iter().any(|call| *call != last) {
+    if calls.len() + 1 == MOST_CALLS || calls.iter().any(|call| *call != last) {
         reading.record.incomplete = true;
         return;
     }

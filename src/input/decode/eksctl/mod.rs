@@ -10,6 +10,8 @@ use super::{
     *,
 };
 
+const MOST_ENTRIES: usize = 500;
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Config {
@@ -129,6 +131,17 @@ struct Declaration<'c> {
 
 pub(in crate::input) fn cluster_config(object: &Object, _: &mut Shapes) -> Decoded {
     let config: Config = parse(&object.json)?;
+    // Every group gets a copy of what the cluster states.
+    let sizes = [
+        ("nodeGroups", config.node_groups.len()),
+        ("managedNodeGroups", config.managed_node_groups.len()),
+        ("metadata.tags", config.metadata.tags.len()),
+        ("availabilityZones", config.availability_zones.len()),
+        ("vpc.subnets", config.vpc.subnets.values().map(BTreeMap::len).sum()),
+    ];
+    if let Some((field, _)) = sizes.into_iter().find(|(_, size)| *size > MOST_ENTRIES) {
+        return Err(Fault { field: field.into(), cause: format!("must have at most {MOST_ENTRIES} entries") });
+    }
     let mut groups = Vec::new();
     for (list, stated) in [("nodeGroups", &config.node_groups), ("managedNodeGroups", &config.managed_node_groups)] {
         for (at, group) in stated.iter().enumerate() {
