@@ -4,6 +4,7 @@ mod advice;
 mod api;
 #[doc(hidden)]
 pub mod cli;
+mod collect;
 mod engine;
 mod input;
 mod model;

@@ -34,6 +34,15 @@ impl Failure {
     pub fn service(error: impl Into<anyhow::Error>) -> Self {
         Self { status: 3, error: error.into() }
     }
+
+    /// Trying again will not help.
+    pub fn is_usage(&self) -> bool {
+        self.status == 2
+    }
+
+    pub fn message(&self) -> String {
+        self.error.to_string()
+    }
 }
 
 impl From<Status> for Failure {

@@ -2,6 +2,7 @@
 
 mod ask;
 mod clusters;
+mod collect;
 mod exit;
 mod ingest;
 mod output;
@@ -28,6 +29,8 @@ enum Command {
     Place(ask::PlaceArgs),
     /// Explain why a workload or pod that exists runs, or does not
     Explain(ask::ExplainArgs),
+    /// Read a live cluster and its AWS account, and send the snapshot to the server or a folder
+    Collect(collect::Args),
     /// Send a snapshot of a cluster to the server
     Ingest(ingest::Args),
     /// List the clusters that the server has
@@ -42,7 +45,7 @@ enum Command {
 }
 
 /// Pairs of flags that cannot both be typed. The first may come from the environment, and the second then wins.
-const ALTERNATIVES: [(&str, &str); 2] = [("server", "from"), ("database_url", "data_dir")];
+const ALTERNATIVES: [(&str, &str); 3] = [("server", "from"), ("server", "out"), ("database_url", "data_dir")];
 
 /// The definition of the arguments, from which the reference is generated.
 pub fn command() -> clap::Command {
@@ -74,6 +77,7 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
         match chosen {
             Command::Place(args) => ask::place(args).await,
             Command::Explain(args) => ask::explain(args).await,
+            Command::Collect(args) => collect::run(args).await,
             Command::Ingest(args) => ingest::run(args).await,
             Command::Clusters(args) => clusters::run(args).await,
             Command::Serve(args) => serve::run(args).await,

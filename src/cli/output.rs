@@ -61,6 +61,10 @@ pub fn warning(message: &str) {
     say("warning", AnsiColor::Yellow, message);
 }
 
+pub fn note(message: &str) {
+    say("note", AnsiColor::Cyan, message);
+}
+
 fn say(label: &str, colour: AnsiColor, message: &str) {
     let style = colour.on_default().bold();
     let lines: Vec<String> = message.lines().map(printable).collect();

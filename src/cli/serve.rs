@@ -45,7 +45,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
-    start_logging();
+    // sqlx logs the parts of a URL and the lines of .pgpass that it does not understand, passwords included.
+    start_logging(|target| !target.starts_with("sqlx_postgres::options"));
     let stop = on_signal().map_err(Failure::service)?;
     let url = args.database_url.filter(|url| !url.is_empty() && args.data_dir.is_none());
     let address: Option<Address> = url.map(|url| url.parse()).transpose().map_err(Failure::usage)?;
@@ -90,7 +91,7 @@ fn default_data_dir() -> Option<PathBuf> {
 }
 
 /// Listens from now on, so that a signal during the start still stops Postgres.
-fn on_signal() -> io::Result<CancellationToken> {
+pub(super) fn on_signal() -> io::Result<CancellationToken> {
     let stop = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
         let (mut signals, stop) = (signal(kind)?, stop.clone());
@@ -102,10 +103,10 @@ fn on_signal() -> io::Result<CancellationToken> {
     Ok(stop)
 }
 
-fn start_logging() {
+/// Only targets that are `safe` are logged, whatever `RUST_LOG` asks for.
+pub(super) fn start_logging(safe: fn(&str) -> bool) {
     let wanted = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,podberth=info".into());
-    // sqlx logs the parts of a URL and the lines of .pgpass that it does not understand, passwords included.
-    let discreet = filter_fn(|event| !event.target().starts_with("sqlx_postgres::options"));
+    let discreet = filter_fn(move |event| safe(event.target()));
     let colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(colour).with_target(false);
     // With standard error closed, complaining about it there would panic.

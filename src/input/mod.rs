@@ -23,7 +23,7 @@ mod tests;
 mod trim;
 mod user_data;
 
-pub use allow_list::ALLOW_LIST_VERSION;
+pub use allow_list::{ALLOW_LIST_VERSION, EVENT_REASONS};
 pub use builder::SnapshotBuilder;
 pub use collection::Collection;
 pub use error::ReadError;

@@ -1,10 +1,16 @@
 //! Tests of the real binary against real Postgres. `make test` installs the other programs that they run.
 
 mod cli;
+mod collect;
+#[path = "../support/control_plane/mod.rs"]
+mod control_plane;
 mod docs;
 mod ingest;
 mod input;
 mod layers;
+#[cfg(feature = "aws")]
+#[path = "../support/moto/mod.rs"]
+mod moto;
 mod postgres;
 mod scheduling;
 #[path = "../support/server.rs"]

@@ -1,4 +1,4 @@
-//! What is kept of the AWS CLI's output.
+//! What is kept of the AWS CLI's output. A field that is added here also needs its place in `collect::aws::json`.
 
 use super::*;
 use crate::input::user_data;

@@ -57,7 +57,7 @@ pub(in crate::input) const BUDGET: Keep = fields! {
     "status": fields! { "disruptionsAllowed", "disruptedPods": Entries(&Scalar) },
 };
 
-const EVENT_REASONS: &[&str] =
+pub const EVENT_REASONS: &[&str] =
     &["FailedScheduling", "FailedCreate", "TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"];
 const EVENT_SUBJECT: Keep = fields! { "kind", "namespace", "name", "uid" };
 

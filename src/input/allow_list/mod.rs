@@ -12,6 +12,7 @@ mod text;
 mod workload;
 
 pub(super) use aws::*;
+pub use cluster::EVENT_REASONS;
 pub(super) use cluster::*;
 pub(super) use eksctl::*;
 pub(super) use pod::*;

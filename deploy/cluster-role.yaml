@@ -1,0 +1,45 @@
+# All that `podberth collect` reads. Only --every needs `watch`.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podberth-collector
+rules:
+  - apiGroups: [""]
+    resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas]
+    verbs: [list, watch]
+  # If Cluster Autoscaler runs with --status-config-map-name, put that name here.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  # Argo Rollouts, Karpenter and EKS Auto Mode. A cluster need not have them.
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [eks.amazonaws.com]
+    resources: [nodeclasses]
+    verbs: [list, watch]

@@ -1,0 +1,177 @@
+//! `podberth collect`.
+
+mod every;
+mod sink;
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::anyhow;
+use clap::builder::NonEmptyStringValueParser as NotEmpty;
+
+use self::sink::{Receipt, Sink};
+use super::{
+    Failure, Outcome,
+    output::{self, Output},
+    remote::Remote,
+    serve, times,
+};
+use crate::collect::{
+    AwsSettings, Clues, CollectError, Collected,
+    kubernetes::{self, Cluster},
+};
+
+const NO_AWS_IN_BUILD: &str = "the AWS half was left out of this build, which lacks the `aws` feature";
+const NO_SIGN_OF_AWS: &str = "nothing shows that the cluster is on AWS, so AWS is not read; --eks-name has it read";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Your name for the cluster. The first snapshot creates it
+    #[arg(long, value_name = "NAME", value_parser = NotEmpty::new())]
+    cluster: String,
+    /// Keep watching the cluster, and send a snapshot this often, such as 60s [default: collect once]
+    #[arg(long, value_parser = interval, value_name = "DURATION")]
+    every: Option<Duration>,
+    /// Write to this folder, which --from and `podberth ingest` read, instead of the server
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Collect one half, and leave the other as it is
+    #[arg(long, value_enum, value_name = "HALF")]
+    only: Option<Only>,
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    output: Output,
+    /// The kubeconfig [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]
+    #[arg(long, value_name = "FILE", help_heading = "Kubernetes")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME", help_heading = "Kubernetes")]
+    context: Option<String>,
+    /// The cluster's name in EKS and in tags [default: what the kubeconfig or the nodes tell, else --cluster]
+    #[arg(long, value_name = "NAME", value_parser = NotEmpty::new(), help_heading = "AWS")]
+    eks_name: Option<String>,
+    /// The region [default: what the kubeconfig or the nodes tell, else the AWS SDK's]
+    #[arg(long, value_name = "REGION", value_parser = NotEmpty::new(), help_heading = "AWS")]
+    region: Option<String>,
+    /// The profile in ~/.aws/config [default: the environment's credentials, else the kubeconfig's profile]
+    #[arg(long, value_name = "NAME", value_parser = NotEmpty::new(), help_heading = "AWS")]
+    profile: Option<String>,
+    /// A role to assume
+    #[arg(long, value_name = "ARN", value_parser = NotEmpty::new(), help_heading = "AWS")]
+    role_arn: Option<String>,
+    /// The external id that the role's trust policy asks for
+    #[arg(long, value_name = "ID", requires = "role_arn", help_heading = "AWS")]
+    external_id: Option<String>,
+    /// With --every, how often to read AWS [default: 5m or --every, whichever is longer; with --only aws, --every]
+    #[arg(long, value_parser = interval, value_name = "DURATION", requires = "every", help_heading = "AWS")]
+    aws_every: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Only {
+    Kubernetes,
+    Aws,
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    const USEFUL: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_hours(365 * 24);
+    Some(times::duration(text)?).filter(|it| USEFUL.contains(it)).ok_or_else(|| "expected 1s to 365d".into())
+}
+
+/// What is read, and where it goes.
+struct Job {
+    cluster: Option<Cluster>,
+    aws: Option<Aws>,
+    sink: Sink,
+}
+
+struct Aws {
+    #[cfg_attr(not(feature = "aws"), allow(dead_code, reason = "nothing reads AWS"))]
+    settings: AwsSettings,
+    /// A flag says that the cluster is on AWS, whatever it looks like.
+    is_asked_for: bool,
+}
+
+impl Aws {
+    /// Why AWS is not read, if it is not.
+    fn excuse(&self, clues: &Clues) -> Option<&'static str> {
+        let is_wanted = self.is_asked_for || clues.on_aws;
+        if cfg!(feature = "aws") { (!is_wanted).then_some(NO_SIGN_OF_AWS) } else { Some(NO_AWS_IN_BUILD) }
+    }
+
+    #[cfg(feature = "aws")]
+    async fn collect(&self, clues: &Clues) -> Result<Collected, CollectError> {
+        Box::pin(crate::collect::aws::collect(&self.settings, clues)).await
+    }
+
+    #[cfg(not(feature = "aws"))]
+    async fn collect(&self, _: &Clues) -> Result<Collected, CollectError> {
+        Err(CollectError::Settings(NO_AWS_IN_BUILD.into()))
+    }
+}
+
+impl From<CollectError> for Failure {
+    fn from(error: CollectError) -> Self {
+        match error {
+            CollectError::Settings(_) => Self::usage(error),
+            CollectError::Unreachable(_) => Self::service(error),
+        }
+    }
+}
+
+pub async fn run(args: Args) -> Result<Outcome, Failure> {
+    // The clients' own logs hold requests and replies, before any trimming.
+    serve::start_logging(|target| target.split("::").next() == Some("podberth"));
+    let Args { cluster: name, only, eks_name, region, profile, role_arn, external_id, .. } = args;
+    if only == Some(Only::Aws) && !cfg!(feature = "aws") {
+        return Err(Failure::usage(anyhow!(NO_AWS_IN_BUILD)));
+    }
+    let is_asked_for = only.is_some() || [&eks_name, &region, &profile, &role_arn].iter().any(|flag| flag.is_some());
+    let settings = AwsSettings { cluster: name.clone(), eks_name, region, profile, role_arn, external_id };
+    let aws = (only != Some(Only::Kubernetes)).then_some(Aws { settings, is_asked_for });
+    let sink = match args.out {
+        Some(folder) => Sink::Folder(folder),
+        None => Sink::Server { remote: args.remote, cluster: name },
+    };
+    let settings = kubernetes::Settings { kubeconfig: args.kubeconfig, context: args.context };
+    let job = async {
+        let cluster = if only == Some(Only::Aws) { None } else { Some(Cluster::open(&settings).await?) };
+        Ok::<_, Failure>(Job { cluster, aws, sink })
+    };
+    let Some(interval) = args.every else { return once(job.await?, &args.output).await };
+    let stop = serve::on_signal().map_err(Failure::service)?;
+    let forever = async { every::run(&job.await?, interval, args.aws_every).await };
+    stop.run_until_cancelled(forever).await.transpose()?;
+    tracing::info!("stopped");
+    Ok(Outcome::Good)
+}
+
+async fn once(Job { cluster, aws, sink }: Job, output: &Output) -> Result<Outcome, Failure> {
+    sink.check().await?;
+    let (mut halves, mut clues, mut failure) = (Vec::new(), Clues::default(), None);
+    if let Some(cluster) = cluster {
+        let half = cluster.collect().await?;
+        clues = cluster.clues(&half);
+        halves.push(half);
+    }
+    if let Some(aws) = aws {
+        match aws.excuse(&clues) {
+            Some(excuse) if cfg!(feature = "aws") => output::note(excuse),
+            Some(excuse) => output::warning(excuse),
+            // What was read of the cluster is still worth sending.
+            None => match aws.collect(&clues).await {
+                Ok(half) => halves.push(half),
+                Err(error) => failure = Some(error),
+            },
+        }
+    }
+    let is_whole = halves.iter().all(Collected::is_whole);
+    halves.iter().flat_map(Collected::warnings).for_each(|warning| output::warning(&warning));
+    if !halves.is_empty() {
+        match sink.deliver(halves).await? {
+            Receipt::Stored(response) => output.show(&response)?,
+            written => output::note(&written.to_string()),
+        }
+    }
+    failure.map_or(Ok(if is_whole { Outcome::Good } else { Outcome::BadNews }), |error| Err(error.into()))
+}

@@ -1,0 +1,124 @@
+//! Lists one source, page by page.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    api::{Api, Refusal, escape},
+    source::Source,
+};
+use crate::{
+    collect::half::{Fault, trim},
+    input::{Kind, Object},
+};
+
+const PAGE_SIZE: usize = 500;
+const MOST_RESTARTS: u32 = 3;
+
+#[derive(Default)]
+pub(super) struct Listing {
+    pub objects: Vec<Arc<Object>>,
+    /// `None` if the cluster does not have the kind.
+    pub position: Option<Position>,
+}
+
+/// Where a watch goes on from.
+pub(super) struct Position {
+    pub api_version: String,
+    pub resource_version: String,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    kind: String,
+    metadata: PageMetadata,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PageMetadata {
+    resource_version: String,
+    r#continue: Option<String>,
+}
+
+pub(super) async fn list(api: &Api, source: &Source) -> Result<Listing, Fault> {
+    let _turn = api.turn().await;
+    let (kind, usual) = (source.kind, source.kind.api_version());
+    let listed = match list_at(api, source, usual).await {
+        // The server authorises before it routes, so a kind that it lacks may also be a 403.
+        Err(refusal) if matches!(refusal.code, Some(403 | 404)) && !kind.group().is_empty() => {
+            match served_version(api, kind).await {
+                Ok(None) => Ok(Listing::default()),
+                Ok(Some(served)) if served != usual => list_at(api, source, &served).await,
+                _ => Err(refusal),
+            }
+        }
+        listed => listed,
+    };
+    listed.map_err(|refusal| refusal.into_fault(source.permission("list")))
+}
+
+async fn list_at(api: &Api, source: &Source, api_version: &str) -> Result<Listing, Refusal> {
+    let (mut objects, mut token, mut restarts) = (Vec::new(), String::new(), 0);
+    loop {
+        let query = match token.as_str() {
+            "" => format!("limit={PAGE_SIZE}"),
+            token => format!("limit={PAGE_SIZE}&continue={}", escape(token)),
+        };
+        let text = match api.get(&source.path(api_version, &query)).await {
+            // The token that comes with the refusal would join pages from two moments.
+            Err(refusal) if refusal.code == Some(410) && restarts < MOST_RESTARTS => {
+                tracing::debug!("the list of {} expired, and starts again", source.kind.plural());
+                (objects, token, restarts) = (Vec::new(), String::new(), restarts + 1);
+                continue;
+            }
+            reply => reply?,
+        };
+        let kind = source.kind;
+        let read = tokio::task::spawn_blocking(move || read_page(kind, &text)).await;
+        let (metadata, page) = read.map_err(|error| Refusal::new(None, error.to_string()))??;
+        objects.extend(page);
+        match metadata.r#continue.filter(|next| !next.is_empty()) {
+            Some(next) if next == token => return Err(Refusal::new(None, "the same page came twice")),
+            Some(next) => token = next,
+            None => {
+                tracing::debug!("listed {} {}", objects.len(), kind.plural());
+                let (api_version, resource_version) = (api_version.into(), metadata.resource_version);
+                return Ok(Listing { objects, position: Some(Position { api_version, resource_version }) });
+            }
+        }
+    }
+}
+
+fn read_page(kind: Kind, text: &str) -> Result<(PageMetadata, Vec<Arc<Object>>), Refusal> {
+    let page = serde_json::from_str(text).ok().filter(|page: &Page| page.kind.ends_with("List"));
+    let page = page.ok_or_else(|| Refusal::new(None, "the reply is not a whole list"))?;
+    Ok((page.metadata, trim(kind, text)?))
+}
+
+/// The version in which the cluster serves a kind, by discovery. An older Karpenter has no `v1`, yet has pools.
+async fn served_version(api: &Api, kind: Kind) -> Result<Option<String>, Refusal> {
+    let discover = async |path: &str, list: &str, field: &str| -> Result<Vec<String>, Refusal> {
+        let reply = match api.get(&format!("/apis/{path}")).await {
+            Err(refusal) if refusal.code == Some(404) => return Ok(Vec::new()),
+            reply => serde_json::from_str::<Value>(&reply?).unwrap_or_default(),
+        };
+        let items = reply[list].as_array().ok_or_else(|| Refusal::new(None, "discovery gave no list"))?;
+        Ok(items.iter().filter_map(|item| item[field].as_str()).map(String::from).collect())
+    };
+    for version in discover(kind.group(), "versions", "groupVersion").await? {
+        if discover(&version, "resources", "name").await?.iter().any(|name| name == kind.plural()) {
+            return Ok(Some(version));
+        }
+    }
+    Ok(None)
+}
+
+impl From<Fault> for Refusal {
+    fn from(fault: Fault) -> Self {
+        let (Fault::Denied(message) | Fault::Failed(message)) = fault;
+        Self::new(None, message)
+    }
+}

@@ -1,0 +1,58 @@
+//! The Kubernetes half: listed once, or kept current by watches.
+
+mod api;
+mod config;
+mod list;
+mod source;
+mod status;
+mod watch;
+
+use futures::future::join_all;
+use jiff::Timestamp;
+
+use self::{api::Api, source::Source};
+pub use self::{config::Settings, watch::Mirror};
+use super::{Clues, CollectError, Collected};
+use crate::input::Half;
+
+pub struct Cluster {
+    api: Api,
+    clues: Clues,
+}
+
+impl Cluster {
+    /// Reads the settings and runs the credential plugin, if there is one. It does not call the cluster yet.
+    pub async fn open(settings: &Settings) -> Result<Self, CollectError> {
+        let (config, clues) = settings.load().await?;
+        Ok(Self { api: Api::new(config).await?, clues })
+    }
+
+    /// What the kubeconfig and a collected half tell of the AWS side.
+    pub fn clues(&self, half: &Collected) -> Clues {
+        self.clues.clone().with_objects(half)
+    }
+
+    pub async fn collect(&self) -> Result<Collected, CollectError> {
+        let mut half = Collected::new(Half::Kubernetes, Timestamp::now());
+        self.api.greet().await?;
+        let sources = Source::all();
+        let listings = join_all(sources.iter().map(|source| list::list(&self.api, source))).await;
+        for (source, listing) in sources.iter().zip(listings) {
+            half.add(source.kind, listing.map(|listing| listing.objects));
+        }
+        finish(&self.api, half).await
+    }
+
+    /// Starts the watches, which end with the mirror.
+    pub fn mirror(&self) -> Mirror {
+        Mirror::start(self.api.clone())
+    }
+}
+
+async fn finish(api: &Api, mut half: Collected) -> Result<Collected, CollectError> {
+    if let Some(error) = half.total_failure() {
+        return Err(api.unreachable(error));
+    }
+    status::add_to(&mut half, api).await;
+    Ok(half.sorted())
+}

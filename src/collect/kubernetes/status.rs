@@ -1,0 +1,49 @@
+//! The autoscaler's status: the only ConfigMap that is read. It changes every few seconds, so it is not watched.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::api::{Api, escape};
+use crate::{
+    collect::{Collected, clues::flag_value, half::trim},
+    input::{Kind, Object},
+};
+
+const USUAL_NAMESPACE: &str = "kube-system";
+const USUAL_NAME: &str = "cluster-autoscaler-status";
+/// Trimming gives the autoscaler's container this command, however it was started.
+const COMMAND: &str = r#""command":["cluster-autoscaler"]"#;
+
+pub(super) async fn add_to(half: &mut Collected, api: &Api) {
+    // An old ReplicaSet may have old flags.
+    let running =
+        [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::Pod].into_iter().flat_map(|it| half.of(it));
+    let mut places: BTreeSet<_> = running.filter_map(|object| place(object)).collect();
+    if places.is_empty() {
+        places.insert((USUAL_NAMESPACE.into(), USUAL_NAME.into()));
+    }
+    for (namespace, name) in places {
+        let found =
+            match api.get(&format!("/api/v1/namespaces/{}/configmaps/{}", escape(&namespace), escape(&name))).await {
+                Ok(reply) => trim(Kind::ConfigMap, &reply),
+                Err(refusal) if refusal.code == Some(404) => Ok(Vec::new()),
+                Err(refusal) => Err(refusal.into_fault(format!("get configmaps/{name} -n {namespace}"))),
+            };
+        half.add(Kind::ConfigMap, found);
+    }
+}
+
+/// The namespace and name of the status, if the object runs the autoscaler.
+fn place(object: &Object) -> Option<(String, String)> {
+    let parsed: Value = serde_json::from_str(Some(&object.json).filter(|json| json.contains(COMMAND))?).ok()?;
+    let containers = parsed.pointer("/spec/template/spec/containers").or(parsed.pointer("/spec/containers"))?;
+    let args = containers.as_array()?.iter().filter_map(|container| container["args"].as_array()).flatten();
+    let args: Vec<String> = args.filter_map(Value::as_str).map(String::from).collect();
+    let is_name = |text: &&str| text.starts_with(|c: char| c.is_ascii_alphanumeric()) && !text.contains('$');
+    // A variable that the object does not resolve is nearly always the pod's own namespace.
+    let namespace = flag_value(&args, &["--namespace"]).unwrap_or(USUAL_NAMESPACE);
+    let namespace = Some(namespace).filter(is_name).unwrap_or(&object.namespace);
+    let name = flag_value(&args, &["--status-config-map-name"]).filter(is_name).unwrap_or(USUAL_NAME);
+    Some((namespace.into(), name.into()))
+}
