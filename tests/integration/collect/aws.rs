@@ -129,6 +129,14 @@ fn without_the_nodes_the_groups_are_not_known_to_be_all() {
 }
 
 #[test]
+fn an_account_that_cannot_be_read_gives_no_half() {
+    let scene = scene(Vec::new(), |_, call| Some(error(call, 403, "ExpiredToken")));
+    scene.collector.write(&[]).exits(3).complains("cannot read AWS in eu-west-1").complains("ExpiredToken");
+    assert!(scene.collector.written("kubernetes").is_collected("Node"));
+    assert!(scene.collector.written("aws").collection.is_null());
+}
+
+#[test]
 fn what_is_deleted_between_list_and_describe_is_left_out() {
     let scene = scene(Vec::new(), |action, call| match action {
         "eks:ListNodegroups" if call.get("nextToken").is_empty() => {
