@@ -1,6 +1,6 @@
 //! Explain: why does this workload run, or not, and could it start again?
 
-use super::{Detail, QuestionError, Target, add_placements, check_size, notes, release, target};
+use super::{Detail, QuestionError, Target, add_placements, check_size, intent, notes, release, target};
 use crate::{
     engine::{
         Cluster,
@@ -11,17 +11,22 @@ use crate::{
 };
 
 /// Judges a workload that exists, in each cluster that has it.
-pub fn explain(clusters: &[&Cluster], target: &Target, detail: Detail) -> Result<Answer, QuestionError> {
+pub fn explain(
+    clusters: &[&Cluster],
+    target: &Target,
+    intent: &Intent,
+    detail: Detail,
+) -> Result<Answer, QuestionError> {
     let mut all = Vec::new();
     for (cluster, id) in target::find(clusters, target)? {
-        all.push((cluster, explain_one(cluster, &id, detail)?));
+        all.push((cluster, explain_one(cluster, &id, intent, detail)?));
     }
     let mut answer = Answer::default();
     add_placements(&mut answer, all);
     Ok(answer)
 }
 
-fn explain_one(cluster: &Cluster, id: &ObjectRef, detail: Detail) -> Result<Judged, QuestionError> {
+fn explain_one(cluster: &Cluster, id: &ObjectRef, intent: &Intent, detail: Detail) -> Result<Judged, QuestionError> {
     let subject = match subject(cluster, id) {
         Ok(subject) => subject,
         Err(gap) => return Ok(judge::unknown(cluster, id.clone(), gap)),
@@ -36,6 +41,7 @@ fn explain_one(cluster: &Cluster, id: &ObjectRef, detail: Detail) -> Result<Judg
         judged.placement.summary += &format!(" If it started afresh: {}", restart.summary);
     }
     notes::add(cluster, &subject, Mode::Current, &mut judged);
+    intent::add(cluster, None, &subject, intent, &mut judged);
     Ok(judged)
 }
 

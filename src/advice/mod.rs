@@ -1,12 +1,15 @@
 //! The questions that podberth answers. The server and the CLI both come through here.
 
 mod explain;
+mod intent;
 mod notes;
+mod pasted;
 mod place;
 mod release;
 mod target;
 
 pub use explain::explain;
+pub use pasted::{Identified, identify};
 pub use place::place;
 pub use target::Target;
 

@@ -1,6 +1,6 @@
 //! Place: where would this manifest run?
 
-use super::{Detail, QuestionError, add_placements, check_size, notes, release};
+use super::{Detail, QuestionError, add_placements, check_size, intent, notes, release};
 use crate::{
     engine::{
         Cluster,
@@ -16,6 +16,7 @@ pub fn place(
     clusters: &[&Cluster],
     manifest: &Manifest,
     together: bool,
+    intent: &Intent,
     detail: Detail,
 ) -> Result<Answer, QuestionError> {
     let mut states: Vec<Cluster> =
@@ -24,7 +25,7 @@ pub fn place(
     for submitted in &manifest.workloads {
         let mut all = Vec::new();
         for (cluster, state) in clusters.iter().zip(&mut states) {
-            let judged = place_one(state, manifest, submitted, detail)?;
+            let judged = place_one(state, manifest, submitted, intent, detail)?;
             if together {
                 *state = judged.after.clone();
             }
@@ -42,6 +43,7 @@ fn place_one(
     cluster: &Cluster,
     manifest: &Manifest,
     submitted: &Submitted,
+    intent: &Intent,
     detail: Detail,
 ) -> Result<Judged, QuestionError> {
     check_size(cluster, &submitted.workload, Mode::Apply)?;
@@ -53,6 +55,7 @@ fn place_one(
             let subject = Subject::Workload(workload);
             let mut judged = judge::judge(cluster, &subject, Mode::Apply, detail);
             notes::add(cluster, &subject, Mode::Apply, &mut judged);
+            intent::add(cluster, Some(manifest), &subject, intent, &mut judged);
             judged
         }
         Err(gap) => judge::unknown(cluster, submitted.workload.id(), gap),

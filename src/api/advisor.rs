@@ -49,7 +49,10 @@ impl AdvisorService for Advisor {
 impl Advisor {
     async fn ask<Q: Question>(&self, cluster: String, request: Q::Request) -> Result<Q::Response, ApiError> {
         let question = compute(|| Q::parse(request)).await?;
-        let (clusters, skipped) = self.load(&self.snapshots(&cluster).await?).await?;
+        let (clusters, skipped) = match self.snapshots(&cluster).await {
+            Err(ApiError::NoClusters) if question.stands_alone() => <_>::default(),
+            snapshots => self.load(&snapshots?).await?,
+        };
         compute(move || {
             question.answer(&clusters.iter().map(Arc::as_ref).collect::<Vec<_>>(), skipped, Timestamp::now())
         })

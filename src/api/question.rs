@@ -4,9 +4,10 @@ use jiff::Timestamp;
 
 use super::{ApiError, convert};
 use crate::{
-    advice::{self, Detail, Target},
+    advice::{self, Detail, Identified, Target},
     engine::Cluster,
-    model::{Answer, Manifest, is_dns_label},
+    input,
+    model::{Answer, Intent, Manifest, Pasted, is_dns_label},
     v1,
 };
 
@@ -18,6 +19,11 @@ pub trait Question: Send + Sized + 'static {
     type Response: Send + 'static;
 
     fn parse(request: Self::Request) -> Result<Self, ApiError>;
+
+    /// Whether it has an answer even where there is no cluster at all.
+    fn stands_alone(&self) -> bool {
+        false
+    }
 
     /// `now` sets the snapshots' ages. `skipped` are the clusters that were asked for and could not be loaded.
     fn answer(
@@ -31,6 +37,7 @@ pub trait Question: Send + Sized + 'static {
 pub struct Place {
     manifest: Manifest,
     together: bool,
+    intent: Intent,
     detail: Detail,
 }
 
@@ -46,8 +53,9 @@ impl Question for Place {
         let first = (&request.file_name, &request.manifest);
         let more = request.additional_files.iter().map(|file| (&file.file_name, &file.manifest));
         let files = [first].into_iter().chain(more).map(|(name, text)| (or(name, "manifest"), text.as_bytes()));
-        let manifest = crate::input::read_manifests(&files.collect::<Vec<_>>(), namespace)?;
-        Ok(Self { manifest, together: request.together, detail: detail(request.max_nodes, request.all_nodes) })
+        let manifest = input::read_manifests(&files.collect::<Vec<_>>(), namespace)?;
+        let intent = intent(&request.intent_files)?;
+        Ok(Self { manifest, together: request.together, intent, detail: detail(request.max_nodes, request.all_nodes) })
     }
 
     fn answer(
@@ -57,13 +65,15 @@ impl Question for Place {
         now: Timestamp,
     ) -> Result<v1::PlaceResponse, ApiError> {
         let (placements, assumptions) =
-            parts(advice::place(clusters, &self.manifest, self.together, self.detail)?, now);
+            parts(advice::place(clusters, &self.manifest, self.together, &self.intent, self.detail)?, now);
         Ok(v1::PlaceResponse { placements, assumptions, skipped_clusters })
     }
 }
 
 pub struct Explain {
     target: Target,
+    intent: Intent,
+    pasted: Pasted,
     detail: Detail,
 }
 
@@ -72,11 +82,18 @@ impl Question for Explain {
     type Response = v1::ExplainResponse;
 
     fn parse(request: v1::ExplainRequest) -> Result<Self, ApiError> {
-        let v1::ExplainRequest { kind, namespace, name, max_nodes, all_nodes, cluster: _ } = request;
-        if name.is_empty() {
+        let v1::ExplainRequest { kind, namespace, name, max_nodes, all_nodes, intent_files, pasted_text, cluster: _ } =
+            request;
+        if name.is_empty() && pasted_text.is_empty() {
             return Err(ApiError::field("name", "is required"));
         }
-        Ok(Self { target: Target { kind, namespace, name }, detail: detail(max_nodes, all_nodes) })
+        let pasted = (!pasted_text.is_empty()).then(|| input::read_pasted("pasted_text", pasted_text.as_bytes()));
+        let (pasted, intent) = (pasted.transpose()?.unwrap_or_default(), intent(&intent_files)?);
+        Ok(Self { target: Target { kind, namespace, name }, intent, pasted, detail: detail(max_nodes, all_nodes) })
+    }
+
+    fn stands_alone(&self) -> bool {
+        self.target.name.is_empty()
     }
 
     fn answer(
@@ -85,16 +102,36 @@ impl Question for Explain {
         skipped_clusters: Vec<v1::SkippedCluster>,
         now: Timestamp,
     ) -> Result<v1::ExplainResponse, ApiError> {
-        let answer = advice::explain(clusters, &self.target, self.detail).map_err(|error| {
+        let pasted_messages = self.pasted.messages.iter().cloned().map(convert::pasted_message).collect();
+        let (clusters, target, assumption) = match self.stands_alone() {
+            false => (clusters.to_vec(), self.target, None),
+            true => match advice::identify(clusters, &self.pasted, &self.target.namespace, input::read_messages)? {
+                Identified::Found { clusters, target, assumption } => (clusters, target, assumption),
+                Identified::TextAlone(placement) => {
+                    let mut placement =
+                        v1::Placement { snapshot: None, replicas: None, ..convert::placement(*placement, now) };
+                    placement.workload.take_if(|pod| pod.name.is_empty());
+                    let (placements, assumptions) = (vec![placement], Vec::new());
+                    return Ok(v1::ExplainResponse { placements, assumptions, skipped_clusters, pasted_messages });
+                }
+            },
+        };
+        let mut answer = advice::explain(&clusters, &target, &self.intent, self.detail).map_err(|error| {
             let mut error = ApiError::from(error);
             if let ApiError::WorkloadNotFound { unsearched, .. } = &mut error {
                 unsearched.extend(skipped_clusters.iter().map(|skipped| skipped.cluster.clone()));
             }
             error
         })?;
+        answer.assumptions.splice(..0, assumption);
         let (placements, assumptions) = parts(answer, now);
-        Ok(v1::ExplainResponse { placements, assumptions, skipped_clusters })
+        Ok(v1::ExplainResponse { placements, assumptions, skipped_clusters, pasted_messages })
     }
+}
+
+fn intent(files: &[v1::IntentFile]) -> Result<Intent, ApiError> {
+    let files: Vec<_> = files.iter().map(|file| (or(&file.file_name, "intent"), file.content.as_bytes())).collect();
+    Ok(input::read_intent(&files)?)
 }
 
 fn or<'a>(text: &'a str, default: &'a str) -> &'a str {

@@ -51,6 +51,14 @@ struct Detail {
 }
 
 #[derive(clap::Args)]
+struct Intent {
+    /// Helm values, a HelmRelease, an Argo CD Application or an operator's resource: tell which of its placement
+    /// settings the pod lacks. May be repeated
+    #[arg(long, value_name = "FILE")]
+    intent: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
 pub struct PlaceArgs {
     /// A manifest in YAML or JSON, a folder of them, or - (standard input). May be repeated
     #[arg(short, long = "filename", required = true, value_name = "FILE")]
@@ -62,6 +70,8 @@ pub struct PlaceArgs {
     #[arg(long)]
     together: bool,
     #[command(flatten)]
+    intent: Intent,
+    #[command(flatten)]
     common: Common,
     #[command(flatten)]
     detail: Detail,
@@ -69,14 +79,20 @@ pub struct PlaceArgs {
 
 #[derive(clap::Args)]
 pub struct ExplainArgs {
-    /// The workload or pod, such as deploy/checkout. A name alone looks in every kind
-    #[arg(value_name = "KIND/NAME")]
-    target: String,
+    /// The workload or pod, such as deploy/checkout. A name alone looks in every kind. Or a scheduling message in
+    /// quotes, or - to read text from standard input
+    #[arg(value_name = "KIND/NAME", required_unless_present = "text")]
+    target: Option<String>,
     /// The name, when the kind is given apart as in `explain deploy checkout`
     name: Option<String>,
     /// The namespace [default: any]
     #[arg(short, long)]
     namespace: Option<String>,
+    /// Find the workload from `kubectl describe pod` output or events, in a file or - (standard input)
+    #[arg(long, value_name = "FILE")]
+    text: Option<PathBuf>,
+    #[command(flatten)]
+    intent: Intent,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -84,10 +100,8 @@ pub struct ExplainArgs {
 }
 
 pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
-    let PlaceArgs { files, namespace, together, common, detail } = args;
-    if files.iter().chain(&common.from).filter(|path| is_stdin(path)).count() > 1 {
-        return Err(Failure::usage(anyhow!("standard input (-) can be read only once")));
-    }
+    let PlaceArgs { files, namespace, together, intent, common, detail } = args;
+    check_stdin(files.iter().chain(&intent.intent).chain(&common.from))?;
     let mut files = read_manifests(&files)?.into_iter();
     let first = files.next().unwrap_or_default();
     let request = v1::PlaceRequest {
@@ -97,6 +111,7 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
         default_namespace: namespace,
         cluster: common.cluster.clone().unwrap_or_default(),
         together,
+        intent_files: intent.read()?,
         max_nodes: detail.max_nodes,
         all_nodes: detail.all_nodes,
     };
@@ -116,7 +131,21 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
 }
 
 pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
-    let ExplainArgs { target, name, namespace, common, detail } = args;
+    let ExplainArgs { target, name, namespace, text, intent, common, detail } = args;
+    let mut target = target.unwrap_or_default();
+    let text = text.or_else(|| (target == "-").then(|| std::mem::take(&mut target).into()));
+    check_stdin(text.iter().chain(&intent.intent).chain(&common.from))?;
+    // No name has a space in it.
+    let text = match text {
+        Some(path) => Some(read(&path).map_err(|error| unreadable(&path, error))?),
+        None if target.trim().contains(char::is_whitespace) => {
+            Some(("the argument".into(), std::mem::take(&mut target).into_bytes()))
+        }
+        None => None,
+    };
+    // The environment in a description stays on this machine.
+    let pasted_text =
+        text.map(|(name, bytes)| input::strip_pasted(&name, &bytes)).transpose().map_err(Failure::usage)?;
     let (kind, name) = match (target.split_once('/'), &name) {
         (None, None) => ("", target.as_str()),
         (None, Some(name)) => (target.as_str(), name.as_str()),
@@ -130,11 +159,17 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
         cluster: common.cluster.clone().unwrap_or_default(),
         max_nodes: detail.max_nodes,
         all_nodes: detail.all_nodes,
+        intent_files: intent.read()?,
+        pasted_text: pasted_text.unwrap_or_default(),
     };
     let response = match &common.remote {
-        remote if common.from.is_empty() => {
-            remote.response(remote.advisor().await?.explain(remote.request(request)).await)?
-        }
+        remote if common.from.is_empty() => match remote.advisor().await {
+            // Text has something to show to one who has no server.
+            Err(_) if request.name.is_empty() && remote.is_default() => {
+                Explain::parse(request)?.answer(&[], Vec::new(), Timestamp::now())?
+            }
+            advisor => remote.response(advisor?.explain(remote.request(request)).await)?,
+        },
         _ => common.ask_files::<Explain>(request)?,
     };
     common.output.show(&response)?;
@@ -151,6 +186,17 @@ impl Common {
     }
 }
 
+impl Intent {
+    /// Values files hold passwords, which stay on this machine.
+    fn read(&self) -> Result<Vec<v1::IntentFile>, Failure> {
+        let one = |path: &PathBuf| {
+            let (file_name, bytes) = read(path).map_err(|error| unreadable(path, error))?;
+            Ok(v1::IntentFile { content: input::strip_intent(&file_name, &bytes).map_err(Failure::usage)?, file_name })
+        };
+        self.intent.iter().map(one).collect()
+    }
+}
+
 fn is_good(placement: &v1::Placement) -> bool {
     matches!(placement.verdict(), Verdict::Fits | Verdict::FitsAfterPreemption | Verdict::FitsAfterScaleUp)
         && placement.findings.iter().all(|finding| finding.severity() != v1::Severity::Error)
@@ -164,8 +210,18 @@ fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+fn check_stdin<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+    match paths.filter(|path| is_stdin(path)).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Failure::usage(anyhow!("standard input (-) can be read only once"))),
+    }
+}
+
+fn unreadable(path: &Path, error: io::Error) -> Failure {
+    Failure::usage(anyhow!("{}: {error}", path.display()))
+}
+
 fn read_manifests(paths: &[PathBuf]) -> Result<Vec<v1::ManifestFile>, Failure> {
-    let unreadable = |path: &Path, error: io::Error| Failure::usage(anyhow!("{}: {error}", path.display()));
     let mut manifests = Vec::new();
     for path in paths {
         for file in files_in(path).map_err(|error| unreadable(path, error))? {

@@ -37,6 +37,11 @@ impl Remote {
         Ok(IngestServiceClient::new(self.connect().await?).send_compressed(Zstd).accept_compressed(Zstd))
     }
 
+    /// Whether no server was named.
+    pub fn is_default(&self) -> bool {
+        self.url() == LOCAL
+    }
+
     pub fn request<T>(&self, message: T) -> Request<T> {
         /// The longest that gRPC can state.
         const LONGEST: Duration = Duration::from_secs(99_999_999);

@@ -11,9 +11,11 @@ mod decode;
 mod documents;
 mod error;
 mod files;
+mod intent;
 mod kind;
 mod manifest;
 mod object;
+mod pasted;
 mod reader;
 mod settings;
 mod shell;
@@ -28,9 +30,11 @@ pub use builder::SnapshotBuilder;
 pub use collection::Collection;
 pub use error::ReadError;
 pub use files::{read_paths, read_snapshot};
+pub use intent::{read_intent, strip_intent};
 pub use kind::{Half, Kind};
 pub use manifest::{read_manifests, strip_manifest};
 pub use object::Object;
+pub use pasted::{read_messages, read_pasted, strip_pasted};
 pub use reader::{Item, Read, read_bytes};
 
 #[cfg(test)]

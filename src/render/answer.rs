@@ -25,7 +25,13 @@ impl Readable for v1::PlaceResponse {
 
 impl Readable for v1::ExplainResponse {
     fn document(&self) -> Document {
-        answer(&self.placements, &self.assumptions, &self.skipped_clusters)
+        match &self.placements[..] {
+            [only] if only.cluster.is_empty() => {
+                let rest = answer(&[], &self.assumptions, &self.skipped_clusters);
+                super::pasted::text_alone(only, &self.pasted_messages).into_iter().chain(rest).collect()
+            }
+            placements => answer(placements, &self.assumptions, &self.skipped_clusters),
+        }
     }
 }
 

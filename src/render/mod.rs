@@ -5,6 +5,7 @@ mod answer;
 mod document;
 mod inventory;
 mod markdown;
+mod pasted;
 mod safe;
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,7 @@ mod control_plane;
 mod docs;
 mod ingest;
 mod input;
+mod intent;
 mod layers;
 #[cfg(feature = "aws")]
 #[path = "../support/moto/mod.rs"]

@@ -53,7 +53,7 @@ pub fn manifest(objects: &[String]) -> Manifest {
 }
 
 pub fn place_all(cluster: &Cluster, objects: &[String], together: bool) -> Vec<Placement> {
-    advice::place(&[cluster], &manifest(objects), together, DETAIL).unwrap().placements
+    advice::place(&[cluster], &manifest(objects), together, &Intent::default(), DETAIL).unwrap().placements
 }
 
 pub fn place(cluster: &Cluster, workload: String) -> Placement {
@@ -63,7 +63,7 @@ pub fn place(cluster: &Cluster, workload: String) -> Placement {
 pub fn explain(cluster: &Cluster, target: &str) -> Placement {
     let (kind, name) = target.split_once('/').unwrap();
     let target = Target { kind: kind.into(), namespace: String::new(), name: name.into() };
-    advice::explain(&[cluster], &target, DETAIL).unwrap().placements.remove(0)
+    advice::explain(&[cluster], &target, &Intent::default(), DETAIL).unwrap().placements.remove(0)
 }
 
 /// Everything that stands in the way, pod-wide and in the closest group.

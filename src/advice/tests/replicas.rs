@@ -85,6 +85,7 @@ fn too_many_replicas_are_refused_rather_than_tried() {
         &[&cluster(&nodes(&["a1"]))],
         &manifest(&[deployment(2_000_000_000, "1", "")]),
         false,
+        &Intent::default(),
         DETAIL,
     );
     assert!(answer.unwrap_err().to_string().contains("the limit is 50000"));

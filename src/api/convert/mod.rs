@@ -2,9 +2,11 @@
 
 mod blocker;
 mod growth;
+mod pasted;
 mod placement;
 mod snapshot;
 
+pub use pasted::pasted_message;
 pub use placement::placement;
 pub use snapshot::{coverage, kind_summaries, parse_coverage, parse_time, snapshot, time};
 

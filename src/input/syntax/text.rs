@@ -61,6 +61,13 @@ impl<'a> Text<'a> {
         BufReader::with_capacity(BUFFER, self.whole())
     }
 
+    /// Bytes that are not UTF-8 are replaced.
+    pub fn into_string(self) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        self.whole().read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// YAML may open with a bracket too, but then its first key has no quotes.
     pub fn is_json(&self) -> bool {
         let mut marks = self.head.iter().filter(|byte| !byte.is_ascii_whitespace()).peekable();

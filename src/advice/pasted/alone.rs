@@ -1,0 +1,53 @@
+//! What a pasted text shows with no workload behind it. It tells of one moment, and of each node's first failing rule
+//! only, so the verdict is always unknown.
+
+use crate::model::{words::*, *};
+
+pub fn placement(pasted: &Pasted, searched: bool) -> Placement {
+    let pod = if let [only] = &pasted.pods[..] { Some(only) } else { None };
+    let mut placement = Placement::new(SnapshotInfo::default(), pod.map(PastedPod::id).unwrap_or_default(), 0);
+    let message = match (searched, pasted.pods.is_empty()) {
+        (false, _) => "there is no snapshot to look the pod up in".into(),
+        (true, true) => "no pending pod in the snapshot has this message".into(),
+        (true, false) => {
+            format!("the snapshot has neither {} nor its workload", list(pasted.pods.iter().map(|it| &it.name)))
+        }
+    };
+    let mut sentences = vec![format!("This is what the text alone shows, because {message}.")];
+    sentences
+        .extend(pod.filter(|it| !it.node.is_empty()).map(|it| format!("The pod had been scheduled, to {}.", it.node)));
+    let speakers = [Speaker::Scheduler, Speaker::ClusterAutoscaler, Speaker::Karpenter, Speaker::Fargate];
+    let last = speakers.iter().filter_map(|speaker| pasted.messages.iter().rfind(|it| it.speaker == *speaker));
+    sentences.extend(last.map(sentence));
+    if pasted.messages.is_empty() {
+        sentences.push("It has no message about scheduling. Events are kept for an hour.".into());
+    }
+    placement.summary = sentences.join(" ");
+    let subject = pod.map_or_else(|| ObjectRef::new("Pod", "", ""), PastedPod::id);
+    placement.gaps.push(Gap { reason: GapReason::NotCollected, subject, message, decisive: true });
+    placement
+}
+
+fn sentence(message: &PastedMessage) -> String {
+    let noun = if message.speaker == Speaker::ClusterAutoscaler { "node group" } else { "node" };
+    let reason = |it: &PastedReason| match (it.count, it.node_pool.as_str()) {
+        (Some(n), _) => format!("\"{}\" of {}", it.text, count(n as usize, noun)),
+        (None, "") => format!("\"{}\"", it.text),
+        (None, pool) => format!("\"{}\" of the NodePool {pool}", it.text),
+    };
+    let speaker = match message.speaker {
+        Speaker::Scheduler => "The scheduler",
+        Speaker::ClusterAutoscaler => "Cluster Autoscaler",
+        Speaker::Karpenter => "Karpenter",
+        Speaker::Fargate => "Fargate",
+    };
+    let caveat = match message.speaker {
+        _ if message.reasons.iter().all(|it| it.count.is_none()) => "",
+        Speaker::Scheduler => " It stops at a node's first failing rule, so others may lie behind these.",
+        _ => " A group that it has not discovered is in no count, and it judges an empty group by its tags.",
+    };
+    match list(message.reasons.iter().map(reason)) {
+        reasons if reasons.is_empty() => format!("{speaker}'s message was cut before its reasons."),
+        reasons => format!("{speaker} said {reasons}.{caveat}"),
+    }
+}

@@ -1,0 +1,117 @@
+//! Values files, releases and operators' resources into an [`Intent`].
+//!
+//! A document is first cut down to its `outline`, which holds no secret, and only that is sent or read. The outline of
+//! an outline is the same outline.
+
+mod key;
+mod outline;
+mod parameters;
+mod template;
+#[cfg(test)]
+mod tests;
+mod wishes;
+
+use serde_json::Value;
+
+use super::{
+    ReadError,
+    error::Stop,
+    syntax::{self, Part, Text, push_key},
+};
+use crate::model::*;
+
+/// After any decompression.
+const LARGEST_FILE: u64 = 16 << 20;
+/// The keys of an Argo CD source that outrank its `values`, lowest first.
+const LAYERS: [&str; 2] = ["valuesObject", "parameters"];
+
+/// Reads files that are each a name and its bytes. As for Helm, a later file outranks an earlier one.
+pub fn read_intent(files: &[(&str, &[u8])]) -> Result<Intent, ReadError> {
+    let mut intent = Intent::default();
+    for (at, &(name, bytes)) in files.iter().enumerate() {
+        let outlines = outlines(name, bytes)?;
+        for (line, outline) in &outlines {
+            let file = if outlines.len() > 1 { format!("{name}:{line}").into() } else { name.into() };
+            intent.documents.push(section("", outline, "", &file, at * (LAYERS.len() + 1)));
+        }
+        intent.files.push(name.into());
+    }
+    Ok(intent)
+}
+
+/// The file as it may leave the machine. Each document becomes one line of JSON, on the line where it began.
+pub fn strip_intent(name: &str, bytes: &[u8]) -> Result<String, ReadError> {
+    let (mut out, mut at) = (String::new(), 1);
+    for (line, outline) in outlines(name, bytes)? {
+        out.extend((at..line).map(|_| '\n'));
+        at = at.max(line);
+        out.push_str(&outline.to_string());
+    }
+    Ok(out)
+}
+
+fn outlines(name: &str, bytes: &[u8]) -> Result<Vec<(u64, Value)>, ReadError> {
+    let text = Text::open(bytes, LARGEST_FILE).and_then(Text::into_string).map_err(|it| ReadError::new(name, it))?;
+    let documents = documents(&text).or_else(|stop| stop.in_file(name).map_or(Ok(Vec::new()), Err))?;
+    if let Some((line, _)) = documents.first().filter(|_| documents.iter().all(|(_, it)| it.is_string())) {
+        let cause = "this is plain text: expected Helm values or Kubernetes objects, in YAML or JSON".into();
+        return Err(ReadError { file: name.into(), line: Some(*line), cause });
+    }
+    Ok(documents.iter().filter_map(|(line, document)| Some((*line, outline::of_document(document)?))).collect())
+}
+
+/// Each document or item of a list of them, with its line. Text that is a template is read around its actions.
+fn documents(text: &str) -> Result<Vec<(u64, Value)>, Stop> {
+    let parse = |text: &str, as_yaml: bool| {
+        let mut all = Vec::new();
+        let mut take = |part: Part<'_>| {
+            let (json, line) = match part {
+                Part::Document(piece) | Part::Item(piece) => (piece.json, piece.line),
+                Part::ListEnd(json, line) => (json, line),
+                Part::ListStart(_) => return Ok(()),
+            };
+            all.push((line, serde_json::from_str(json).map_err(|error| Stop::json(line, &error))?));
+            Ok(())
+        };
+        let text = Text::open(text.as_bytes(), u64::MAX)?;
+        if as_yaml { syntax::split_yaml(text, &mut take) } else { syntax::split(text, &mut take) }.map(|()| all)
+    };
+    parse(text, false).or_else(|stop| parse(&template::mask(text), true).or(Err(stop)))
+}
+
+/// `value` is part of an outline.
+fn section(name: &str, value: &Value, path: &str, file: &Str, layer: usize) -> Section {
+    let mut found = Section { key: name.into(), ..Section::default() };
+    if let Value::Array(items) = value {
+        let items = items.iter().enumerate().filter(|(_, item)| !item.is_null());
+        found.sections = items.map(|(at, item)| section("", item, &format!("{path}[{at}]"), file, layer)).collect();
+        found.is_list = true;
+    }
+    let Value::Object(fields) = value else { return found };
+    found.kind = value["kind"].as_str().unwrap_or_default().into();
+    if name.is_empty() || !found.kind.is_empty() {
+        found.names = outline::NAMES.iter().filter_map(|at| value.pointer(at)?.as_str()).map(Str::from).collect();
+    }
+    for (name, value) in fields {
+        let mut path = path.to_owned();
+        push_key(&mut path, name);
+        let layer = layer + LAYERS.iter().position(|it| it == name).map_or(0, |at| at + 1);
+        match key::read(name).filter(|key| key.holds(value)) {
+            Some(key) => {
+                let setting = Setting { file: file.clone(), layer, ..wishes::read(&key, value, path) };
+                // `scanJobTolerations` is read as `scanJob.tolerations`.
+                match key.component.as_str() {
+                    "" => found.settings.push(setting),
+                    name => {
+                        found.sections.push(Section { key: name.into(), settings: vec![setting], ..<_>::default() })
+                    }
+                }
+            }
+            None if value.is_object() || value.is_array() => {
+                found.sections.push(section(name, value, &path, file, layer))
+            }
+            None => {}
+        }
+    }
+    found
+}

@@ -1,0 +1,60 @@
+//! Pasted text: `kubectl describe pod` output, events, or one message, however a terminal or a chat has mangled it.
+//!
+//! Only the pod's name, namespace, owner and node, and its scheduling messages, are read.
+
+mod layout;
+mod message;
+mod reason;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Write as _;
+
+pub use message::read_messages;
+
+use super::{ReadError, syntax::Text};
+use crate::model::*;
+
+const LARGEST_TEXT: u64 = 1 << 20;
+/// The last ones are kept, which in `kubectl describe` are the newest.
+const MOST_MESSAGES: usize = 20;
+const MOST_PODS: usize = 200;
+
+pub fn read_pasted(name: &str, bytes: &[u8]) -> Result<Pasted, ReadError> {
+    let text = Text::open(bytes, LARGEST_TEXT).and_then(Text::into_string).map_err(|it| ReadError::new(name, it))?;
+    let (described, records) = layout::split(&text);
+    let mut pasted = Pasted { pods: described, messages: Vec::new() };
+    for record in &records {
+        let messages = read_messages(record);
+        let pod = layout::pod_of_event(record).filter(|_| !messages.is_empty());
+        pasted.pods.extend(pod.filter(|pod| pasted.pods.iter().all(|known| !is_same(known, pod))));
+        pasted.pods.truncate(MOST_PODS);
+        for message in messages {
+            pasted.messages.retain(|earlier| *earlier != message);
+            pasted.messages.push(message);
+            pasted.messages.drain(..pasted.messages.len().saturating_sub(MOST_MESSAGES));
+        }
+    }
+    if pasted == Pasted::default() {
+        let expected = "expected `kubectl describe pod` output, or a FailedScheduling or NotTriggerScaleUp message";
+        return Err(ReadError::new(name, format!("it names no pod and has no scheduling message: {expected}")));
+    }
+    Ok(pasted)
+}
+
+fn is_same(known: &PastedPod, other: &PastedPod) -> bool {
+    known.name == other.name && (known.namespace == other.namespace || other.namespace.is_empty())
+}
+
+/// The text as it may leave the machine: what is read of it, and nothing else.
+pub fn strip_pasted(name: &str, bytes: &[u8]) -> Result<String, ReadError> {
+    let Pasted { pods, messages } = read_pasted(name, bytes)?;
+    let mut out = String::new();
+    for PastedPod { namespace, name, owner, node } in pods {
+        _ = writeln!(out, "Name: {name}\nNamespace: {namespace}\nNode: {node}");
+        out.extend(owner.map(|(kind, name)| format!("Controlled By: {kind}/{name}\n")));
+    }
+    out.push_str("Events:\n");
+    out.extend(messages.iter().map(|message| format!("Warning FailedScheduling {}\n", message.text)));
+    Ok(out)
+}
