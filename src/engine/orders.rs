@@ -61,16 +61,18 @@ fn order_matters(run: &Run, plan: &Plan) -> bool {
     let couplings = filter.couplings(&plan.pods[*next]);
     // A spread count only rises as replicas are placed, unless pods also leave.
     let pods_leave = run.old_pods().next().is_some() || preemption::may_preempt(&run.cluster, &filter.pod);
-    plan.varied || couplings > 1 || couplings == 1 && pods_leave
+    plan.varied || couplings > 1 || pods_leave && (couplings == 1 || leans_on_others(filter.pod.spec()))
 }
 
-/// Whether an old pod can open a node to a new one, and not only stand in its way.
+/// Whether another pod can open a node to this one, and not only stand in its way.
+fn leans_on_others(spec: &PodSpec) -> bool {
+    let is_strict = |it: &SpreadConstraint| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule;
+    spec.topology_spread_constraints.iter().any(is_strict) || !spec.affinity.pod_affinity.required.is_empty()
+}
+
 fn leans_on_old_pods(run: &Run, plan: &Plan) -> bool {
-    let leans = |spec: &PodSpec| {
-        let is_strict = |it: &SpreadConstraint| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule;
-        spec.topology_spread_constraints.iter().any(is_strict) || !spec.affinity.pod_affinity.required.is_empty()
-    };
-    plan.rolling.is_some() && run.old_pods().next().is_some() && plan.pods.first().is_some_and(|pod| leans(pod.spec()))
+    let is_rolling = plan.rolling.is_some() && run.old_pods().next().is_some();
+    is_rolling && plan.pods.first().is_some_and(|pod| leans_on_others(pod.spec()))
 }
 
 impl<'a> Range<'a> {
@@ -109,7 +111,10 @@ impl<'a> Range<'a> {
                 next
             };
             let deletions = (0..retirable).map(|which| after(&|next| next.retire(which)));
-            let placements = options.iter().map(|option| after(&|next| next.take(Some(option.clone()))));
+            let placements = options.iter().map(|option| match option.victims.is_empty() {
+                true => after(&|next| next.take(Some(option.clone()))),
+                false => after(&|next| next.evict(option)),
+            });
             return deletions.chain(placements).all(|next| {
                 !seen.insert(next.fingerprint()) || seen.len() <= budget && self.search(next, plan, seen, budget)
             });

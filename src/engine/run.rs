@@ -47,6 +47,8 @@ pub struct Run<'a> {
     filter: Option<Filter>,
     last_node: Option<NodeId>,
     pub victims: Vec<Victim>,
+    /// Preemptions that no placement has followed yet.
+    nominations: usize,
     pub preempting: usize,
     /// How many went to nodes that a simulation added.
     pub on_launched: usize,
@@ -76,6 +78,7 @@ impl<'a> Run<'a> {
             filter: None,
             last_node: None,
             victims: Vec::new(),
+            nominations: 0,
             preempting: 0,
             on_launched: 0,
             first_preemption: None,
@@ -142,25 +145,38 @@ impl<'a> Run<'a> {
         self.filter.as_ref()
     }
 
-    /// Every way to place the current pod: on a node that fits or, only if none does, by preemption.
+    /// The nodes that the current pod fits, and the preemptions that the waiting pods could start.
+    ///
+    /// A pod preempts only if no node fits. But victims take a while to end, and meanwhile its twins preempt too.
     pub fn options(&self) -> Vec<Eviction> {
         let Some(filter) = &self.filter else { return Vec::new() };
         let fitting = self
             .own_nomination(filter)
             .map_or_else(|| filter.fitting(&self.cluster), |node| [node].into_iter().collect());
-        if fitting.is_empty() {
-            return preemption::evictions(&self.cluster, filter, filter.open().iter()).collect();
+        let may_preempt = fitting.is_empty() || (1..self.queue.len()).contains(&self.nominations);
+        let evictions = preemption::evictions(&self.cluster, filter, filter.open().iter().filter(|_| may_preempt));
+        fitting.iter().map(|node| Eviction { node, victims: Vec::new() }).chain(evictions).collect()
+    }
+
+    /// Evicts the victims and places nothing. A nomination holds only its own node, so a twin can take another that
+    /// the eviction opened, and thereby close the nominated one.
+    pub fn evict(&mut self, eviction: &Eviction) {
+        let Some(filter) = self.filter.as_mut().filter(|_| !eviction.victims.is_empty()) else { return };
+        self.first_preemption
+            .get_or_insert_with(|| Arc::new(Moment { cluster: self.cluster.clone(), filter: filter.clone() }));
+        self.victims.extend(eviction.carry_out(&mut self.cluster, filter));
+        self.nominations += 1;
+        for (id, _) in &eviction.victims {
+            self.fingerprint = self.fingerprint.wrapping_add(mix(!(*id as u64)));
         }
-        fitting.iter().map(|node| Eviction { node, victims: Vec::new() }).collect()
     }
 
     /// Places the current pod, or with `None` passes over it.
     pub fn take(&mut self, option: Option<Eviction>) {
+        option.iter().for_each(|option| self.evict(option));
         let (Some(option), Some(filter)) = (option, &mut self.filter) else { return self.pass_over() };
-        if !option.victims.is_empty() {
-            self.first_preemption
-                .get_or_insert_with(|| Arc::new(Moment { cluster: self.cluster.clone(), filter: filter.clone() }));
-            self.victims.extend(option.carry_out(&mut self.cluster, filter));
+        if self.nominations > 0 {
+            self.nominations -= 1;
             self.preempting += 1;
         }
         filter.bind(&mut self.cluster, option.node);
@@ -171,7 +187,7 @@ impl<'a> Run<'a> {
         (self.tried, self.last_node) = (0, Some(option.node));
     }
 
-    /// Equal for runs that have put the same pods in the same places, and deleted the same old ones.
+    /// Equal for runs that have put the same pods in the same places, and removed the same others.
     pub fn fingerprint(&self) -> u64 {
         self.fingerprint
     }

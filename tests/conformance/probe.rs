@@ -84,7 +84,11 @@ impl Stage {
                     _ if self.awaits_storage(pod, &message) => {}
                     "Unschedulable" => {
                         let seen = self.extender.seen(pod.uid());
-                        ensure!(message.contains(HELD) != seen.feasible.is_empty(), "{} got two verdicts", pod.name());
+                        ensure!(
+                            message.contains(HELD) != seen.feasible.is_empty(),
+                            "{} got two verdicts: {message}",
+                            pod.name()
+                        );
                         return Ok(Probe::Judged { message, seen });
                     }
                     _ => bail!("the scheduler failed on {}: {message}", pod.name()),

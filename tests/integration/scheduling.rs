@@ -132,3 +132,18 @@ fn a_preference_that_the_scheduler_cannot_parse_is_not_called_a_fit() {
     assert_eq!(verdict("4"), "VERDICT_FITS");
     assert_eq!(verdict("next"), "VERDICT_UNKNOWN");
 }
+
+#[test]
+fn a_twin_can_take_the_node_that_a_preemption_opened_and_close_the_nominated_one() {
+    let selector = json!({"matchLabels": {"app": "web"}});
+    let spread =
+        json!([{"topologyKey": ZONE, "maxSkew": 2, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}]);
+    let port = json!([{"containerPort": 80, "hostPort": 80}]);
+    let mut workload = deployment(2, json!({"priorityClassName": "high", "topologySpreadConstraints": spread}));
+    workload["spec"]["template"]["spec"]["containers"][0]["ports"] = port;
+    // Zone x holds three and may hold two, so only b's two victims help at first. If a replica then takes b, the next
+    // evicts the pod on a. If it takes a, nothing on b is left to evict.
+    let nodes = [node("a", "x", 2), node("b", "x", 2), node("full", "y", 0)];
+    let pods = [running("on-a", "a"), running("on-b-0", "b"), running("on-b-1", "b")];
+    assert_eq!(range(&place(&[nodes, pods].concat(), workload)), ("VERDICT_UNKNOWN", 1, 2));
+}
