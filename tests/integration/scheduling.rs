@@ -147,3 +147,15 @@ fn a_twin_can_take_the_node_that_a_preemption_opened_and_close_the_nominated_one
     let pods = [running("on-a", "a"), running("on-b-0", "b"), running("on-b-1", "b")];
     assert_eq!(range(&place(&[nodes, pods].concat(), workload)), ("VERDICT_UNKNOWN", 1, 2));
 }
+
+#[test]
+fn a_runtime_class_rids_a_pod_of_an_invalid_toleration_that_its_own_covers() {
+    let scheduling = json!({"tolerations": [{"key": "dedicated", "operator": "Exists"}]});
+    let class = json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "pinned"}, "scheduling": scheduling});
+    let cluster = [node("a", "z", 2), class];
+    let fields =
+        |key: &str| json!({"runtimeClassName": "pinned", "tolerations": [{"key": key, "value": "db:NoSchedule"}]});
+    assert_eq!(place(&cluster, pod("new", fields("dedicated")))["verdict"], "VERDICT_FITS");
+    assert_eq!(place(&cluster, pod("new", fields("other")))["verdict"], "VERDICT_REJECTED");
+    assert_eq!(place(&cluster, deployment(1, fields("dedicated")))["verdict"], "VERDICT_REJECTED");
+}

@@ -89,8 +89,37 @@ pub fn runtime(cluster: &Cluster, spec: &mut PodSpec, path: &str) -> Option<Refu
             return refuse("nodeSelector", format!("{key}={own} conflicts with the runtime class's {key}={value}"));
         }
     }
-    spec.tolerations.extend(class.tolerations.iter().cloned());
+    if !class.tolerations.is_empty() || !class.node_selector.is_empty() {
+        spec.tolerations = merged(&[&spec.tolerations[..], &class.tolerations].concat());
+    }
     None
+}
+
+/// Without those that another one covers. That comes before validation, so it can rid a bare pod of an invalid one.
+fn merged(all: &[Toleration]) -> Vec<Toleration> {
+    let mut kept: Vec<Toleration> = Vec::new();
+    for (at, one) in all.iter().enumerate() {
+        let later = all[at + 1..].iter().filter(|other| *other != one);
+        if !kept.iter().chain(later).any(|other| covers(other, one)) {
+            kept.push(one.clone());
+        }
+    }
+    kept
+}
+
+fn covers(wide: &Toleration, narrow: &Toleration) -> bool {
+    use TolerationOperator::*;
+    let limit = wide.toleration_seconds.filter(|_| wide.effect == Effect::NoExecute);
+    let values = match wide.operator {
+        Exists => true,
+        Unset | Equal => narrow.operator == Equal && narrow.value == wide.value,
+        Other(_) => false,
+    };
+    wide == narrow
+        || values
+            && (wide.key == narrow.key || wide.key.is_empty() && wide.operator == Exists)
+            && (wide.effect == narrow.effect || wide.effect == Effect::Unset)
+            && limit.is_none_or(|limit| narrow.toleration_seconds.is_some_and(|seconds| seconds <= limit))
 }
 
 /// A new claim, with the default class if it names none. Among several defaults the newest wins, then the first by name.
