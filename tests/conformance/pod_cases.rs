@@ -91,6 +91,7 @@ async fn swayed_by_nominations(stage: &mut Stage, pods: &[Value], probes: &[Prob
     let (again, before): (Vec<_>, Vec<_>) =
         pods.iter().cloned().zip(probes).filter(|(_, probe)| short_of_room(probe)).take(2 * BATCH).unzip();
     stage.remove(&nominated).await?;
+    stage.barrier().await?;
     let after = stage.probe(&again).await?;
     stage.restore().await?;
     let gained = |before: &Probe, after: &Probe| {

@@ -48,9 +48,12 @@ pub fn limits(dice: &mut Dice, world: &World) -> Vec<Value> {
     let mut objects = vec![limit_range(dice, &world.limited)];
     objects.extend((0..dice.between(1..=3)).map(|i| quota(dice, &world.metered, &format!("quota-{i}"))));
     for team in &world.teams {
-        for app in dice.some(&APPS, 4) {
+        for app in APPS {
+            if dice.chance(10) {
+                continue;
+            }
             let selector = if dice.chance(10) { json!({}) } else { json!({"matchLabels": {"app": app}}) };
-            let status = json!({"disruptionsAllowed": dice.pick(&[0, 0, 0, 1, 1, 2]), "observedGeneration": 1});
+            let status = json!({"disruptionsAllowed": dice.pick(&[0, 0, 0, 0, 1, 1, 2]), "observedGeneration": 1});
             let rest = json!({"spec": {"selector": selector, "maxUnavailable": 1}, "status": status});
             objects.push(object("policy/v1", "PodDisruptionBudget", team, app, rest));
         }

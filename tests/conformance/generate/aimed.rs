@@ -10,7 +10,7 @@ const REPELS: &str = "/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgn
 
 pub fn case(dice: &mut Dice, world: &World, name: &str, fixtures: &[Value]) -> Value {
     let mut pod = pods::plain(dice, world, name, 2);
-    let aim = dice.weighted(&[(3, "port"), (4, "disk"), (4, "repelled"), (8, "spread"), (5, "room"), (20, "other")]);
+    let aim = dice.weighted(&[(4, "port"), (4, "disk"), (4, "repelled"), (10, "spread"), (7, "room"), (22, "other")]);
     let suits = |fixture: &&Value| match aim {
         "port" => fixture["spec"]["containers"][0].has("/ports"),
         "disk" => fixture.items("/spec/volumes").iter().any(|volume| !volume.has("/persistentVolumeClaim")),
@@ -38,9 +38,9 @@ pub fn case(dice: &mut Dice, world: &World, name: &str, fixtures: &[Value]) -> V
             let features: [(usize, Feature); 9] = [
                 (3, resources::scratch_space),
                 (2, resources::extended),
-                (1, resources::hugepages),
+                (2, resources::hugepages),
                 (7, storage::zone_labelled_claim),
-                (1, storage::exclusive_claim),
+                (2, storage::exclusive_claim),
                 (3, storage::sized_claim),
                 (1, storage::waiting_claims),
                 (3, constraints::affinity),

@@ -108,7 +108,7 @@ fn pod_selector(dice: &mut Dice, pod: &Value) -> Value {
 }
 
 fn topology_key(dice: &mut Dice) -> &'static str {
-    dice.pick(&[HOSTNAME, HOSTNAME, ZONE, ZONE, ZONE, "rack", POOL])
+    dice.pick(&[HOSTNAME, HOSTNAME, ZONE, ZONE, ZONE, "rack", "rack", POOL])
 }
 
 fn label_keys(dice: &mut Dice, pod: &Value) -> Vec<&'static str> {

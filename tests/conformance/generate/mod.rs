@@ -63,7 +63,7 @@ pub fn scenario(seed: u64) -> Scenario {
     base.extend(admission::classes(dice));
     base.extend(world.nodes.iter().flat_map(|name| nodes::node(dice, name)));
     let fixtures = pods::fixtures(dice, world);
-    let pods = (0..POD_CASES).map(|i| match dice.chance(43) {
+    let pods = (0..POD_CASES).map(|i| match dice.chance(47) {
         true => aimed::case(dice, world, &format!("p{i}"), &fixtures),
         false => pods::case(dice, world, &format!("p{i}")),
     });

@@ -66,9 +66,9 @@ pub fn case(dice: &mut Dice, world: &World, name: &str) -> WorkloadCase {
         &mut pod,
         &[(60, constraints::tolerations), (if rolls { 8 } else { 30 }, admission::priority)],
     );
-    if !rolls && dice.chance(24) {
+    if !rolls && dice.chance(36) {
         resources::large(dice, world, &mut pod);
-        pod["spec"]["priorityClassName"] = "high".into();
+        pod["spec"]["priorityClassName"] = dice.pick(&["high", "system-cluster-critical"]).into();
     }
 
     let mut quota = None;
