@@ -1,6 +1,6 @@
 //! Explain: why does this workload run, or not, and could it start again?
 
-use super::{Detail, QuestionError, Target, add_placements, check_size, intent, notes, release, target};
+use super::{Detail, QuestionError, Target, add_placements, audit, check_size, intent, notes, release, target};
 use crate::{
     engine::{
         Cluster,
@@ -35,14 +35,24 @@ fn explain_one(cluster: &Cluster, id: &ObjectRef, intent: &Intent, detail: Detai
         check_size(cluster, workload, Mode::Current)?;
     }
     let mut judged = judge::judge(cluster, &subject, Mode::Current, detail);
-    let restart = judge::judge(cluster, &subject, Mode::Restart, Detail { max_nodes: 0, all_nodes: false }).placement;
+    let restarted = judge::judge(cluster, &subject, Mode::Restart, Detail::BRIEF);
+    let restart = &restarted.placement;
     judged.placement.restart_verdict = Some(restart.verdict);
     if judged.placement.verdict.is_good() && !restart.verdict.is_good() {
         judged.placement.summary += &format!(" If it started afresh: {}", restart.summary);
     }
     notes::add(cluster, &subject, Mode::Current, &mut judged);
+    audit::attach(cluster, &subject, Mode::Current, &mut judged, Some(&restarted));
     intent::add(cluster, None, &subject, intent, &mut judged);
     Ok(judged)
+}
+
+/// What to judge for a top-level workload or a bare pod.
+pub(super) fn subject_of(cluster: &Cluster, id: &ObjectRef) -> Option<Subject> {
+    match cluster.objects.workloads.get(id) {
+        Some(workload) => release::with_template(cluster, None, workload).map(Subject::Workload).ok(),
+        None => Some(Subject::Pods(id.clone(), cluster.pods_of(id).map(|entry| entry.id).collect())),
+    }
 }
 
 /// A pod stands for its workload, unless it is waiting for a reason that the workload's answer would not tell.

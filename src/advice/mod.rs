@@ -1,6 +1,8 @@
 //! The questions that podberth answers. The server and the CLI both come through here.
 
+pub mod audit;
 mod explain;
+pub mod fix;
 mod intent;
 mod notes;
 mod pasted;

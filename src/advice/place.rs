@@ -1,6 +1,6 @@
 //! Place: where would this manifest run?
 
-use super::{Detail, QuestionError, add_placements, check_size, intent, notes, release};
+use super::{Detail, QuestionError, add_placements, audit, check_size, intent, notes, release};
 use crate::{
     engine::{
         Cluster,
@@ -55,6 +55,8 @@ fn place_one(
             let subject = Subject::Workload(workload);
             let mut judged = judge::judge(cluster, &subject, Mode::Apply, detail);
             notes::add(cluster, &subject, Mode::Apply, &mut judged);
+            judged.placement.source = Some(submitted.source.clone());
+            audit::attach(cluster, &subject, Mode::Apply, &mut judged, None);
             intent::add(cluster, Some(manifest), &subject, intent, &mut judged);
             judged
         }

@@ -107,7 +107,7 @@ fn similar(clusters: &[&Cluster], target: &Target) -> Vec<ObjectRef> {
     let wanted = target.name.as_str();
     let mut known: BTreeSet<ObjectRef> = BTreeSet::new();
     for cluster in clusters {
-        let top_level = cluster.objects.workloads.values().filter(|it| it.meta.owner.is_none()).map(|it| it.id());
+        let top_level = cluster.objects.workloads.values().filter(|it| it.is_top_level()).map(|it| it.id());
         known.extend(top_level.chain(cluster.pod_owners().cloned()));
         known.extend(named(cluster, |name| {
             name == wanted || target.kind == "Pod" && strsim::osa_distance(name, wanted) == 1

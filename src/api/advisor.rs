@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use tonic::{Request, Response, Status};
 
 use super::{
-    ApiError, compute, convert, is_cluster_name,
+    ApiError,
+    audit::Audit,
+    compute, convert, is_cluster_name,
     loaded::Loaded,
     question::{Explain, Place, Question},
 };
@@ -36,6 +38,11 @@ impl AdvisorService for Advisor {
     async fn explain(&self, request: Request<v1::ExplainRequest>) -> Result<Response<v1::ExplainResponse>, Status> {
         let request = request.into_inner();
         Ok(Response::new(self.ask::<Explain>(request.cluster.clone(), request).await?))
+    }
+
+    async fn audit(&self, request: Request<v1::AuditRequest>) -> Result<Response<v1::AuditResponse>, Status> {
+        let request = request.into_inner();
+        Ok(Response::new(self.ask::<Audit>(request.cluster.clone(), request).await?))
     }
 
     async fn list_clusters(

@@ -1,6 +1,7 @@
 //! The gRPC services. A handler parses its request into strong types first, and fails only with an [`ApiError`].
 
 mod advisor;
+pub mod audit;
 pub mod convert;
 mod deadline;
 mod error;

@@ -27,17 +27,17 @@ const UNNAMED: &str = "local";
 
 /// What every question takes.
 #[derive(clap::Args)]
-struct Common {
+pub(super) struct Common {
     /// The cluster to ask about [default: all]. With --from, it only names the snapshot
     #[arg(long, value_name = "NAME")]
-    cluster: Option<String>,
+    pub(super) cluster: Option<String>,
     /// Read the snapshot from a file, a folder or - (standard input), and use no server. May be repeated
     #[arg(long, value_name = "PATH")]
-    from: Vec<PathBuf>,
+    pub(super) from: Vec<PathBuf>,
     #[command(flatten)]
-    remote: Remote,
+    pub(super) remote: Remote,
     #[command(flatten)]
-    output: Output,
+    pub(super) output: Output,
 }
 
 #[derive(clap::Args)]
@@ -177,7 +177,7 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
 }
 
 impl Common {
-    fn ask_files<Q: Question>(&self, request: Q::Request) -> Result<Q::Response, Failure> {
+    pub(super) fn ask_files<Q: Question>(&self, request: Q::Request) -> Result<Q::Response, Failure> {
         let question = Q::parse(request)?;
         let name = self.cluster.as_deref().unwrap_or(UNNAMED);
         let (snapshot, warnings) = input::read_snapshot(&self.from, name, Timestamp::now()).map_err(Failure::usage)?;
@@ -202,7 +202,7 @@ fn is_good(placement: &v1::Placement) -> bool {
         && placement.findings.iter().all(|finding| finding.severity() != v1::Severity::Error)
 }
 
-fn outcome(good: bool) -> Outcome {
+pub(super) fn outcome(good: bool) -> Outcome {
     if good { Outcome::Good } else { Outcome::BadNews }
 }
 

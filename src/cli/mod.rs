@@ -1,6 +1,7 @@
 //! The command line: arguments and wiring. A command is one variant of `Command` and one `run` function.
 
 mod ask;
+mod audit;
 mod clusters;
 mod collect;
 mod exit;
@@ -29,6 +30,8 @@ enum Command {
     Place(ask::PlaceArgs),
     /// Explain why a workload or pod that exists runs, or does not
     Explain(ask::ExplainArgs),
+    /// Look for trouble before a pod is stuck
+    Audit(audit::Args),
     /// Read a live cluster and its AWS account, and send the snapshot to the server or a folder
     Collect(collect::Args),
     /// Send a snapshot of a cluster to the server
@@ -77,6 +80,7 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
         match chosen {
             Command::Place(args) => ask::place(args).await,
             Command::Explain(args) => ask::explain(args).await,
+            Command::Audit(args) => audit::run(args).await,
             Command::Collect(args) => collect::run(args).await,
             Command::Ingest(args) => ingest::run(args).await,
             Command::Clusters(args) => clusters::run(args).await,

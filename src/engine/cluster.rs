@@ -90,6 +90,19 @@ impl Cluster {
         future::survey(self);
     }
 
+    /// Changes some nodes, which keep their places. The groups are stale until [`Self::regroup`].
+    pub fn edit_nodes(&mut self, which: &NodeSet, edit: impl Fn(&mut Node)) {
+        let mut nodes = NodeIndex::default();
+        for id in self.nodes.all().iter() {
+            let mut node = self.nodes.get(id).clone();
+            if which.contains(id) {
+                edit(Arc::make_mut(&mut node));
+            }
+            nodes.push(node, self.nodes.csi(id).cloned());
+        }
+        self.nodes = Arc::new(nodes);
+    }
+
     /// The nodes of the snapshot.
     pub fn existing(&self) -> NodeSet {
         self.live.without(&self.launched)
@@ -206,6 +219,11 @@ impl Cluster {
     /// Unbound pods for which the scheduler is holding room on a node.
     pub fn nominated(&self) -> impl Iterator<Item = (NodeId, &PodEntry)> {
         self.pods.nominated.iter().filter(|(_, id)| self.is_present(*id)).map(|(node, id)| (*node, self.pod(*id)))
+    }
+
+    /// Pods that want a node and have none.
+    pub fn waiting_pods(&self) -> impl Iterator<Item = &PodEntry> {
+        self.present(self.pods.waiting.iter().copied())
     }
 
     /// Pods that still take room on a node, and are on their way out.

@@ -17,4 +17,5 @@ mod survey;
 
 pub use cluster::Cluster;
 pub use filter::Filter;
+pub use rules::selected_nodes;
 pub use survey::Survey;

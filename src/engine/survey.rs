@@ -104,6 +104,7 @@ impl<'a> Survey<'a> {
                     fitting_node_count,
                     blockers,
                     scale_up: None,
+                    new_node_blockers: Vec::new(),
                     distance,
                 }
             })

@@ -1,6 +1,6 @@
 //! What podberth answers.
 
-use super::{Blocker, Finding, NewNodes, ObjectRef, ScaleUp, SnapshotInfo, Source, Str};
+use super::{Blocker, Finding, Fix, NewNodes, ObjectRef, ScaleUp, SnapshotInfo, Source, Str};
 
 /// For all the replicas that a workload wants. Ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,6 +58,8 @@ pub struct Placement {
     pub daemon_coverage: Option<DaemonCoverage>,
     pub gaps: Vec<Gap>,
     pub findings: Vec<Finding>,
+    /// Best first.
+    pub fixes: Vec<Fix>,
 }
 
 impl Placement {
@@ -83,6 +85,7 @@ impl Placement {
             daemon_coverage: None,
             gaps: Vec::new(),
             findings: Vec::new(),
+            fixes: Vec::new(),
         }
     }
 }
@@ -154,6 +157,8 @@ pub struct GroupVerdict {
     pub blockers: Vec<Blocker>,
     /// What a new node would do, if no existing one can take the pod and the group has a way to grow.
     pub scale_up: Option<ScaleUp>,
+    /// All that stops a new node, including what `blockers` has already told of the existing ones.
+    pub new_node_blockers: Vec<Blocker>,
     /// How far it is from fitting, for ordering only.
     pub distance: u32,
 }

@@ -183,7 +183,7 @@ pub struct FargateProfile {
 }
 
 /// `*` and `?` are wildcards in the namespace, the keys and the values.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct FargateSelector {
     pub namespace: Str,
     pub labels: Labels,

@@ -1,6 +1,6 @@
 //! Findings: trouble that has a stable code and a subject.
 
-use super::ObjectRef;
+use super::{Fix, Gap, ObjectRef, SnapshotInfo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
@@ -21,10 +21,37 @@ pub struct Finding {
     pub field: String,
     /// What that field was probably meant to be.
     pub suggestion: String,
+    /// Best first.
+    pub fixes: Vec<Fix>,
 }
 
 impl Finding {
     pub fn new(code: &'static str, severity: Severity, subject: ObjectRef, message: impl Into<String>) -> Self {
-        Self { code, severity, subject, message: message.into(), field: String::new(), suggestion: String::new() }
+        Self {
+            code,
+            severity,
+            subject,
+            message: message.into(),
+            field: String::new(),
+            suggestion: String::new(),
+            fixes: Vec::new(),
+        }
     }
+
+    /// What stays the same from one snapshot to the next, while the trouble lasts.
+    pub fn identity(&self) -> (&'static str, ObjectRef, String) {
+        (self.code, self.subject.clone(), self.field.clone())
+    }
+}
+
+/// What is wrong in one cluster.
+#[derive(Clone, Debug)]
+pub struct Audit {
+    pub snapshot: SnapshotInfo,
+    /// The worst first.
+    pub findings: Vec<Finding>,
+    /// How many more their owners have accepted.
+    pub ignored: usize,
+    pub gaps: Vec<Gap>,
+    pub assumptions: Vec<String>,
 }

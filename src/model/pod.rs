@@ -36,8 +36,6 @@ pub struct Pod {
     pub phase: Phase,
     pub ready: bool,
     pub terminating: bool,
-    /// It carries the `DisruptionTarget` condition that the scheduler puts on its victims.
-    pub preempted: bool,
     pub created: Option<Timestamp>,
     pub started: Option<Timestamp>,
     /// Present while the pod has no node.

@@ -158,6 +158,14 @@ impl PodSpec {
             .filter(|(_, it)| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule)
     }
 
+    /// Whether every alternative of its selectors names particular nodes.
+    pub fn pins_node(&self) -> bool {
+        let names_node = |(it, _): &(Requirement, LabelSource)| {
+            it.operator == Operator::In && (it.key == HOSTNAME_LABEL || it.key == NODE_NAME_FIELD)
+        };
+        self.node_requirements().iter().all(|requirements| requirements.iter().any(names_node))
+    }
+
     pub fn keeps_replicas_apart(&self) -> bool {
         !self.affinity.pod_anti_affinity.required.is_empty() || self.strict_spreads().next().is_some()
     }

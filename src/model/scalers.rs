@@ -50,6 +50,13 @@ pub struct Autoscaler {
     pub ignored_taint_prefixes: Vec<Str>,
 }
 
+impl Autoscaler {
+    pub fn ignores_taint(&self, key: &Str) -> bool {
+        self.ignored_taints.contains(key)
+            || self.ignored_taint_prefixes.iter().any(|prefix| key.starts_with(prefix.as_str()))
+    }
+}
+
 /// The status ConfigMap, in either of its forms.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AutoscalerStatus {

@@ -137,6 +137,14 @@ impl Controller {
 }
 
 impl Workload {
+    /// Whether it is what a person changes, rather than something that another workload makes.
+    pub fn is_top_level(&self) -> bool {
+        self.meta
+            .owner
+            .as_ref()
+            .is_none_or(|owner| !matches!(owner.kind.as_str(), "Deployment" | "Rollout" | "CronJob"))
+    }
+
     pub fn id(&self) -> ObjectRef {
         ObjectRef::new(self.controller.kind(), self.meta.namespace.clone(), self.meta.name.clone())
     }

@@ -3,6 +3,7 @@
 use super::{
     Readable,
     document::{Block, Cell, Document, Tone},
+    fix::fixes,
     time::provenance,
 };
 use crate::{
@@ -35,17 +36,21 @@ impl Readable for v1::ExplainResponse {
     }
 }
 
-fn answer(placements: &[v1::Placement], assumptions: &[String], skipped: &[v1::SkippedCluster]) -> Document {
+fn answer(placements: &[v1::Placement], assumptions: &[String], unjudged: &[v1::SkippedCluster]) -> Document {
     let mut document: Document = placements.iter().flat_map(placement).collect();
-    for v1::SkippedCluster { cluster, message, .. } in skipped {
-        let title = format!("cluster {cluster}");
-        document.push(Block::Heading { badge: Tone::Doubtful.on("NOT JUDGED"), title, aside: String::new() });
-        document.push(Block::Paragraph(message.clone()));
-    }
+    document.extend(unjudged.iter().flat_map(skipped));
     if !assumptions.is_empty() {
         document.push(Block::List { title: "Assumptions", items: assumptions.to_vec() });
     }
     document
+}
+
+pub fn skipped(v1::SkippedCluster { cluster, message, .. }: &v1::SkippedCluster) -> [Block; 2] {
+    let title = format!("cluster {cluster}");
+    [
+        Block::Heading { badge: Tone::Doubtful.on("NOT JUDGED"), title, aside: String::new() },
+        Block::Paragraph(message.clone()),
+    ]
 }
 
 fn placement(placement: &v1::Placement) -> Document {
@@ -72,7 +77,14 @@ fn placement(placement: &v1::Placement) -> Document {
         let rows = placement.nodes.iter().flat_map(node_rows).collect();
         blocks.push(Block::Table { header: vec!["Node", "Group", "Why"], rows });
     }
-    blocks.extend(placement.findings.iter().map(|found| finding(found, placement)));
+    blocks.extend(fixes(&placement.fixes, false));
+    for found in &placement.findings {
+        blocks.push(finding(found, &placement.workload));
+        // Where the workload has fixes, they are what to do. A note's are left to the JSON form.
+        if placement.fixes.is_empty() && found.severity() != v1::Severity::Note {
+            blocks.extend(fixes(&found.fixes, true));
+        }
+    }
     blocks.extend(placement.gaps.iter().map(gap));
     blocks.extend(placement.snapshot.as_ref().map(|snapshot| Block::Footnote(provenance(snapshot))));
     blocks
@@ -82,7 +94,7 @@ fn cap(placement: &v1::Placement, usual: usize) -> usize {
     if placement.nodes.is_empty() { usual } else { usize::MAX }
 }
 
-fn verdict(verdict: Verdict) -> Cell {
+pub fn verdict(verdict: Verdict) -> Cell {
     match verdict {
         Verdict::Fits => Tone::Good.on("fits"),
         Verdict::FitsAfterPreemption => Tone::Doubtful.on("fits after preemption"),
@@ -93,7 +105,7 @@ fn verdict(verdict: Verdict) -> Cell {
     }
 }
 
-fn object(object: &Option<v1::ObjectRef>) -> String {
+pub fn object(object: &Option<v1::ObjectRef>) -> String {
     let Some(v1::ObjectRef { kind, namespace, name }) = object else { return String::new() };
     format!("{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })
 }
@@ -225,20 +237,26 @@ fn node_rows(node: &v1::NodeVerdict) -> Vec<Vec<Cell>> {
     reasons.into_iter().map(|why| std::mem::take(&mut lead).into_iter().chain([why]).collect()).collect()
 }
 
-fn finding(finding: &v1::Finding, placement: &v1::Placement) -> Block {
+/// `about` is what the reader already knows to be the subject.
+pub fn finding(finding: &v1::Finding, about: &Option<v1::ObjectRef>) -> Block {
     let (tone, severity) = match finding.severity() {
         v1::Severity::Error => (Tone::Bad, "error"),
         v1::Severity::Warning => (Tone::Doubtful, "warning"),
         v1::Severity::Note | v1::Severity::Unspecified => (Tone::Plain, "note"),
     };
-    let subject = if finding.subject == placement.workload { String::new() } else { object(&finding.subject) };
+    let subject =
+        if finding.subject == *about || finding.subject.as_ref().is_some_and(|it| finding.message.contains(&it.name)) {
+            String::new()
+        } else {
+            object(&finding.subject)
+        };
     let mut details =
         vec![("in", subject), ("at", finding.field.clone()), ("did you mean", finding.suggestion.clone())];
     details.retain(|(_, detail)| !finding.message.contains(detail));
     Block::Remark { badge: tone.on(format!("{severity}[{}]", finding.code)), message: finding.message.clone(), details }
 }
 
-fn gap(gap: &v1::Gap) -> Block {
+pub fn gap(gap: &v1::Gap) -> Block {
     let badge = if gap.decisive { Tone::Doubtful.on("not known, and decisive") } else { "not known".into() };
     Block::Remark { badge, message: gap.message.clone(), details: Vec::new() }
 }

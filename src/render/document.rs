@@ -24,6 +24,8 @@ pub enum Block {
         message: String,
         details: Vec<(&'static str, String)>,
     },
+    /// Under a remark: captions, each with text that is to be copied as it is, if there is any.
+    Listings(Vec<(String, String)>),
     Footnote(String),
     List {
         title: &'static str,

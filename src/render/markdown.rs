@@ -35,8 +35,18 @@ fn block(block: &Block) -> String {
             let details = details.iter().map(|(label, detail)| format!("\n> - {label}: {}", escape(detail)));
             format!("> **{}:** {}{}", escape(&badge.text), escape(message), join(details, ""))
         }
+        Block::Listings(listings) => join(listings.iter().map(|(caption, text)| listing(caption, text)), "\n\n"),
         Block::List { title, items } => format!("### {title}\n\n{}", join(items.iter().map(bullet), "\n")),
     }
+}
+
+/// In a fence that is longer than any run of backticks inside it.
+fn listing(caption: &str, text: &str) -> String {
+    if text.is_empty() {
+        return format!("{}.", escape(caption));
+    }
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{}:\n\n{fence}\n{}\n{fence}", escape(caption), join(text.lines().map(printable), "\n"))
 }
 
 /// Text that shows as it is: no markup, HTML, link or mention.

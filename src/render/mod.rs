@@ -2,7 +2,9 @@
 //! server's look the same. Strings from a cluster or a manifest are shown, never obeyed.
 
 mod answer;
+mod audit;
 mod document;
+mod fix;
 mod inventory;
 mod markdown;
 mod pasted;

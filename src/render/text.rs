@@ -21,7 +21,7 @@ pub(super) fn write(document: &Document, width: usize) -> String {
     let mut page = Page { text: String::new(), width, column: 0 };
     let (mut indent, mut after_heading) = (0, false);
     for block in document {
-        if !page.text.is_empty() && !after_heading {
+        if !page.text.is_empty() && !after_heading && !matches!(block, Block::Listings(_)) {
             page.end_line();
         }
         after_heading = matches!(block, Block::Heading { .. });
@@ -52,6 +52,16 @@ pub(super) fn write(document: &Document, width: usize) -> String {
                 for (label, detail) in details {
                     page.put(indent + GAP, &format!("{label}:"), DIM);
                     page.prose(page.column + 1, detail, PLAIN);
+                }
+            }
+            Block::Listings(listings) => {
+                for (caption, text) in listings {
+                    page.prose(indent + GAP, &format!("{caption}{}", if text.is_empty() { '.' } else { ':' }), DIM);
+                    // Never wrapped, so that it can be copied.
+                    for line in text.lines() {
+                        page.put(indent + 2 * GAP, line, PLAIN);
+                        page.end_line();
+                    }
                 }
             }
             Block::List { title, items } => {

@@ -1,14 +1,7 @@
 //! Nodes that do not exist yet.
 
-use super::{count, each, object};
+use super::{count, each, object, same_names};
 use crate::{model::*, v1};
-
-/// Maps between two enums whose variants have the same names.
-macro_rules! same_names {
-    ($value:expr, $name:ident: $($variant:ident),+) => {
-        i32::from(match $value { $($name::$variant => v1::$name::$variant,)+ })
-    };
-}
 
 pub fn view(view: View) -> i32 {
     same_names!(view, View: Present, RealNode, BelievedNode, Growth)

@@ -1,13 +1,14 @@
 //! Domain values as protobuf messages, and the few that come the other way.
 
 mod blocker;
+mod fix;
 mod growth;
 mod pasted;
 mod placement;
 mod snapshot;
 
 pub use pasted::pasted_message;
-pub use placement::placement;
+pub use placement::{finding, gap, placement};
 pub use snapshot::{coverage, kind_summaries, parse_coverage, parse_time, snapshot, time};
 
 use crate::{model::*, v1};
@@ -24,3 +25,12 @@ fn each<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
 fn object(object: ObjectRef) -> Option<v1::ObjectRef> {
     Some(v1::ObjectRef { kind: object.kind.into(), namespace: object.namespace.into(), name: object.name.into() })
 }
+
+/// Maps between two enums whose variants have the same names.
+macro_rules! same_names {
+    ($value:expr, $name:ident: $($variant:ident),+) => {
+        i32::from(match $value { $($name::$variant => v1::$name::$variant,)+ })
+    };
+}
+
+use same_names;

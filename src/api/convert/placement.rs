@@ -1,8 +1,9 @@
 //! A placement and its parts. Structs are taken apart in full, so that a new field cannot be left out of the API.
 
 use jiff::Timestamp;
+use sha2::{Digest, Sha256};
 
-use super::{blocker::blockers, count, each, growth, object, snapshot};
+use super::{blocker::blockers, count, each, fix::fixes, growth, object, snapshot};
 use crate::{model::*, v1};
 
 pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
@@ -26,6 +27,7 @@ pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
         daemon_coverage: coverage,
         gaps,
         findings,
+        fixes: cures,
     } = placement;
     v1::Placement {
         cluster: info.cluster.to_string(),
@@ -47,11 +49,12 @@ pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
         new_nodes: new_nodes.into_iter().map(growth::new_nodes).collect(),
         daemon_coverage: coverage.map(daemon_coverage),
         gaps: gaps.into_iter().map(gap).collect(),
-        findings: findings.into_iter().map(finding).collect(),
+        findings: findings.into_iter().map(|it| finding(it, &info.cluster)).collect(),
+        fixes: fixes(cures),
     }
 }
 
-fn verdict(verdict: Verdict) -> i32 {
+pub fn verdict(verdict: Verdict) -> i32 {
     i32::from(match verdict {
         Verdict::Fits => v1::Verdict::Fits,
         Verdict::FitsAfterPreemption => v1::Verdict::FitsAfterPreemption,
@@ -77,8 +80,16 @@ fn replicas(
 }
 
 fn group(group: GroupVerdict) -> v1::Group {
-    let GroupVerdict { id, verdict: outcome, node_count, fitting_node_count, blockers: causes, scale_up, distance: _ } =
-        group;
+    let GroupVerdict {
+        id,
+        verdict: outcome,
+        node_count,
+        fitting_node_count,
+        blockers: causes,
+        scale_up,
+        new_node_blockers: _,
+        distance: _,
+    } = group;
     v1::Group {
         scale_up: scale_up.map(growth::scale_up),
         kind: id.kind.as_str().into(),
@@ -111,7 +122,7 @@ fn daemon_coverage(coverage: DaemonCoverage) -> v1::DaemonCoverage {
     }
 }
 
-fn gap(Gap { reason, subject, message, decisive }: Gap) -> v1::Gap {
+pub fn gap(Gap { reason, subject, message, decisive }: Gap) -> v1::Gap {
     let reason = match reason {
         GapReason::NotCollected => v1::GapReason::NotCollected,
         GapReason::Denied => v1::GapReason::Denied,
@@ -122,11 +133,25 @@ fn gap(Gap { reason, subject, message, decisive }: Gap) -> v1::Gap {
     v1::Gap { reason: reason.into(), subject: object(subject), message, decisive }
 }
 
-fn finding(Finding { code, severity, subject, message, field, suggestion }: Finding) -> v1::Finding {
+pub fn finding(finding: Finding, cluster: &str) -> v1::Finding {
+    let (code, ObjectRef { kind, namespace, name }, field) = finding.identity();
+    let digest = Sha256::digest([cluster, code, &kind, &namespace, &name, &field].join("\0"));
+    let id = words::join(digest[..8].iter().map(|byte| format!("{byte:02x}")), "");
+    let Finding { code, severity, subject, message, field, suggestion, fixes: cures } = finding;
     let severity = match severity {
         Severity::Note => v1::Severity::Note,
         Severity::Warning => v1::Severity::Warning,
         Severity::Error => v1::Severity::Error,
     };
-    v1::Finding { code: code.into(), severity: severity.into(), subject: object(subject), message, field, suggestion }
+    v1::Finding {
+        code: code.into(),
+        severity: severity.into(),
+        subject: object(subject),
+        message,
+        field,
+        suggestion,
+        fixes: fixes(cures),
+        cluster: cluster.into(),
+        id,
+    }
 }

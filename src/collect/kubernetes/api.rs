@@ -149,8 +149,7 @@ fn describe(error: &kube::Error) -> String {
         kube::Error::Auth(auth) => Some(auth),
         kube::Error::Service(inner) => inner.downcast_ref(),
         kube::Error::ProxyProtocolDisabled { .. } | kube::Error::ProxyProtocolUnsupported { .. } => {
-            return "the cluster cannot be read through a proxy; unset HTTPS_PROXY and the kubeconfig's proxy-url"
-                .into();
+            return "only an http:// proxy can be used; check HTTPS_PROXY and the kubeconfig's proxy-url".into();
         }
         _ => None,
     };

@@ -2,7 +2,7 @@
 
 mod classes;
 mod defaults;
-mod limit_range;
+pub mod limit_range;
 pub mod quota;
 pub mod validation;
 

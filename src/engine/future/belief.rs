@@ -19,11 +19,7 @@ fn minor(cluster: &Cluster, autoscaler: &Autoscaler) -> u32 {
 }
 
 fn drop_ignored_taints(sketch: &mut Sketch, autoscaler: &Autoscaler) {
-    let is_ignored = |key: &Str| {
-        autoscaler.ignored_taints.contains(key)
-            || autoscaler.ignored_taint_prefixes.iter().any(|prefix| key.starts_with(prefix.as_str()))
-    };
-    sketch.node.taints.retain(|taint| !is_transient(taint) && !is_ignored(&taint.key));
+    sketch.node.taints.retain(|taint| !is_transient(taint) && !autoscaler.ignores_taint(&taint.key));
 }
 
 /// It copies whichever usable node it meets first, so this gives one for each zone and instance type among them.

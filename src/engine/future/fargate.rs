@@ -39,13 +39,11 @@ const DEFAULT_CAPABILITIES: [&str; 14] = [
     "SYS_CHROOT",
 ];
 
-pub fn selects(profile: &FargateProfile, shape: &PodShape) -> bool {
-    profile.selectors.iter().any(|selector| {
-        let has = |(key, value): (&Str, &Str)| {
-            shape.labels.iter().any(|(own_key, own)| matches_wildcard(key, own_key) && matches_wildcard(value, own))
-        };
-        matches_wildcard(&selector.namespace, &shape.namespace) && selector.labels.iter().all(has)
-    })
+pub fn selects(selector: &FargateSelector, shape: &PodShape) -> bool {
+    let has = |(key, value): (&Str, &Str)| {
+        shape.labels.iter().any(|(own_key, own)| matches_wildcard(key, own_key) && matches_wildcard(value, own))
+    };
+    matches_wildcard(&selector.namespace, &shape.namespace) && selector.labels.iter().all(has)
 }
 
 /// The profile that the webhook would give a new pod to. It looks at neither node selectors nor affinity.
@@ -58,7 +56,11 @@ pub fn claimant<'a>(cluster: &'a Cluster, shape: &PodShape) -> Option<&'a Fargat
         it.cluster.is_empty() || cluster.groups.eks_name.as_ref().is_none_or(|name| *name == it.cluster)
     };
     let all = cluster.objects.aws.fargate_profiles.values().map(|profile| &**profile);
-    let matching = all.filter(|it| is_ours(it) && matches!(it.status.as_str(), "" | "ACTIVE") && selects(it, shape));
+    let matching = all.filter(|it| {
+        is_ours(it)
+            && matches!(it.status.as_str(), "" | "ACTIVE")
+            && it.selectors.iter().any(|selector| selects(selector, shape))
+    });
     matching.min_by_key(|profile| shape.labels.get(FARGATE_PROFILE_LABEL) != Some(&profile.name))
 }
 

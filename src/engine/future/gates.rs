@@ -44,12 +44,8 @@ pub fn autoscaler_for<'a>(scalers: &'a Scalers, asg: &AutoScalingGroup) -> Optio
 /// Why a controller that adds nodes is not doing its job, if the snapshot shows that.
 pub fn downtime(cluster: &Cluster, workload: &ObjectRef) -> Option<Gate> {
     let pods: Vec<&PodEntry> = cluster.pods_of(workload).filter(|entry| entry.pod.is_active()).collect();
-    let why = match cluster.objects.workloads.get(workload) {
-        Some(stored) if stored.replicas == Some(0) => "is scaled to zero",
-        _ if !pods.is_empty() && pods.iter().all(|entry| entry.pod.node.is_empty()) => "has no pod on a node itself",
-        _ => return None,
-    };
-    Some(Gate::AutoscalerDown { workload: workload.clone(), why: why.into() })
+    let is_waiting = !pods.is_empty() && pods.iter().all(|entry| entry.pod.node.is_empty());
+    is_waiting.then(|| Gate::AutoscalerDown { workload: workload.clone(), why: "has no pod on a node itself".into() })
 }
 
 #[derive(Default)]
@@ -184,12 +180,17 @@ fn autoscaler_gates(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup) ->
     gates
 }
 
+/// The most nodes that the autoscaler can give the group, and whether that is because of its `--nodes` flag.
+pub fn max_size(scalers: &Scalers, asg: &AutoScalingGroup) -> (i32, bool) {
+    let listed = autoscaler_for(scalers, asg).and_then(|it| it.listed_groups.get(&asg.name)).map(|(_, max)| *max);
+    listed.filter(|max| *max < asg.max_size).map_or((asg.max_size, false), |max| (max, true))
+}
+
 /// How many more nodes the group may have, and the gates that depend on the pod or on nodes added so far.
 pub fn for_pod(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, pod: &PodEntry) -> (usize, Vec<Gate>) {
     let none = Autoscaler::default();
     let autoscaler = autoscaler_for(&cluster.objects.scalers, asg).unwrap_or(&none);
-    let listed = autoscaler.listed_groups.get(&asg.name).map(|(_, max)| *max);
-    let max = listed.map_or(asg.max_size, |listed| listed.min(asg.max_size));
+    let (max, by_flag) = max_size(&cluster.objects.scalers, asg);
     let added = cluster.growth.get(&group.id).map_or(0, |growth| growth.added);
     let headroom = (max.saturating_sub(asg.desired).max(0) as usize).saturating_sub(added);
     let (priority, cutoff) = (pod.spec().priority(), autoscaler.priority_cutoff.unwrap_or(DEFAULT_PRIORITY_CUTOFF));
@@ -207,7 +208,7 @@ pub fn for_pod(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, pod: &P
         limit.filter(|limit| total() > *limit).map(|limit| Gate::ClusterLimit { flag: flag.into(), limit })
     };
     let gates = [
-        (headroom == 0).then_some(Gate::AtMaxSize { max, by_flag: max < asg.max_size }),
+        (headroom == 0).then_some(Gate::AtMaxSize { max, by_flag }),
         (priority < cutoff).then_some(Gate::BelowPriorityCutoff { priority, cutoff }),
         passed("--max-nodes-total", autoscaler.max_nodes, &|| cluster.live.len() as i64 + 1),
         passed("--cores-total", autoscaler.max_cores, &|| total(CPU)),

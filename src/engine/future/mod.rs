@@ -20,9 +20,10 @@ pub mod tags;
 use std::sync::{Arc, OnceLock};
 
 pub use blueprint::{Blueprint, Market, launch_of};
-pub use gates::{autoscaler_for, missing_discovery_tags};
+pub use gates::{autoscaler_for, max_size, missing_discovery_tags};
 pub use grow::{Grown, Growth, grow};
 pub use offer::{Offer, offer};
+pub use sketch::{is_lifted_after_boot, is_transient, region_of};
 
 use super::{Cluster, groups::Group, index::*};
 use crate::model::*;
@@ -52,10 +53,45 @@ pub struct Outlook {
     pub never_joined: Vec<Str>,
     /// What keeps the group from growing for any pod, its size aside.
     pub gates: Vec<Gate>,
+    /// The keys of the taints that the autoscaler is told to ignore, among the real node's and the tags'.
+    pub ignored_taints: Vec<Str>,
     /// Why the real node is not known, in whole or in part.
     pub doubt: Option<Gap>,
     /// A NodePool's instance types, worked out when a pod first asks.
     catalogue: OnceLock<karpenter::Catalogue>,
+}
+
+impl Outlook {
+    /// What every possibility has of a resource, rounded down to a figure for a tag. `None` if one has none.
+    pub fn least_allocatable(&self, resource: &str) -> Option<Quantity> {
+        let least = self
+            .real
+            .iter()
+            .map(|it| it.node.allocatable.get(resource).map(|quantity| amount(resource, *quantity)))
+            .min()??;
+        let step = if resource == EPHEMERAL_STORAGE {
+            1 << 30
+        } else if resource == MEMORY {
+            1 << 20
+        } else {
+            1
+        };
+        Some(quantity_of(resource, least / step * step)).filter(|least| !least.is_zero())
+    }
+
+    /// Whether a node may get this label although nothing declares it: its user data works it out, or an add-on sets it.
+    pub fn may_gain_label(&self, key: &str) -> bool {
+        const SET_BY_ADD_ONS: [&str; 5] = [
+            "nvidia.com/",
+            "feature.node.kubernetes.io/",
+            "vpc.amazonaws.com/",
+            "topology.ebs.csi.aws.com/",
+            "topology.k8s.aws/",
+        ];
+        let is_tagged = || self.synthetic.as_ref().is_some_and(|it| it.node.labels.contains_key(key));
+        self.blueprint.boot().is_some_and(|boot| boot.computed_labels.iter().any(|own| own == key))
+            || SET_BY_ADD_ONS.iter().any(|prefix| key.starts_with(prefix)) && is_tagged()
+    }
 }
 
 /// Works out every group's outlook, and adds its templates to the index.
@@ -90,7 +126,21 @@ fn of_asg(cluster: &mut Cluster, group: &Group, asg: &AutoScalingGroup) -> Outlo
         believed.extend(synthetic.clone());
     }
     let gates::Progress { arriving, never_joined, gates } = gates::progress(cluster, group, asg, &real);
-    Outlook { blueprint, real, believed, synthetic, arriving, never_joined, gates, doubt, ..Outlook::default() }
+    let keys =
+        real.iter().flat_map(|it| it.node.taints.clone()).chain(tags::read(&asg.tags).taints).map(|taint| taint.key);
+    let ignored_taints = keys.filter(|key| autoscaler.ignores_taint(key)).collect();
+    Outlook {
+        ignored_taints,
+        blueprint,
+        real,
+        believed,
+        synthetic,
+        arriving,
+        never_joined,
+        gates,
+        doubt,
+        ..Outlook::default()
+    }
 }
 
 /// Whether `*` and `?` in the pattern let it match the text.

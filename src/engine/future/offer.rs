@@ -144,10 +144,12 @@ fn of_asg(cluster: &Cluster, filter: &Filter, group: &Group, asg: &AutoScalingGr
     offer.note(View::RealNode, real_causes.iter().cloned());
 
     // A label that the node seems to lack may be one that could not be read.
-    let computed = outlook.blueprint.boot().map_or(&[][..], |boot| &boot.computed_labels);
+
     let is_doubtful = |cause: &Cause| match cause {
         Cause::Label(mismatch) => {
-            mismatch.found.is_empty() && (outlook.doubt.is_some() || computed.contains(&mismatch.requirement.key))
+            mismatch.found.is_empty()
+                && (outlook.doubt.is_some()
+                    || group.nodes.is_empty() && outlook.may_gain_label(&mismatch.requirement.key))
         }
         _ => false,
     };
@@ -180,7 +182,7 @@ fn of_asg(cluster: &Cluster, filter: &Filter, group: &Group, asg: &AutoScalingGr
         offer.doubt(|| doubt.clone());
     } else if offer.scale_up.real == Fit::Unknown {
         offer.doubt(|| {
-            chance(format!("the next node of {name} works out a label that the pod selects only when it boots"))
+            chance(format!("the next node of {name} gets a label that the pod selects, if at all, only once it boots"))
         });
     } else if real.fit == Fit::Sometimes {
         offer.doubt(|| {

@@ -129,8 +129,7 @@ fn labels_and_taints(group: &Group, live: &[&Node], launch: Option<&Launch>) -> 
         sketch.labels(&managed.labels, source(FactSource::NodeGroup));
         sketch.taints(&managed.taints, source(FactSource::NodeGroup));
     }
-    // CNI and CSI add-ons lift their own boot-time taints.
-    sketch.node.taints.retain(|taint| !is_transient(taint) && !taint.key.ends_with("/agent-not-ready"));
+    sketch.node.taints.retain(|taint| !is_lifted_after_boot(taint));
     sketch
 }
 

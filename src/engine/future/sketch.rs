@@ -52,10 +52,7 @@ impl Sketch {
     /// The zone's labels, and those that follow from it.
     pub fn zone(&mut self, zone: &Str, zone_id: Option<Str>, source: FactSource) {
         self.label(ZONE_LABEL, zone.clone(), source);
-        // `us-west-2-lax-1a` is in `us-west-2`: the region ends with the first run of digits.
-        let digits = zone.find(|c: char| c.is_ascii_digit()).unwrap_or(zone.len());
-        let end = zone[digits..].find(|c: char| !c.is_ascii_digit()).map_or(zone.len(), |length| digits + length);
-        self.label(REGION_LABEL, &zone[..end], source);
+        self.label(REGION_LABEL, region_of(zone), source);
         match zone_id {
             Some(id) => self.label(ZONE_ID_LABEL, id, source),
             None => drop(self.node.labels.remove(ZONE_ID_LABEL)),
@@ -134,6 +131,17 @@ pub fn is_transient(taint: &Taint) -> bool {
             domain.strip_suffix(".cluster-autoscaler.kubernetes.io"),
             Some("startup-taint" | "ignore-taint" | "status-taint")
         )
+}
+
+/// Whether the node will not have it by the time that it takes pods. CNI and CSI add-ons lift their own.
+pub fn is_lifted_after_boot(taint: &Taint) -> bool {
+    is_transient(taint) || taint.key.ends_with("/agent-not-ready")
+}
+
+/// `us-west-2-lax-1a` is in `us-west-2`: the region ends with the first run of digits.
+pub fn region_of(zone: &str) -> &str {
+    let digits = zone.find(|c: char| c.is_ascii_digit()).unwrap_or(zone.len());
+    &zone[..zone[digits..].find(|c: char| !c.is_ascii_digit()).map_or(zone.len(), |length| digits + length)]
 }
 
 /// A zone's id, from a subnet or a node in it.

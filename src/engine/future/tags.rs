@@ -32,6 +32,21 @@ pub fn taint(key: &str, value: &str) -> Option<Taint> {
     is_accepted.then(|| Taint::new(key, text, Effect::from(Str::from(effect))))
 }
 
+/// Sets the discovery tags that are missing. Where any value will do, it is the one that EKS writes.
+pub fn discovery(missing: &Labels) -> impl Iterator<Item = Edit> {
+    missing.iter().map(|(key, value)| {
+        let usual = if key.ends_with("/enabled") { "true" } else { "owned" };
+        Edit::SetTag { key: key.clone(), value: if value.is_empty() { usual.into() } else { value.clone() } }
+    })
+}
+
+/// Drops an eksctl group's add-on policy, and sets the tags that it would have given a self-managed group.
+pub fn instead_of_policy(group: &DeclaredGroup) -> impl Iterator<Item = Edit> {
+    let names = ["enabled", &group.cluster].into_iter().filter(|_| group.node_group.is_none());
+    let tags: Labels = names.map(|name| (format!("k8s.io/cluster-autoscaler/{name}").into(), Str::default())).collect();
+    [Edit::DropAutoscalerPolicy].into_iter().chain(discovery(&tags).collect::<Vec<_>>())
+}
+
 pub fn read(tags: &Labels) -> Tagged {
     let mut tagged = Tagged::default();
     for (key, value) in tags {

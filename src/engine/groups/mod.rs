@@ -10,7 +10,7 @@ use super::{Cluster, future::Outlook, index::*};
 use crate::model::*;
 
 /// The first of these that a node has names its group, if the AWS inventory does not.
-const POOL_LABELS: [(&str, GroupKind); 8] = [
+pub const POOL_LABELS: [(&str, GroupKind); 8] = [
     (NODE_GROUP_LABEL, GroupKind::NodeGroup),
     (NODE_POOL_LABEL, GroupKind::NodePool),
     ("karpenter.sh/provisioner-name", GroupKind::NodePool),
@@ -150,6 +150,10 @@ impl Groups {
 
     pub fn get(&self, id: &GroupId) -> Option<&Group> {
         self.groups.binary_search_by(|group| group.id.cmp(id)).ok().map(|at| &self.groups[at])
+    }
+
+    pub fn named(&self, target: &ObjectRef) -> Option<&Group> {
+        self.groups.iter().find(|group| group.id.name == target.name && group.id.kind.as_str() == target.kind)
     }
 
     pub fn of(&self, node: NodeId) -> Option<&Group> {

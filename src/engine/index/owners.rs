@@ -16,10 +16,8 @@ pub fn top_level(pod: &Pod, objects: &Objects) -> ObjectRef {
         return named_after_hash(pod, owner).unwrap_or(top);
     }
     for _ in 0..LONGEST_CHAIN {
-        let Some(owner) = objects.workloads.get(&top).and_then(|workload| workload.meta.owner.as_ref()) else { break };
-        if !matches!(owner.kind.as_str(), "Deployment" | "Rollout" | "CronJob") {
-            break;
-        }
+        let made = objects.workloads.get(&top).filter(|workload| !workload.is_top_level());
+        let Some(owner) = made.and_then(|workload| workload.meta.owner.as_ref()) else { break };
         top = ObjectRef::new(owner.kind.clone(), namespace.clone(), owner.name.clone());
     }
     top

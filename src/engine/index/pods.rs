@@ -103,7 +103,7 @@ struct NamespaceShapes {
     by_label: FxHashMap<Str, FxHashMap<Str, Vec<ShapeId>>>,
 }
 
-/// Every list but `entries`, `by_workload` and `nominated` holds only pods that take room on a node.
+/// Every list but `entries`, `by_workload`, `waiting` and `nominated` holds only pods that take room on a node.
 #[derive(Default)]
 pub struct PodIndex {
     pub entries: Vec<PodEntry>,
@@ -116,6 +116,7 @@ pub struct PodIndex {
     pub by_claim: FxHashMap<(Str, Str), Vec<PodId>>,
     /// By namespace and required anti-affinity term.
     pub repelling: BTreeMap<(Str, PodAffinityTerm), Vec<PodId>>,
+    pub waiting: Vec<PodId>,
     pub terminating: Vec<PodId>,
     pub lowest_priority: Option<i32>,
     shapes: Vec<(Arc<Profile>, Vec<PodId>)>,
@@ -146,6 +147,7 @@ impl PodIndex {
                 index.add_resident(id, shape, &profile, node);
                 index.terminating.extend(pod.terminating.then_some(id));
             }
+            index.waiting.extend((pod.node.is_empty() && pod.is_active()).then_some(id));
             index.entries.push(PodEntry { id, pod, profile, node, workload });
         }
         for (profile, pods) in index.shapes.iter().filter(|(_, pods)| !pods.is_empty()) {

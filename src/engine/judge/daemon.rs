@@ -35,6 +35,7 @@ pub fn judge(mut cluster: Cluster, workload: &Workload, plan: &DaemonPlan, detai
     let Outcome { covered, preempted, victims, unplaced, halt } = place(&mut cluster, plan, &todo, &mut ledger);
     let (stuck, skipped) = (plan.targets.without(&covered), cluster.live.without(&plan.targets));
 
+    judged.stuck_node = unplaced.iter().next();
     let placement = &mut judged.placement;
     placement.verdict = match () {
         _ if !unplaced.is_empty() => Verdict::Blocked,

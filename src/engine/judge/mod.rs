@@ -10,6 +10,7 @@ mod summary;
 use std::sync::Arc;
 
 pub use assumptions::assumptions;
+pub use gaps::snapshot_gaps;
 
 use super::{
     Cluster,
@@ -29,6 +30,11 @@ pub struct Detail {
     pub all_nodes: bool,
 }
 
+impl Detail {
+    /// For a judgement that nobody reads.
+    pub const BRIEF: Self = Self { max_nodes: 0, all_nodes: false };
+}
+
 /// What is judged.
 #[derive(Clone)]
 pub enum Subject {
@@ -37,6 +43,7 @@ pub enum Subject {
     Pods(ObjectRef, Vec<PodId>),
 }
 
+#[derive(Clone)]
 pub struct Judged {
     pub placement: Placement,
     pub assumptions: Vec<String>,
@@ -44,6 +51,8 @@ pub struct Judged {
     pub after: Cluster,
     /// The pod that the placement's groups describe.
     pub described: Option<Arc<Moment>>,
+    /// For a DaemonSet, the first node whose pod cannot be placed.
+    pub stuck_node: Option<NodeId>,
     /// Whether pods would have to be created, rather than only placed.
     creates_pods: bool,
 }
@@ -145,7 +154,14 @@ fn reported_refusal(cluster: &Cluster, workload: &Workload) -> Option<Cause> {
 impl Judged {
     fn new(cluster: &Cluster, workload: ObjectRef) -> Self {
         let placement = Placement::new(cluster.info().clone(), workload, cluster.existing().len());
-        Self { placement, assumptions: Vec::new(), after: cluster.clone(), described: None, creates_pods: false }
+        Self {
+            placement,
+            assumptions: Vec::new(),
+            after: cluster.clone(),
+            described: None,
+            stuck_node: None,
+            creates_pods: false,
+        }
     }
 }
 

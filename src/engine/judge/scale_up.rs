@@ -24,7 +24,8 @@ pub fn add(moment: &Moment, groups: &mut Vec<GroupVerdict>, remaining: usize, de
                 |old: &&Blocker| old.node_count == verdict.node_count && !matches!(old.cause, Cause::Resource(_));
             verdict.blockers.iter().filter(covers_all).any(|old| old.cause.is_like(&new.cause))
         };
-        let new: Vec<Blocker> = offer.blockers.into_iter().filter(|blocker| !is_told(blocker)).collect();
+        let new: Vec<Blocker> = offer.blockers.iter().filter(|blocker| !is_told(blocker)).cloned().collect();
+        verdict.new_node_blockers = offer.blockers;
         verdict.distance =
             if verdict.blockers.is_empty() { offer.distance } else { verdict.distance.min(offer.distance) };
         verdict.blockers.extend(new);

@@ -70,7 +70,6 @@ pub(in crate::input) fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
         phase: status.phase,
         ready: conditions.when_true("Ready").is_some(),
         terminating: metadata.deletion_timestamp.is_some(),
-        preempted: conditions.when_true("DisruptionTarget").is_some_and(|it| it.reason == "PreemptionByScheduler"),
         created: metadata.creation_timestamp.0,
         started: status.start_time.0,
         waiting: waiting.map(Box::new),

@@ -97,7 +97,7 @@ fn a_pods_state_is_read() {
         [&waiting.uid, &waiting.nominated_node, &waiting.message, &pod.owner.unwrap().name],
         ["u", "b", "full", "r"]
     );
-    assert!(pod.terminating && pod.preempted && !pod.ready);
+    assert!(pod.terminating && !pod.ready);
 }
 
 #[test]

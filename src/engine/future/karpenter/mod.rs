@@ -70,6 +70,29 @@ pub fn possible_values(cluster: &Cluster, group: &Group, key: &str) -> Vec<Str> 
     all.into_iter().collect()
 }
 
+/// Whether the pool could launch a node that meets the requirement. Where its types are not known, it might.
+pub fn could_meet(cluster: &Cluster, group: &Group, requirement: &Requirement) -> bool {
+    let Some(pool) = &group.pool else { return false };
+    let key = &requirement.key;
+    let is_open = requirements(pool)
+        .iter()
+        .any(|own| own.key == *key && own.operator != Operator::In && !is_type_key(pool, key) && !is_place_key(key));
+    let is_unknown = is_unmodelled(key)
+        || cluster.objects.aws.instance_types.is_empty() && (is_type_key(pool, key) || is_place_key(key));
+    is_open
+        || is_unknown
+        || requirement.accepts(None)
+        || possible_values(cluster, group, key).iter().any(|value| requirement.accepts(Some(value)))
+}
+
+/// The least that any of the pool's instance types adds to a resource's use.
+pub fn least_capacity(cluster: &Cluster, group: &Group, resource: &str) -> Quantity {
+    let catalogue =
+        group.pool.as_ref().map(|pool| group.outlook.catalogue.get_or_init(|| catalogue::new(cluster, pool)));
+    let types = catalogue.iter().flat_map(|catalogue| &catalogue.types);
+    types.map(|model| model.sketch.node.capacity.get(resource).copied().unwrap_or_default()).min().unwrap_or_default()
+}
+
 pub(super) fn offer(cluster: &Cluster, filter: &Filter, group: &Group, pool: &NodePool, remaining: usize) -> Offer {
     let catalogue = group.outlook.catalogue.get_or_init(|| catalogue::new(cluster, pool));
     let spec = filter.pod.spec();

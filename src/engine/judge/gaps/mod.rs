@@ -39,8 +39,10 @@ pub fn apply(cluster: &Cluster, subject: &Subject, mode: Mode, judged: &mut Judg
     }
     if let Some(moment) = judged.described.as_ref().filter(|_| places_pods) {
         let could_fit_there = || {
-            let detail = Detail { max_nodes: 0, all_nodes: false };
-            judge_as_collected(&without_doubtful_nodes(cluster), subject, mode, detail).placement.verdict.is_good()
+            judge_as_collected(&without_doubtful_nodes(cluster), subject, mode, Detail::BRIEF)
+                .placement
+                .verdict
+                .is_good()
         };
         search.nodes_and_pods(&moment.filter.pod, !moment.filter.open().is_empty(), could_fit_there);
         search.storage(&moment.cluster, &moment.filter.pod, mode);
@@ -62,6 +64,21 @@ pub fn apply(cluster: &Cluster, subject: &Subject, mode: Mode, judged: &mut Judg
         hopeful.for_each(|group| group.verdict = Verdict::Unknown);
     }
     placement.gaps.extend(gaps);
+}
+
+/// Everything that the snapshot lacks on evidence, whatever the question.
+pub fn snapshot_gaps(cluster: &Cluster) -> Vec<Gap> {
+    let info = cluster.info();
+    let placement = Placement { verdict: Verdict::Rejected, ..Placement::new(info.clone(), ObjectRef::default(), 0) };
+    let mut search = Search { cluster, placement: &placement, gaps: Vec::new() };
+    info.kubernetes
+        .iter()
+        .chain(&info.aws)
+        .flat_map(|half| half.coverage.keys())
+        .for_each(|kind| _ = search.not_listed(kind, NEITHER));
+    search.missing_inventory(NEITHER);
+    let doubts = cluster.groups.iter().filter_map(|group| group.outlook.doubt.clone());
+    search.gaps.into_iter().chain(doubts).chain(cluster.unreadable.iter().map(|it| it.gap(false))).collect()
 }
 
 /// The cluster with no room left on any node that holds a pod that could not be read.

@@ -10,28 +10,16 @@ impl Search<'_> {
     pub(super) fn scalers(&mut self, pod: &PodEntry, creates_pods: bool) {
         let cluster = self.cluster;
         let is_collected = |kind: &str| cluster.info().coverage(kind) == Some(&Coverage::Collected);
-        let names_node = |wanted: &Vec<(Requirement, LabelSource)>| {
-            wanted
-                .iter()
-                .any(|(it, _)| it.operator == Operator::In && (it.key == HOSTNAME_LABEL || it.key == NODE_NAME_FIELD))
-        };
-        let is_free = pod.spec().node_name.is_empty()
-            && fargate_profile(pod.shape()).is_none()
-            && !pod.spec().node_requirements().iter().all(names_node);
+        let is_free =
+            pod.spec().node_name.is_empty() && fargate_profile(pod.shape()).is_none() && !pod.spec().pins_node();
         let new_node = Could { hinder: false, help: is_free && self.placement.blockers.is_empty() };
         if self.placement.verdict == Verdict::Blocked && new_node.help {
-            let signs = Signs::of(cluster);
-            let has_inventory = is_collected("AutoScalingGroup")
-                || is_collected("NodeGroup") && cluster.info().coverage("AutoScalingGroup").is_none();
-            if signs.autoscaler && !has_inventory {
-                self.missing("AutoScalingGroup", "what the cluster's autoscaler can add", new_node);
-            }
-            if signs.karpenter && !is_collected("NodePool") {
-                self.missing("NodePool", "what Karpenter can add", new_node);
-            }
-            ["AutoScalingGroup", "NodePool"].into_iter().for_each(|kind| self.unreadable(kind, |_| true, new_node));
+            self.missing_inventory(new_node);
+            ["AutoScalingGroup", "NodePool", "NodeGroup", "FargateProfile", "ClusterConfig"]
+                .into_iter()
+                .for_each(|kind| self.unreadable(kind, |_| true, new_node));
             if self.is_blocked_by(|cause| *cause == Cause::Gate(Gate::NoAutoscaler))
-                && (signs.autoscaler || self.not_listed("Deployment", new_node))
+                && (Signs::of(cluster).autoscaler || self.not_listed("Deployment", new_node))
             {
                 self.missing("Deployment", "which groups an autoscaler manages", new_node);
             }
@@ -55,6 +43,21 @@ impl Search<'_> {
             } else {
                 self.not_listed("FargateProfile", new_node);
             }
+        }
+    }
+
+    /// Notes what adds nodes and is visible without its inventory.
+    pub(super) fn missing_inventory(&mut self, could: Could) {
+        let cluster = self.cluster;
+        let is_collected = |kind: &str| cluster.info().coverage(kind) == Some(&Coverage::Collected);
+        let signs = Signs::of(cluster);
+        let has_inventory = is_collected("AutoScalingGroup")
+            || is_collected("NodeGroup") && cluster.info().coverage("AutoScalingGroup").is_none();
+        if signs.autoscaler && !has_inventory {
+            self.missing("AutoScalingGroup", "what the cluster's autoscaler can add", could);
+        }
+        if signs.karpenter && !is_collected("NodePool") {
+            self.missing("NodePool", "what Karpenter can add", could);
         }
     }
 

@@ -1,0 +1,22 @@
+//! `asg-not-discovered`
+
+use super::{Draft, Inspection};
+use crate::{engine::future::tags, model::*};
+
+pub(super) fn not_discovered(it: &Inspection) -> Option<Draft> {
+    let asg = it.autoscaled()?;
+    let (gate, missing) = it.group.outlook.gates.iter().find_map(|gate| match gate {
+        Gate::NotDiscovered { missing_tags } => Some((gate, missing_tags)),
+        _ => None,
+    })?;
+    // A fixed size, a tag that is there with another value, or a hand-picked list of groups is somebody's choice.
+    let is_deliberate =
+        asg.min_size == asg.max_size || missing.is_empty() || missing.keys().any(|key| asg.tags.contains_key(key));
+    let message =
+        format!("{} has {} of at most {} nodes and will never grow: {gate}.", it.name(), asg.desired, asg.max_size);
+    Some(Draft {
+        edits: tags::discovery(missing).collect(),
+        advice: Some(format!("Add --nodes={}:{}:{} to the autoscaler's flags.", asg.min_size, asg.max_size, asg.name)),
+        ..Draft::new("asg-not-discovered", if is_deliberate { Severity::Note } else { Severity::Warning }, message)
+    })
+}

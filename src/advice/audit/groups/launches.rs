@@ -1,0 +1,41 @@
+//! `group-launch-failing` and `instance-never-joined`
+
+use super::{Draft, Inspection};
+use crate::{
+    advice::fix::advice_for_gate,
+    model::{words::*, *},
+};
+
+pub(super) fn failing(it: &Inspection) -> Option<Draft> {
+    let all = it.group.outlook.gates.iter();
+    let gates: Vec<&Gate> = all
+        .filter(|gate| matches!(gate, Gate::LaunchFailing { .. } | Gate::Backoff { .. } | Gate::LaunchSuspended))
+        .collect();
+    let is_suspended = gates == [&Gate::LaunchSuspended];
+    Some(Draft {
+        edits: is_suspended.then_some(Edit::ResumeLaunch).into_iter().collect(),
+        advice: advice_for_gate(gates.last()?, it.name()),
+        ..Draft::new(
+            "group-launch-failing",
+            if is_suspended { Severity::Warning } else { Severity::Error },
+            format!("{} cannot add a node: {}.", it.name(), join(&gates, "; ")),
+        )
+    })
+}
+
+pub(super) fn never_joined(it: &Inspection) -> Option<Draft> {
+    let outlook = &it.group.outlook;
+    let instances = Some(outlook.never_joined.clone()).filter(|instances| !instances.is_empty())?;
+    // If a later instance has joined, the group works, and these are only paid for.
+    let goes_on = outlook.gates.iter().any(|gate| matches!(gate, Gate::NeverJoined { .. }));
+    let message = format!(
+        "{} has {} that started over 15 minutes ago and never became a node: {}.",
+        it.name(),
+        count(instances.len(), "instance"),
+        list(&instances)
+    );
+    Some(Draft {
+        advice: advice_for_gate(&Gate::NeverJoined { instances }, it.name()),
+        ..Draft::new("instance-never-joined", if goes_on { Severity::Error } else { Severity::Warning }, message)
+    })
+}

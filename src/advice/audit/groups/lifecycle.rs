@@ -1,0 +1,98 @@
+//! `lifecycle-label-missing` and `lifecycle-label-wrong`: whether a pod can tell spot from on-demand, by EC2's word.
+
+use super::{Draft, Inspection};
+use crate::{
+    advice::fix::labels::{is_spot, says_spot},
+    engine::future::Market,
+    model::{words::*, *},
+};
+
+/// What eksctl sets, and a key that a kubelet may give itself.
+const OWN_KEY: &str = "node-lifecycle";
+
+fn word(spot: bool) -> &'static str {
+    if spot { "spot" } else { "on-demand" }
+}
+
+/// The group's nodes, or its next one if it has none, each with whether it is really spot.
+fn nodes<'a>(it: &'a Inspection) -> Vec<(&'a Node, Option<bool>)> {
+    let outlook = &it.group.outlook;
+    let truth = |node: &Node| Some(it.cluster.objects.aws.instances.get(node.instance_id()?)?.lifecycle == "spot");
+    let live = it.group.nodes.iter().map(|node| &**it.cluster.nodes.get(node)).map(|node| (node, truth(node)));
+    let next = outlook.real.iter().take(1).filter(|_| it.group.nodes.is_empty() && outlook.doubt.is_none());
+    live.chain(next.map(|template| (&*template.node, is_spot(it.cluster, it.group)))).collect()
+}
+
+fn claims(node: &Node) -> impl Iterator<Item = (&Str, &Str, bool)> {
+    node.labels.iter().filter_map(|(key, value)| Some((key, value, says_spot(key, value)?)))
+}
+
+fn at_boot() -> Option<String> {
+    Some(format!(
+        "Set {OWN_KEY} at boot from the instance metadata's instance-life-cycle, since no fixed value is true of every node."
+    ))
+}
+
+pub(super) fn missing(it: &Inspection) -> Option<Draft> {
+    let mut silent = nodes(it);
+    silent.retain(|(node, _)| claims(node).next().is_none());
+    let has_spot =
+        silent.iter().any(|(_, spot)| *spot == Some(true)) || it.group.outlook.blueprint.market != Market::OnDemand;
+    let spot_elsewhere = it.cluster.objects.aws.instances.values().any(|instance| instance.lifecycle == "spot");
+    if silent.is_empty() || !has_spot && !(spot_elsewhere && silent.iter().any(|(_, spot)| spot.is_some())) {
+        return None;
+    }
+    let consequence = if has_spot {
+        "It has spot nodes, and a pod cannot ask for them or avoid them"
+    } else {
+        "They are on-demand, and a pod cannot ask for that"
+    };
+    Some(Draft {
+        edits: is_spot(it.cluster, it.group)
+            .map(|spot| Edit::SetLabel { key: OWN_KEY.into(), value: word(spot).into() })
+            .into_iter()
+            .collect(),
+        advice: at_boot(),
+        ..Draft::new(
+            "lifecycle-label-missing",
+            if has_spot { Severity::Warning } else { Severity::Note },
+            format!("No label on the nodes of {} tells spot from on-demand. {consequence}.", it.name()),
+        )
+    })
+}
+
+pub(super) fn wrong(it: &Inspection) -> Option<Draft> {
+    let nodes = nodes(it);
+    let lies = nodes.iter().flat_map(|(node, truth)| {
+        claims(node).filter(move |(.., says)| *truth == Some(!says)).map(move |claim| (node, claim))
+    });
+    let lies: Vec<_> = lies.collect();
+    let (_, (key, value, says)) = *lies.first()?;
+    let which =
+        if it.group.nodes.is_empty() { "its next node".into() } else { list(lies.iter().map(|(node, _)| &node.name)) };
+    let message = format!(
+        "In {}, the label {key}={value} says {}, but for EC2 {which} is {}.",
+        it.name(),
+        word(says),
+        word(!says)
+    );
+    let right = |spot: bool, key: &Str| {
+        LIFECYCLE_LABELS
+            .iter()
+            .find(|(known, ..)| known == key)
+            .map_or(word(spot), |(_, yes, no)| if spot { yes } else { no })
+    };
+    let mut edits: Vec<Edit> = is_spot(it.cluster, it.group)
+        .iter()
+        .flat_map(|spot| {
+            lies.iter().map(|(_, (key, ..))| Edit::SetLabel { key: (*key).clone(), value: right(*spot, key).into() })
+        })
+        .collect();
+    edits.dedup();
+    // A pod that asks for on-demand and gets spot is the one that is harmed.
+    Some(Draft {
+        edits,
+        advice: at_boot(),
+        ..Draft::new("lifecycle-label-wrong", if says { Severity::Warning } else { Severity::Error }, message)
+    })
+}

@@ -1,0 +1,115 @@
+//! `asg-label-tag-missing`, `asg-taint-tag-missing` and `asg-resource-tag-missing`: what the real node has and the
+//! autoscaler's picture lacks. The picture is used only at zero, so a group that always has a node needs no tags.
+
+use std::collections::BTreeSet;
+
+use super::{Draft, Inspection, wrong_tags};
+use crate::{
+    advice::fix::labels::{is_reserved, true_of_all},
+    engine::future::{Template, tags},
+    model::{words::*, *},
+};
+
+/// The real node and the autoscaler's synthetic one, if the group can be without a node to copy.
+fn views<'a>(it: &'a Inspection) -> Option<(&'a Template, &'a Template)> {
+    let (asg, outlook) = (it.autoscaled()?, &it.group.outlook);
+    let is_read_from_eks = it.group.id.kind == GroupKind::NodeGroup && it.group.node_group.is_none();
+    let matters = asg.min_size == 0 && asg.max_size > 0
+        || it.group.nodes.is_empty() && it.group.exists && asg.max_size > 0
+        || it.blocks_a_pod;
+    Some((&**outlook.real.first()?, outlook.synthetic.as_deref()?)).filter(|_| matters && !is_read_from_eks)
+}
+
+fn when(it: &Inspection) -> &'static str {
+    if it.group.nodes.is_empty() {
+        "While it is at zero"
+    } else {
+        "Once it is at zero and the autoscaler has restarted"
+    }
+}
+
+pub(super) fn labels(it: &Inspection) -> Option<Draft> {
+    let (real, believed) = views(it)?;
+    let declared = it.group.outlook.blueprint.boot().map(|boot| &boot.labels);
+    let is_wanted = |key: &Str| {
+        it.needs.keys.contains(key)
+            || !it.blocks_a_pod && !is_reserved(key) && declared.is_some_and(|labels| labels.contains_key(key))
+    };
+    let unknown = real.node.labels.keys().filter(|key| {
+        !believed.node.labels.contains_key(*key) && is_wanted(key) && !wrong_tags::is_attempted(it, "label", key)
+    });
+    let missing: Vec<(&Str, Str)> =
+        unknown.filter_map(|key| Some((key, true_of_all(it.cluster, it.group, key)?))).collect();
+    let is_urgent = it.group.nodes.is_empty() || missing.iter().any(|(key, _)| it.needs.keys.contains(*key));
+    let named = list(missing.iter().map(|(key, value)| format!("{key}={value}")));
+    let message = format!(
+        "The nodes of {} have {named}, and no tag tells the autoscaler. {}, a pod that selects this gets no node.",
+        it.name(),
+        when(it)
+    );
+    (!missing.is_empty()).then(|| Draft {
+        edits: missing.into_iter().map(|(key, value)| Edit::SetTag { key: tags::key("label", key), value }).collect(),
+        ..Draft::new("asg-label-tag-missing", if is_urgent { Severity::Warning } else { Severity::Note }, message)
+    })
+}
+
+pub(super) fn taints(it: &Inspection) -> Option<Draft> {
+    let (real, believed) = views(it)?;
+    let is_unknown = |taint: &&Taint| {
+        believed.node.taints.iter().all(|own| own.key != taint.key)
+            && !wrong_tags::is_attempted(it, "taint", &taint.key)
+    };
+    let mut missing: Vec<&Taint> = real
+        .node
+        .taints
+        .iter()
+        .filter(|taint| taint.repels() && !it.group.outlook.ignored_taints.contains(&taint.key))
+        .filter(is_unknown)
+        .collect();
+    missing.dedup_by_key(|taint| &taint.key);
+    let message = format!(
+        "The nodes of {} have the taint {}, and no tag tells the autoscaler. {}, it starts nodes for pods that cannot use them.",
+        it.name(),
+        list(&missing),
+        when(it)
+    );
+    (!missing.is_empty()).then(|| Draft {
+        edits: missing
+            .iter()
+            .map(|taint| Edit::SetTag { key: tags::key("taint", &taint.key), value: tags::taint_value(taint) })
+            .collect(),
+        ..Draft::new("asg-taint-tag-missing", Severity::Warning, message)
+    })
+}
+
+pub(super) fn resources(it: &Inspection) -> Option<Draft> {
+    let (real, believed) = views(it)?;
+    let could_land = |spec: &PodSpec| {
+        spec.selects_labels(&real.node.labels)
+            && real.node.taints.iter().all(|taint| !taint.repels() || taint.is_tolerated_by(&spec.tolerations))
+    };
+    let specs = it.needs.shapes.iter().map(|shape| &*shape.spec).filter(|spec| could_land(spec));
+    let requested: BTreeSet<Str> = specs
+        .flat_map(|spec| spec.requests().into_iter().chain(spec.limits()))
+        .filter(|(_, it)| !it.is_zero())
+        .map(|(name, _)| name)
+        .collect();
+    let unknown = requested.iter().filter(|name| {
+        !believed.node.allocatable.contains_key(*name) && !wrong_tags::is_attempted(it, "resources", name)
+    });
+    let missing: Vec<(&Str, Quantity)> =
+        unknown.filter_map(|name| Some((name, it.group.outlook.least_allocatable(name)?))).collect();
+    let message = format!(
+        "The nodes of {} have {}, which pods request, and no tag tells the autoscaler. {}, those pods get no node.",
+        it.name(),
+        list(missing.iter().map(|(name, _)| name)),
+        when(it)
+    );
+    (!missing.is_empty()).then(|| Draft {
+        edits: missing
+            .iter()
+            .map(|(name, least)| Edit::SetTag { key: tags::key("resources", name), value: least.to_string().into() })
+            .collect(),
+        ..Draft::new("asg-resource-tag-missing", Severity::Warning, message)
+    })
+}

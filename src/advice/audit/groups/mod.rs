@@ -1,0 +1,141 @@
+//! Checks of one group. Each proposes changes, which become its fix only if the check passes with them applied.
+
+mod discovery;
+mod eksctl;
+mod launches;
+mod lifecycle;
+mod missing_tags;
+mod size;
+mod subnets;
+mod wrong_tags;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use crate::{
+    advice::fix,
+    engine::{Cluster, groups::Group},
+    model::*,
+};
+
+const CHECKS: [fn(&Inspection) -> Option<Draft>; 14] = [
+    discovery::not_discovered,
+    missing_tags::labels,
+    missing_tags::taints,
+    missing_tags::resources,
+    wrong_tags::malformed,
+    wrong_tags::contradicting,
+    size::at_max,
+    size::pool_at_limit,
+    launches::failing,
+    launches::never_joined,
+    subnets::exhausted,
+    eksctl::iam_conflict,
+    lifecycle::missing,
+    lifecycle::wrong,
+];
+
+/// The pods for which tags matter.
+pub struct Needs {
+    shapes: Vec<Arc<PodShape>>,
+    /// The label keys that they select or spread by.
+    keys: BTreeSet<Str>,
+}
+
+struct Inspection<'a> {
+    cluster: &'a Cluster,
+    group: &'a Group,
+    needs: &'a Needs,
+    /// A pod is known to be held up by the group, so what looks deliberate or harmless is reported too.
+    blocks_a_pod: bool,
+}
+
+struct Draft {
+    code: &'static str,
+    severity: Severity,
+    message: String,
+    edits: Vec<Edit>,
+    /// For where there are no edits, or they do not help.
+    advice: Option<String>,
+}
+
+impl Draft {
+    fn new(code: &'static str, severity: Severity, message: String) -> Self {
+        Self { code, severity, message, edits: Vec::new(), advice: None }
+    }
+}
+
+impl Needs {
+    /// DaemonSets are left out, since no node is added for them.
+    pub fn of_cluster(cluster: &Cluster) -> Self {
+        let stored = cluster
+            .objects
+            .workloads
+            .values()
+            .filter(|it| it.is_top_level())
+            .map(|it| (it.controller.kind(), it.template.clone()));
+        let others = cluster.pod_owners().filter(|id| !cluster.objects.workloads.contains_key(id));
+        let live = others.filter_map(|id| {
+            Some((id.kind.as_str(), cluster.pods_of(id).find(|it| it.pod.is_active())?.pod.shape.clone()))
+        });
+        Self::of(
+            stored
+                .map(|(kind, shape)| (kind == "DaemonSet", shape))
+                .chain(live.map(|(kind, shape)| (kind == "DaemonSet", shape)))
+                .filter(|(is_daemon, _)| !is_daemon)
+                .map(|(_, shape)| shape)
+                .collect(),
+        )
+    }
+
+    pub fn of_pod(shape: Arc<PodShape>) -> Self {
+        Self::of(vec![shape])
+    }
+
+    fn of(shapes: Vec<Arc<PodShape>>) -> Self {
+        let mut keys = BTreeSet::new();
+        for spec in shapes.iter().map(|shape| &shape.spec) {
+            let wanted = spec.node_requirements().into_iter().flatten().filter(|(it, _)| !it.accepts(None));
+            keys.extend(
+                wanted.map(|(it, _)| it.key).chain(spec.strict_spreads().map(|(_, it)| it.topology_key.clone())),
+            );
+        }
+        Self { shapes, keys }
+    }
+}
+
+pub fn findings(cluster: &Cluster, group: &Group, needs: &Needs) -> Vec<Finding> {
+    inspect(&Inspection { cluster, group, needs, blocks_a_pod: false })
+}
+
+/// For a group that is known to hold up the pod in `needs`.
+pub fn blocking(cluster: &Cluster, group: &Group, needs: &Needs) -> Vec<Finding> {
+    inspect(&Inspection { cluster, group, needs, blocks_a_pod: true })
+}
+
+fn inspect(inspection: &Inspection) -> Vec<Finding> {
+    let subject = inspection.group.reference();
+    let finish = |check: &fn(&Inspection) -> Option<Draft>| {
+        let Draft { code, severity, message, edits, advice } = check(inspection)?;
+        let changes = edits.into_iter().map(|edit| Change::new(&subject, edit)).collect();
+        let is_gone = |cluster: &Cluster| {
+            cluster
+                .groups
+                .get(&inspection.group.id)
+                .is_some_and(|group| check(&Inspection { cluster, group, ..*inspection }).is_none())
+        };
+        let fix = fix::try_on_groups(inspection.cluster, changes, is_gone).or(advice.map(Fix::advice));
+        Some(Finding { fixes: fix.into_iter().collect(), ..Finding::new(code, severity, subject.clone(), message) })
+    };
+    CHECKS.iter().filter_map(finish).collect()
+}
+
+impl Inspection<'_> {
+    fn name(&self) -> &str {
+        &self.group.id.name
+    }
+
+    /// The ASG, if there is an autoscaler whose view of it matters.
+    fn autoscaled(&self) -> Option<&AutoScalingGroup> {
+        self.group.asg.as_deref().filter(|_| !self.group.outlook.gates.contains(&Gate::NoAutoscaler))
+    }
+}

@@ -1,0 +1,68 @@
+//! `group-at-max-size` and `nodepool-at-limit`
+
+use super::{Draft, Inspection};
+use crate::{
+    advice::fix::advice_for_gate,
+    engine::future::{self, karpenter},
+    model::*,
+};
+
+pub(super) fn at_max(it: &Inspection) -> Option<Draft> {
+    let asg = it.autoscaled()?;
+    let (max, by_flag) = future::max_size(&it.cluster.objects.scalers, asg);
+    let is_fixed = asg.min_size == asg.max_size;
+    if !it.blocks_a_pod && (asg.desired < max || is_fixed || !it.group.exists) {
+        return None;
+    }
+    let message = format!(
+        "{} has {} of at most {max} nodes, so the autoscaler cannot add {}.",
+        it.name(),
+        asg.desired,
+        if asg.desired < max { "enough" } else { "one" }
+    );
+    let gate = Gate::AtMaxSize { max, by_flag };
+    Some(Draft {
+        edits: (!by_flag && !it.blocks_a_pod)
+            .then(|| Edit::SetMaxSize(asg.desired.saturating_add((asg.desired / 4).max(1))))
+            .into_iter()
+            .collect(),
+        advice: advice_for_gate(&gate, it.name()),
+        ..Draft::new("group-at-max-size", Severity::Warning, message)
+    })
+}
+
+pub(super) fn pool_at_limit(it: &Inspection) -> Option<Draft> {
+    let pool = it.group.pool.as_ref().filter(|pool| !pool.is_static)?;
+    let used = |resource: &Str| pool.used.get(resource).copied().unwrap_or_default();
+    let passed: Vec<(&Str, Quantity, Quantity)> = (pool.limits.iter())
+        .map(|(resource, limit)| {
+            (resource, *limit, used(resource) + karpenter::least_capacity(it.cluster, it.group, resource))
+        })
+        // With no instance types to go by, the next node is only known to add something.
+        .filter(|(resource, limit, next)| {
+            next > limit || used(resource) >= *limit && matches!(resource.as_str(), CPU | MEMORY | "nodes")
+        })
+        .collect();
+    let all = pool
+        .limits
+        .iter()
+        .map(|(resource, limit)| (resource, *limit))
+        .filter(|(resource, _)| passed.is_empty() || passed.iter().any(|(own, ..)| own == resource));
+    let figures = words::list(all.map(|(resource, limit)| format!("{} of {limit} {resource}", used(resource))));
+    let message = format!(
+        "The NodePool {} uses {figures}, which leaves no room for {}.",
+        it.name(),
+        if passed.is_empty() { "the node that is needed" } else { "another node" }
+    );
+    // A limit of zero is how a pool is switched off.
+    let severity = if passed.iter().any(|(_, limit, _)| limit.is_zero()) { Severity::Note } else { Severity::Warning };
+    let raise = |(resource, _, next): &(&Str, Quantity, Quantity)| Edit::SetPoolLimit {
+        resource: (*resource).clone(),
+        quantity: *next + (*next - used(resource)),
+    };
+    (!passed.is_empty() || it.blocks_a_pod && !pool.limits.is_empty()).then(|| Draft {
+        edits: passed.iter().filter(|_| !it.blocks_a_pod).map(raise).collect(),
+        advice: Some(format!("Raise spec.limits in the NodePool {}.", it.name())),
+        ..Draft::new("nodepool-at-limit", severity, message)
+    })
+}

@@ -1,0 +1,128 @@
+//! `asg-tag-malformed` and `asg-tag-contradicts-nodes`: node-template tags that the autoscaler ignores, and those
+//! that it believes and should not.
+
+use super::{Draft, Inspection};
+use crate::{
+    advice::fix::labels::true_of_all,
+    engine::future::{self, tags},
+    model::{words::*, *},
+};
+
+const FAMILIES: [&str; 4] = ["label", "taint", "resources", "autoscaling-options"];
+/// A resource tag may state the nominal figure, which is up to this many percent of the allocatable one.
+const NOMINAL_SHARE: i128 = 150;
+
+/// The family that a tag was meant to be of, and its name, even if it is misspelt.
+fn meant(key: &str) -> Option<(&'static str, &str)> {
+    let (family, name) = key.split_once("node-template/")?.1.split_once('/')?;
+    Some((*similar(family, FAMILIES).first()?, name))
+}
+
+/// Whether some tag, good or bad, is meant for this. A bad one is reported as that, and not as missing too.
+pub(super) fn is_attempted(it: &Inspection, family: &str, name: &str) -> bool {
+    it.group.asg.iter().flat_map(|asg| asg.tags.keys()).any(|key| meant(key) == Some((family, name)))
+}
+
+/// The value that is true of every node, if they have the thing at all.
+fn truth(it: &Inspection, family: &str, name: &str) -> Option<Str> {
+    match family {
+        "label" => true_of_all(it.cluster, it.group, name),
+        "taint" => {
+            it.group.outlook.real.first()?.node.taints.iter().find(|taint| taint.key == name).map(tags::taint_value)
+        }
+        "resources" => it.group.outlook.least_allocatable(name).map(|least| least.to_string().into()),
+        _ => None,
+    }
+}
+
+fn fault(key: &str, value: &str) -> Option<String> {
+    let (family, name) = meant(key)?;
+    Some(match family {
+        _ if tags::split(key) != Some((family, name)) => {
+            format!("is ignored, since the key must be {}", tags::key(family, name))
+        }
+        "taint" => match tags::taint(name, value) {
+            Some(taint) if !matches!(taint.effect, Effect::Other(_)) && is_label_value(&taint.value) => return None,
+            Some(taint) if taint.repels() => {
+                format!("gives the taint the value {:?}, which no toleration matches", taint.value)
+            }
+            _ => "blocks nothing, since the value must be value:Effect, such as true:NoSchedule".into(),
+        },
+        "resources" if value.parse::<Quantity>().is_err() => {
+            "is ignored, since the value is not a quantity such as 100Gi".into()
+        }
+        "label" if !is_label_value(value) => "is not a valid label value, so no selector matches it".into(),
+        _ => return None,
+    })
+}
+
+fn draft(it: &Inspection, code: &'static str, faults: Vec<(&Str, &Str, String)>) -> Option<Draft> {
+    let mut edits = Vec::new();
+    for (key, ..) in &faults {
+        let (family, name) = meant(key)?;
+        let corrected = truth(it, family, name).map(|value| (tags::key(family, name), value));
+        edits.extend(
+            corrected.as_ref().is_none_or(|(right, _)| right != *key).then(|| Edit::DeleteTag { key: (*key).clone() }),
+        );
+        edits.extend(corrected.map(|(key, value)| Edit::SetTag { key, value }));
+    }
+    let message =
+        join(faults.iter().map(|(key, value, fault)| format!("On {}, the tag {key}={value} {fault}.", it.name())), " ");
+    let can_be_empty = it.group.asg.as_ref().is_some_and(|asg| asg.min_size == 0);
+    let is_read_from_eks = it.group.node_group.is_some()
+        && code == "asg-tag-malformed"
+        && faults.iter().all(|(key, ..)| meant(key).is_some_and(|(family, _)| family != "resources"));
+    let severity = if can_be_empty && !is_read_from_eks { Severity::Warning } else { Severity::Note };
+    // Without the real node, there is no telling what the tag should say.
+    edits.retain(|_| !it.group.outlook.real.is_empty() && it.group.outlook.doubt.is_none());
+    (!faults.is_empty()).then(|| Draft {
+        edits,
+        advice: Some("Correct the tag, or delete it.".into()),
+        ..Draft::new(code, severity, message)
+    })
+}
+
+pub(super) fn malformed(it: &Inspection) -> Option<Draft> {
+    let faults = it.autoscaled()?.tags.iter().filter_map(|(key, value)| Some((key, value, fault(key, value)?)));
+    draft(it, "asg-tag-malformed", faults.collect())
+}
+
+pub(super) fn contradicting(it: &Inspection) -> Option<Draft> {
+    let outlook = &it.group.outlook;
+    let tags = it.autoscaled().filter(|_| outlook.doubt.is_none() && !outlook.real.is_empty())?.tags.iter();
+    let faults = tags
+        .filter(|(key, value)| fault(key, value).is_none())
+        .filter_map(|(key, value)| Some((key, value, contradiction(it, key, value)?)));
+    draft(it, "asg-tag-contradicts-nodes", faults.collect())
+}
+
+fn contradiction(it: &Inspection, key: &str, value: &Str) -> Option<String> {
+    let (family, name) = tags::split(key)?;
+    let (group, live) = (it.group, it.group.nodes.iter().map(|node| it.cluster.nodes.get(node)));
+    let mut nodes = live.chain(group.outlook.real.iter().map(|template| &template.node));
+    match family {
+        "label" => match nodes.find(|node| node.labels.get(name) != Some(value))?.labels.get(name) {
+            Some(other) => Some(format!("is false for nodes that have {name}={other}")),
+            None if group.nodes.is_empty() && group.outlook.may_gain_label(name) => None,
+            None => Some(
+                "names a label that its nodes lack, so the autoscaler starts nodes that the pod does not select".into(),
+            ),
+        },
+        "taint" => {
+            let taint = tags::taint(name, value).filter(|taint| {
+                taint.repels()
+                    && !future::is_lifted_after_boot(taint)
+                    && !group.outlook.ignored_taints.contains(&taint.key)
+            })?;
+            nodes
+                .all(|node| !node.taints.contains(&taint))
+                .then(|| "names a taint that its nodes lack, so the autoscaler turns away pods that could run".into())
+        }
+        "resources" => {
+            let (stated, least) = (value.parse::<Quantity>().ok()?, group.outlook.least_allocatable(name)?);
+            (i128::from(amount(name, stated)) * 100 > i128::from(amount(name, least)) * NOMINAL_SHARE)
+                .then(|| format!("is far more than the {least} that a node has"))
+        }
+        _ => None,
+    }
+}

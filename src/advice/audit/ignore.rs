@@ -1,0 +1,23 @@
+//! Findings that their subject's owner has accepted.
+
+use crate::{engine::Cluster, model::*};
+
+/// An annotation or a tag, holding codes with commas or spaces between them, or `all`.
+const KEY: &str = "podberth.io/ignore";
+
+pub fn is_ignored(cluster: &Cluster, finding: &Finding) -> bool {
+    let (objects, subject) = (&cluster.objects, &finding.subject);
+    let mut places: Vec<&Labels> = Vec::new();
+    if let Some(group) = cluster.groups.named(subject) {
+        places.extend(group.asg.as_ref().map(|it| &it.tags));
+        places.extend(group.node_group.as_ref().map(|it| &it.tags));
+        places.extend(group.pool.as_ref().map(|it| &it.meta.annotations));
+    }
+    places.extend(
+        objects.workloads.get(subject).into_iter().flat_map(|it| [&it.meta.annotations, &it.template.annotations]),
+    );
+    places.extend(cluster.pods_of(subject).next().map(|entry| &entry.shape().annotations));
+    places.extend(objects.namespaces.get(&subject.namespace).map(|it| &it.meta.annotations));
+    let mut listed = places.into_iter().filter_map(|place| place.get(KEY)).flat_map(|codes| codes.split([',', ' ']));
+    listed.any(|code| code == finding.code || code == "all" || code == "*")
+}

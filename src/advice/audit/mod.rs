@@ -1,0 +1,115 @@
+//! Audit: trouble that can be found before a pod is stuck. The same checks give a placement its findings.
+
+mod bearing;
+mod groups;
+mod ignore;
+mod workloads;
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+
+pub use bearing::attach;
+pub use workloads::is_pinned_to_fargate;
+
+use super::{check_size, explain::subject_of};
+use crate::{
+    engine::{
+        Cluster,
+        controllers::Mode,
+        judge::{self, Detail},
+    },
+    model::*,
+};
+
+/// Every code that an audit can report.
+pub const CODES: [&str; 25] = [
+    "anti-affinity-crosses-workloads",
+    "asg-label-tag-missing",
+    "asg-not-discovered",
+    "asg-resource-tag-missing",
+    "asg-tag-contradicts-nodes",
+    "asg-tag-malformed",
+    "asg-taint-tag-missing",
+    "daemonset-misses-nodes",
+    "deprecated-label",
+    "eksctl-iam-conflict",
+    "fargate-pod-unsupported",
+    "fargate-profile-newer-than-pod",
+    "group-at-max-size",
+    "group-launch-failing",
+    "instance-never-joined",
+    "lifecycle-label-missing",
+    "lifecycle-label-wrong",
+    "nodepool-at-limit",
+    "per-node-pod-on-fargate",
+    "rollout-deadlock",
+    "selector-matches-nothing",
+    "subnet-exhausted",
+    "volume-zone-unreachable",
+    "workload-cannot-reschedule",
+    "workload-unschedulable",
+];
+
+/// Which findings to report. An empty list lets all through.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub codes: Vec<String>,
+    pub least_severity: Option<Severity>,
+    /// Findings about groups have no namespace, and are left out by any.
+    pub namespaces: Vec<String>,
+}
+
+pub fn audit(cluster: &Cluster, scope: &Scope) -> Audit {
+    let needs = groups::Needs::of_cluster(cluster);
+    let mut found: Vec<Finding> =
+        cluster.groups.iter().flat_map(|group| groups::findings(cluster, group, &needs)).collect();
+    let mut gaps = judge::snapshot_gaps(cluster);
+    for (id, alike) in subjects(cluster) {
+        let Some(subject) = subject_of(cluster, &id) else { continue };
+        if matches!(&subject, judge::Subject::Workload(workload) if check_size(cluster, workload, Mode::Current).is_err())
+        {
+            gaps.push(Gap {
+                reason: GapReason::NotModelled,
+                message: format!("{id} has too many replicas to be judged"),
+                subject: id,
+                decisive: false,
+            });
+            continue;
+        }
+        let judged = judge::judge(cluster, &subject, Mode::Current, Detail::BRIEF);
+        let restart = judge::judge(cluster, &subject, Mode::Restart, Detail::BRIEF);
+        let case = workloads::Case::new(cluster, &subject, Mode::Current, None, &judged, Some(&restart));
+        found.extend(workloads::unschedulable(&case, alike));
+        found.extend(bearing::findings(&case, true));
+    }
+
+    // One finding for each identity, at its worst.
+    found.sort_by_key(|finding| (finding.identity(), Reverse(finding.severity), finding.fixes.is_empty()));
+    found.dedup_by_key(|finding| finding.identity());
+    found.retain(|finding| scope.includes(finding));
+    let ignored = found.extract_if(.., |finding| ignore::is_ignored(cluster, finding)).count();
+    found.sort_by_key(|finding| Reverse(finding.severity));
+    Audit { snapshot: cluster.info().clone(), findings: found, ignored, gaps, assumptions: judge::assumptions(cluster) }
+}
+
+impl Scope {
+    fn includes(&self, finding: &Finding) -> bool {
+        (self.codes.is_empty() || self.codes.iter().any(|code| code == finding.code))
+            && (self.namespaces.is_empty() || self.namespaces.iter().any(|name| *name == finding.subject.namespace))
+            && self.least_severity.is_none_or(|least| finding.severity >= least)
+    }
+}
+
+/// Each top-level workload, with how many it stands for: bare pods that are alike are judged as one.
+fn subjects(cluster: &Cluster) -> BTreeMap<ObjectRef, usize> {
+    let stored =
+        cluster.objects.workloads.values().filter(|workload| workload.is_top_level() && !workload.meta.deleting);
+    let mut all: BTreeMap<ObjectRef, usize> = stored.map(|workload| (workload.id(), 1)).collect();
+    let mut first_by_shape: BTreeMap<(*const PodShape, bool), &ObjectRef> = BTreeMap::new();
+    for id in cluster.pod_owners().filter(|id| !cluster.objects.workloads.contains_key(id)) {
+        let Some(entry) = cluster.pods_of(id).find(|entry| entry.pod.is_active()) else { continue };
+        let shape = (Arc::as_ptr(&entry.pod.shape), entry.pod.node.is_empty());
+        let first = if id.kind == "Pod" { *first_by_shape.entry(shape).or_insert(id) } else { id };
+        *all.entry(first.clone()).or_default() += 1;
+    }
+    all
+}

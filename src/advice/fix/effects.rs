@@ -1,0 +1,94 @@
+//! What else a fix does: the groups that it opens, and the other workloads that it frees or strands.
+
+use std::collections::BTreeSet;
+
+use super::{Problem, trial::Attempt};
+use crate::{
+    advice::explain::subject_of,
+    engine::{
+        Cluster,
+        controllers::Mode,
+        index::NodeSet,
+        judge::{self, Detail, Judged},
+    },
+    model::*,
+};
+
+/// Each is judged twice, so a fix looks at no more other workloads than this, of each sort.
+const MOST_OTHERS: usize = 100;
+
+pub fn of(problem: &Problem, before: &Judged, changes: &[Change], attempt: &Attempt) -> Trial {
+    let after = &attempt.judged.placement;
+    let was_open =
+        |id: &GroupId| before.placement.groups.iter().any(|group| group.id == *id && group.verdict.is_good());
+    let opens = after
+        .groups
+        .iter()
+        .filter(|group| group.verdict.is_good() && !was_open(&group.id))
+        .map(|group| group.id.clone())
+        .collect();
+    let mut trial = Trial {
+        verdict: Some(after.verdict),
+        opens,
+        ..on_others(problem.cluster, &attempt.world, changes, &problem.id)
+    };
+    // Once the pods run, their anti-affinity and ports are in other workloads' way.
+    let spec = &attempt.workload.template.spec;
+    if !spec.affinity.pod_anti_affinity.required.is_empty() || spec.host_ports().next().is_some() {
+        let placed = &attempt.judged.after;
+        let nodes: NodeSet = placed.pods_of(&after.workload).filter_map(|entry| entry.node).collect();
+        trial.strands.extend(stranded(problem.cluster, placed, &nodes, &problem.id));
+    }
+    trial.strands.extend(after.victims.iter().map(|victim| victim.workload.clone()));
+    trial.strands.sort();
+    trial.strands.dedup();
+    trial
+}
+
+/// The effect of the changes to anything but the workload `own`.
+pub fn on_others(before: &Cluster, after: &Cluster, changes: &[Change], own: &ObjectRef) -> Trial {
+    let mut trial = Trial::default();
+    if changes.iter().all(|change| change.target == *own) {
+        return trial;
+    }
+    let waiting: BTreeSet<&ObjectRef> =
+        before.waiting_pods().map(|entry| &*entry.workload).filter(|id| *id != own).collect();
+    let frees = |id: &&ObjectRef| !is_good(before, id, Mode::Current) && is_good(after, id, Mode::Current);
+    trial.frees = waiting.into_iter().take(MOST_OTHERS).filter(frees).cloned().collect();
+
+    let can_harm = |change: &&Change| {
+        matches!(
+            change.edit,
+            Edit::SetLabel { .. }
+                | Edit::SetTag { .. }
+                | Edit::DeleteTag { .. }
+                | Edit::RemoveTaint(_)
+                | Edit::RemoveFargateSelector(_)
+        )
+    };
+    let mut nodes = NodeSet::default();
+    changes
+        .iter()
+        .filter(can_harm)
+        .filter_map(|change| before.groups.named(&change.target))
+        .for_each(|group| nodes |= &group.nodes);
+    trial.strands = stranded(before, after, &nodes, own);
+    trial
+}
+
+/// The workloads on these nodes that could start again before, and could not after.
+fn stranded(before: &Cluster, after: &Cluster, nodes: &NodeSet, own: &ObjectRef) -> Vec<ObjectRef> {
+    let residents: BTreeSet<&ObjectRef> = nodes
+        .iter()
+        .flat_map(|node| before.pods_on(node))
+        .map(|entry| &*entry.workload)
+        .filter(|id| *id != own)
+        .collect();
+    let is_stranded = |id: &&ObjectRef| !is_good(after, id, Mode::Restart) && is_good(before, id, Mode::Restart);
+    residents.into_iter().take(MOST_OTHERS).filter(is_stranded).cloned().collect()
+}
+
+fn is_good(cluster: &Cluster, id: &ObjectRef, mode: Mode) -> bool {
+    subject_of(cluster, id)
+        .is_some_and(|subject| judge::judge(cluster, &subject, mode, Detail::BRIEF).placement.verdict.is_good())
+}

@@ -1,0 +1,85 @@
+//! Fixes. Each blocker suggests remedies, a search combines them, and a combination is offered only once a copy of
+//! the snapshot with it applied has been judged good.
+
+mod advice;
+mod apply;
+mod effects;
+pub mod labels;
+mod owners;
+mod remedies;
+mod search;
+mod steps;
+mod template;
+mod trial;
+
+pub use advice::for_gate as advice_for_gate;
+pub use apply::apply;
+pub use remedies::{narrowed, not_on_fargate, respellings, toleration_for};
+pub use trial::Problem;
+
+use crate::{
+    engine::{Cluster, judge::Judged},
+    model::*,
+};
+
+/// The fixes for a workload that is not fine, best first. Advice that could not be tried comes last.
+pub fn find(problem: &Problem, judged: &Judged) -> Vec<Fix> {
+    let found = search::search(problem, judged);
+    let mut fixes: Vec<Fix> =
+        found.into_iter().map(|(changes, attempt)| tried(problem, judged, changes, &attempt)).collect();
+    if fixes.is_empty() {
+        fixes.extend(advice::untried(problem, judged));
+    }
+    fixes
+}
+
+/// These changes as a fix, if the workload is fine with them.
+pub fn try_changes(problem: &Problem, before: &Judged, changes: Vec<Change>) -> Option<Fix> {
+    let mut changes = changes;
+    let mut attempt = problem.attempt(&changes);
+    // A change to a template starts a rollout, which may need leave to finish.
+    if attempt.judged.placement.blockers.iter().any(|blocker| matches!(blocker.cause, Cause::RolloutStuck { .. })) {
+        changes.push(Change::new(&attempt.workload.id(), Edit::AllowUnavailable));
+        attempt = problem.attempt(&changes);
+    }
+    attempt.is_good().then(|| tried(problem, before, changes, &attempt))
+}
+
+/// Changes to groups as a fix, if `is_gone` holds for a copy of the cluster with them applied.
+pub fn try_on_groups(cluster: &Cluster, changes: Vec<Change>, is_gone: impl FnOnce(&Cluster) -> bool) -> Option<Fix> {
+    let after = apply(cluster, &changes);
+    (!changes.is_empty() && is_gone(&after)).then(|| {
+        let trial = effects::on_others(cluster, &after, &changes, &ObjectRef::default());
+        Fix { trial: Some(trial), ..written_out(cluster, None, changes) }
+    })
+}
+
+fn tried(problem: &Problem, before: &Judged, changes: Vec<Change>, attempt: &trial::Attempt) -> Fix {
+    let trial = effects::of(problem, before, &changes, attempt);
+    let siblings = owners::siblings(problem, &changes);
+    Fix { trial: Some(trial), siblings, ..written_out(problem.cluster, Some(problem), changes) }
+}
+
+fn written_out(cluster: &Cluster, problem: Option<&Problem>, changes: Vec<Change>) -> Fix {
+    let mut fix = Fix::default();
+    let mut clauses = Vec::new();
+    for (target, edits) in by_target(&changes) {
+        clauses.push(format!("in {target}, {}", words::join(&edits, ", and ")));
+        steps::add(cluster, problem, target, &edits, &mut fix);
+        fix.owners.extend(owners::of(cluster, target));
+    }
+    let summary = clauses.join("; and ");
+    Fix { summary: format!("I{}.", summary.strip_prefix('i').unwrap_or_default()), changes, ..fix }
+}
+
+/// Targets in the order of their first change.
+fn by_target(changes: &[Change]) -> Vec<(&ObjectRef, Vec<&Edit>)> {
+    let mut all: Vec<(&ObjectRef, Vec<&Edit>)> = Vec::new();
+    for Change { target, edit } in changes {
+        match all.iter_mut().find(|(known, _)| *known == target) {
+            Some((_, edits)) => edits.push(edit),
+            None => all.push((target, vec![edit])),
+        }
+    }
+    all
+}

@@ -1,0 +1,88 @@
+//! A selector that a group does not meet: its spelling, its dialect, the group's label, and only then the selector.
+
+use super::{Scene, cost};
+use crate::{
+    advice::fix::labels::*,
+    engine::{Cluster, groups::Group},
+    model::*,
+};
+
+/// The ways to write a requirement so that it means the same and the group meets it.
+pub fn respellings(cluster: &Cluster, group: &Group, old: &Requirement) -> Vec<Requirement> {
+    let respelt = |key: &Str, is_meant: &dyn Fn(&Str, &Str) -> bool| {
+        let held = values(cluster, group, key);
+        let mut values: Vec<Str> = old
+            .values
+            .iter()
+            .map(|written| held.iter().find(|value| is_meant(written, value)).unwrap_or(written).clone())
+            .collect();
+        values.dedup();
+        let new = Requirement { key: key.clone(), operator: old.operator.clone(), values };
+        (new != *old && held.iter().any(|value| new.accepts(Some(value)))).then_some(new)
+    };
+    let keys = [old.key.clone()].into_iter().chain(equivalent_keys(cluster, group, &old.key));
+    let mut found: Vec<Requirement> = keys
+        .filter_map(|key| {
+            respelt(&key, &|written, value| written == value)
+                .or_else(|| respelt(&key, &|written, value| is_spelling_of(&key, written, value)))
+        })
+        .collect();
+    if let (Operator::In, [written]) = (&old.operator, old.values.as_slice())
+        && let Some(spot) = says_spot(&old.key, written)
+    {
+        let dialects = LIFECYCLE_LABELS.iter().filter(|(key, ..)| *key != old.key);
+        found.extend(dialects.filter_map(|(key, ..)| {
+            Some(Requirement::equals(
+                *key,
+                values(cluster, group, key).into_iter().find(|value| says_spot(key, value) == Some(spot))?,
+            ))
+        }));
+        // A label that AWS contradicts would send the pod to the very nodes that it wants to avoid.
+        found.retain(|_| is_spot(cluster, group) != Some(!spot));
+    }
+    found.dedup();
+    found
+}
+
+pub(super) fn mismatch(scene: &mut Scene, old: &Requirement) {
+    let (cluster, Some(group)) = (scene.cluster, scene.group) else { return };
+    let replace = |new: Option<Requirement>| Edit::ReplaceRequirement { old: old.clone(), new };
+    let is_own = scene.spec().node_requirements().iter().flatten().any(|(own, _)| own == old);
+    let wants_label = matches!(old.operator, Operator::In | Operator::Exists);
+    let is_unmet = matches_nothing(cluster, old);
+    for new in
+        respellings(cluster, group, old).into_iter().filter(|_| is_own && wants_label && old.key != HOSTNAME_LABEL)
+    {
+        let cost = match (is_unmet, new.key == old.key) {
+            (true, true) => cost::SPELLING,
+            (true, false) => cost::TRUTH,
+            (false, _) => cost::ADJUSTMENT + 1,
+        };
+        scene.own(cost, replace(Some(new)));
+    }
+    let held = values(cluster, group, &old.key);
+    if let (Operator::In, Some(value)) = (&old.operator, old.values.first()) {
+        let is_truthful = says_spot(&old.key, value).is_none_or(|spot| is_spot(cluster, group) == Some(spot));
+        let is_listed = |pool: &NodePool| {
+            pool.requirements.iter().any(|it| it.requirement.key == old.key && it.requirement.operator == Operator::In)
+        };
+        if group.pool.as_deref().is_some_and(is_listed) {
+            scene.on_group(cost::ADJUSTMENT, Edit::WidenPool { key: old.key.clone(), values: vec![value.clone()] });
+        } else if held.is_empty() && !is_reserved(&old.key) && is_truthful && group.id.kind != GroupKind::FargateProfile
+        {
+            // A NodePool launches nodes for the label. Any other group gives it to nodes that others already use.
+            let cost = if is_unmet { cost::ADJUSTMENT } else { cost::OTHER_INTENT } + u32::from(group.pool.is_none());
+            scene.on_group(cost, Edit::SetLabel { key: old.key.clone(), value: value.clone() });
+        }
+    }
+    // Without these the pod would be placed and then not run, or would not do its job.
+    let is_essential = [HOSTNAME_LABEL, NODE_NAME_FIELD, COMPUTE_TYPE_LABEL].contains(&old.key.as_str())
+        || old.key.ends_with("kubernetes.io/arch")
+        || old.key.ends_with("kubernetes.io/os");
+    if is_own && !is_essential {
+        if let (Operator::In, [only]) = (&old.operator, held.as_slice()) {
+            scene.own(cost::OTHER_INTENT, replace(Some(Requirement::equals(old.key.clone(), only.clone()))));
+        }
+        scene.own(cost::OTHER_INTENT + 1, replace(None));
+    }
+}

@@ -1,0 +1,144 @@
+//! Rules about other pods: affinity, anti-affinity, spread and host ports.
+
+use super::{Scene, cost};
+use crate::{
+    advice::fix::{labels, trial::editable},
+    model::*,
+};
+
+/// The labels that best tell one release from another.
+const IDENTIFYING: [&str; 5] =
+    ["app.kubernetes.io/instance", "app.kubernetes.io/name", "release", "app", "app.kubernetes.io/component"];
+
+/// An anti-affinity term with one more of its owner's labels, so that it still keeps the owner's pods apart and no
+/// longer selects these others. `None` if the term is not about the owner's own pods.
+pub fn narrowed(owner: &Workload, term: &PodAffinityTerm, others: &[&Labels]) -> Option<PodAffinityTerm> {
+    let own = &owner.template.labels;
+    let mut selector = term.label_selector.clone().filter(|selector| selector.matches(own))?;
+    let telling = own.iter().filter(|(key, value)| {
+        others.iter().all(|labels| labels.get(*key) != Some(value)) && !term.match_label_keys.contains(key)
+    });
+    let is_stable = |key: &Str| owner.selector.as_ref().is_some_and(|it| it.match_labels.contains_key(key));
+    let (key, value) = telling.min_by_key(|(key, _)| {
+        (!is_stable(key), IDENTIFYING.iter().position(|known| known == key).unwrap_or(usize::MAX))
+    })?;
+    selector.match_labels.insert(key.clone(), value.clone());
+    Some(PodAffinityTerm { label_selector: Some(selector), ..term.clone() })
+}
+
+pub(super) fn own_term(scene: &mut Scene, conflict: &TermConflict, apart: bool) {
+    let Affinity { pod_affinity, pod_anti_affinity, .. } = &scene.workload.template.spec.affinity;
+    let Some(term) = if apart { pod_anti_affinity } else { pod_affinity }.required.get(conflict.term) else { return };
+    let cluster = scene.cluster;
+    let strangers = conflict.pods.iter().filter(|culprit| culprit.workload != scene.id);
+    let labels: Vec<&Labels> =
+        strangers.filter_map(|it| cluster.pods_of(&it.workload).next()).map(|entry| &entry.shape().labels).collect();
+    if let Some(new) = narrowed(scene.workload, term, &labels).filter(|_| apart && !labels.is_empty()) {
+        scene.own(cost::NARROWER_RULE, Edit::ReplaceTerm { apart, old: term.clone(), new });
+    }
+    scene.own(cost::SOFTER_RULE, Edit::SoftenTerm { apart, term: term.clone() });
+}
+
+pub(super) fn others_term(scene: &mut Scene, conflict: &TermConflict) {
+    let Some((culprit, pod)) = conflict.pods.first().zip(scene.pod) else { return };
+    // Its own old pods state the term, and a rollout replaces them.
+    if culprit.workload == scene.id {
+        return scene.own(cost::EXACT, Edit::AllowUnavailable);
+    }
+    let Some(other) = editable(scene.problem.cluster, &culprit.workload) else { return };
+    let stated = other.template.spec.affinity.pod_anti_affinity.required.get(conflict.term);
+    let Some(term) = stated.filter(|term| term.topology_key == conflict.key) else { return };
+    if let Some(new) = narrowed(&other, term, &[&pod.shape().labels]) {
+        scene.offer(
+            cost::NARROWER_RULE,
+            &culprit.workload,
+            [Edit::ReplaceTerm { apart: true, old: term.clone(), new }],
+        );
+    }
+    scene.offer(cost::OPENS_TO_ALL, &culprit.workload, [Edit::SoftenTerm { apart: true, term: term.clone() }]);
+}
+
+pub(super) fn spread(scene: &mut Scene, skew: &Skew) {
+    let Some(old) = scene.workload.template.spec.topology_spread_constraints.get(skew.constraint) else { return };
+    let cluster = scene.cluster;
+    let emptiest =
+        cluster.nodes.matching(&Requirement::equals(skew.key.clone(), skew.emptiest_domain.clone())).and(&cluster.live);
+    let is_tainted = |node| {
+        cluster
+            .nodes
+            .get(node)
+            .taints
+            .iter()
+            .any(|it| it.repels() && scene.pod.is_some_and(|pod| !it.is_tolerated_by(&pod.spec().tolerations)))
+    };
+    let options = [
+        (
+            emptiest.iter().any(is_tainted),
+            cost::EXACT,
+            SpreadConstraint { node_taints_policy: InclusionPolicy::Honor, ..old.clone() },
+        ),
+        (
+            old.node_affinity_policy == InclusionPolicy::Ignore,
+            cost::EXACT,
+            SpreadConstraint { node_affinity_policy: InclusionPolicy::Honor, ..old.clone() },
+        ),
+        (skew.emptiest_domain.is_empty(), cost::ADJUSTMENT, SpreadConstraint { min_domains: None, ..old.clone() }),
+        (true, cost::SOFTER_RULE, softened(old)),
+    ];
+    for (_, cost, new) in options.into_iter().filter(|(applies, _, new)| *applies && new != old) {
+        scene.own(cost, Edit::ReplaceSpread { old: old.clone(), new });
+    }
+}
+
+fn softened(constraint: &SpreadConstraint) -> SpreadConstraint {
+    SpreadConstraint { when_unsatisfiable: WhenUnsatisfiable::ScheduleAnyway, min_domains: None, ..constraint.clone() }
+}
+
+pub(super) fn missing_key(scene: &mut Scene, key: &Str, rule: TopologyRule) {
+    let spec = &scene.workload.template.spec;
+    let is_unmet = !scene.cluster.nodes.column(key).present().intersects(&scene.cluster.live);
+    let meant = scene
+        .group
+        .filter(|_| is_unmet)
+        .map(|group| labels::equivalent_keys(scene.cluster, group, key))
+        .unwrap_or_default();
+    if rule == TopologyRule::Spread {
+        let Some((_, old)) = spec.strict_spreads().find(|(_, it)| it.topology_key == *key) else { return };
+        let respelt =
+            meant.into_iter().map(|topology_key| (cost::SPELLING, SpreadConstraint { topology_key, ..old.clone() }));
+        respelt
+            .chain([(cost::SOFTER_RULE, softened(old))])
+            .for_each(|(cost, new)| scene.own(cost, Edit::ReplaceSpread { old: old.clone(), new }));
+    } else if let Some(old) = spec.affinity.pod_affinity.required.iter().find(|term| term.topology_key == *key) {
+        for topology_key in meant {
+            scene.own(
+                cost::SPELLING,
+                Edit::ReplaceTerm {
+                    apart: false,
+                    old: old.clone(),
+                    new: PodAffinityTerm { topology_key, ..old.clone() },
+                },
+            );
+        }
+        scene.own(cost::SOFTER_RULE, Edit::SoftenTerm { apart: false, term: old.clone() });
+    }
+}
+
+pub(super) fn host_port(scene: &mut Scene, port: &HostPort, holders: &[Culprit]) {
+    let release = |spec: &PodSpec| {
+        let is_stated =
+            spec.all_containers().flat_map(|container| &container.ports).any(|own| own.host_port == port.port);
+        spec.host_network
+            .then_some(Edit::DropHostNetwork)
+            .into_iter()
+            .chain(is_stated.then_some(Edit::DropHostPort(port.port)))
+            .collect::<Vec<_>>()
+    };
+    scene.offer(cost::OTHER_INTENT, &scene.id.clone(), release(scene.spec()));
+    if let [holder] = holders
+        && holder.workload != scene.id
+        && let Some(other) = editable(scene.problem.cluster, &holder.workload)
+    {
+        scene.offer(cost::OPENS_TO_ALL, &holder.workload, release(&other.template.spec));
+    }
+}

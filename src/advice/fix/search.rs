@@ -1,0 +1,214 @@
+//! A best-first search for the cheapest sets of changes that leave no blocker.
+//!
+//! A route is one way into the cluster: an existing node, or a group's next node. Each step takes a route's first
+//! blocker, which must go whatever else does, and branches on its remedies. A set is ranked by its cost so far and the
+//! cheapest remedy of each blocker that is left, so a route that cannot be cleared is never tried.
+
+use std::{collections::BTreeMap, mem};
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    Problem,
+    remedies::{self, Remedy},
+    trial::Attempt,
+};
+use crate::{
+    engine::{Survey, judge::Judged},
+    model::*,
+};
+
+const MOST_FIXES: usize = 3;
+const MOST_CHANGES: usize = 8;
+const MOST_GROUPS: usize = 12;
+/// The closest node of a group may be the one that cannot be helped.
+const NODES_PER_GROUP: usize = 3;
+/// Trials times nodes, and the bounds on the number of trials.
+const BUDGET: usize = 100_000;
+const TRIALS: (usize, usize) = (24, 120);
+/// A fix that costs this much more than the best is not worth reading.
+const SPREAD_OF_COSTS: u32 = 14;
+const COST_OF_EVICTING: u32 = 4;
+
+struct Candidate {
+    changes: Vec<Change>,
+    cost: u32,
+    /// The group whose blockers it is clearing, once it has started on one.
+    group: Option<GroupId>,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// By estimate, then longest first, then in order of arrival.
+    waiting: BTreeMap<(u32, usize, usize), Candidate>,
+    seen: FxHashSet<(Vec<Change>, Option<GroupId>)>,
+}
+
+/// Best first. None of them can lose a change and still work.
+pub fn search(problem: &Problem, judged: &Judged) -> Vec<(Vec<Change>, Attempt)> {
+    let start = Attempt {
+        world: problem.cluster.clone(),
+        workload: problem.workload.clone(),
+        judged: judged.clone(),
+        is_own: true,
+    };
+    let mut queue = Queue::default();
+    let root = Candidate { changes: Vec::new(), cost: 0, group: None };
+    queue.push(&root, remedies::recreation(problem), 0, None);
+    queue.expand(problem, &root, &start);
+
+    let mut found: Vec<(u32, Vec<Change>, Attempt)> = Vec::new();
+    let mut unsure = None;
+    for _ in 0..(BUDGET / problem.cluster.nodes.len().max(1)).clamp(TRIALS.0, TRIALS.1) {
+        let is_new = |it: &Candidate| found.iter().all(|(_, changes, _)| !is_covered(&it.changes, changes));
+        let Some(((estimate, ..), candidate)) =
+            std::iter::from_fn(|| queue.waiting.pop_first()).find(|(_, it)| is_new(it))
+        else {
+            break;
+        };
+        if found.len() == MOST_FIXES || found.first().is_some_and(|(best, ..)| estimate > best + SPREAD_OF_COSTS) {
+            break;
+        }
+        let attempt = problem.attempt(&candidate.changes);
+        if attempt.is_good() {
+            let (changes, attempt) = minimal(problem, candidate.changes, attempt, Attempt::is_good);
+            let cost = candidate.cost + if attempt.judged.placement.victims.is_empty() { 0 } else { COST_OF_EVICTING };
+            if found.iter().all(|(_, other, _)| !is_covered(&changes, other)) {
+                found.push((cost, changes, attempt));
+            }
+        } else if only_data_is_missing(&attempt) {
+            unsure = unsure.or(Some((candidate.changes, attempt)).filter(|_| !only_data_is_missing(&start)));
+        } else {
+            queue.expand(problem, &candidate, &attempt);
+        }
+    }
+    found.sort_by_key(|(cost, ..)| *cost);
+    let unsure = unsure
+        .filter(|_| found.is_empty())
+        .map(|(changes, attempt)| minimal(problem, changes, attempt, only_data_is_missing));
+    found.into_iter().map(|(_, changes, attempt)| (changes, attempt)).chain(unsure).collect()
+}
+
+/// Whether a set holds all of a known fix, or makes the same edits to a like target.
+fn is_covered(changes: &[Change], fix: &[Change]) -> bool {
+    let is_like = |a: &Change, b: &Change| {
+        a == b
+            || a.target != b.target
+                && a.target.kind == b.target.kind
+                && mem::discriminant(&a.edit) == mem::discriminant(&b.edit)
+    };
+    fix.iter().all(|known| changes.iter().any(|change| is_like(change, known) || change.overrides(known)))
+}
+
+/// Every replica has a place, and the verdict is unknown only for want of something that was not collected.
+fn only_data_is_missing(attempt: &Attempt) -> bool {
+    let Placement { verdict, replicas, gaps, .. } = &attempt.judged.placement;
+    attempt.is_own
+        && *verdict == Verdict::Unknown
+        && replicas.fit_min == replicas.wanted
+        && gaps.iter().all(|gap| !gap.decisive || gap.reason != GapReason::NotModelled)
+}
+
+fn minimal(
+    problem: &Problem,
+    mut changes: Vec<Change>,
+    mut attempt: Attempt,
+    works: fn(&Attempt) -> bool,
+) -> (Vec<Change>, Attempt) {
+    let mut at = 0;
+    while at < changes.len() && changes.len() > 1 {
+        let fewer: Vec<Change> = [&changes[..at], &changes[at + 1..]].concat();
+        match problem.attempt(&fewer) {
+            without if works(&without) => (changes, attempt, at) = (fewer, without, 0),
+            _ => at += 1,
+        }
+    }
+    (changes, attempt)
+}
+
+impl Queue {
+    fn expand(&mut self, problem: &Problem, parent: &Candidate, attempt: &Attempt) {
+        for (group, blockers) in routes(attempt, parent.group.as_ref()) {
+            let options: Vec<Vec<Remedy>> =
+                blockers.iter().map(|blocker| remedies::of(problem, attempt, group, blocker)).collect();
+            let cheapest: Option<Vec<u32>> =
+                options.iter().map(|remedies| remedies.iter().map(|remedy| remedy.cost).min()).collect();
+            let (Some(cheapest), Some(first)) = (cheapest, options.into_iter().next()) else { continue };
+            let is_on_nodes = blockers.iter().any(|blocker| blocker.node_count > 0 || blocker.view != View::Present);
+            // A DaemonSet needs every group cleared, not one.
+            let group = group
+                .filter(|_| is_on_nodes && attempt.judged.placement.daemon_coverage.is_none())
+                .map(|group| &group.id);
+            self.push(parent, first, cheapest[1..].iter().sum(), group.or(parent.group.as_ref()));
+        }
+    }
+
+    fn push(&mut self, parent: &Candidate, remedies: Vec<Remedy>, cost_to_come: u32, group: Option<&GroupId>) {
+        for Remedy { cost, changes: more } in remedies {
+            let mut changes = parent.changes.clone();
+            changes.retain(|earlier| !more.iter().any(|change| change.overrides(earlier)));
+            // Moving a figure further is nearly free.
+            let cost = parent.cost + if changes.len() < parent.changes.len() { 1 } else { cost };
+            changes.extend(more);
+            if changes.len() <= MOST_CHANGES && self.seen.insert((changes.clone(), group.cloned())) {
+                let order = (cost + cost_to_come, MOST_CHANGES - changes.len(), self.seen.len());
+                self.waiting.insert(order, Candidate { changes, cost, group: group.cloned() });
+            }
+        }
+    }
+}
+
+/// Lists of blockers, any one of which would be enough to clear.
+fn routes<'a>(attempt: &'a Attempt, only: Option<&GroupId>) -> Vec<(Option<&'a GroupVerdict>, Vec<Blocker>)> {
+    let Judged { placement, described, .. } = &attempt.judged;
+    let (stuck, pod_wide): (Vec<Blocker>, Vec<Blocker>) =
+        placement.blockers.iter().cloned().partition(|it| matches!(it.cause, Cause::RolloutStuck { .. }));
+    let mut routes = vec![(None, stuck)];
+    let Some(moment) = described.as_ref().filter(|_| attempt.is_own && pod_wide.is_empty()) else {
+        routes.push((None, pod_wide.into_iter().filter(|_| attempt.is_own).collect()));
+        return routes;
+    };
+    let survey = Survey::new(&moment.cluster, &moment.filter);
+    let on_node =
+        |name: &Str| one_alternative(survey.blockers(&moment.cluster.nodes.find(name).into_iter().collect()).0);
+    if let Some(node) = attempt.judged.stuck_node {
+        let group =
+            moment.cluster.groups.of(node).and_then(|group| placement.groups.iter().find(|it| it.id == group.id));
+        let mut blockers = on_node(moment.cluster.node_name(node));
+        if blockers.iter().any(|blocker| matches!(blocker.cause, Cause::Fargate(_))) {
+            blockers.retain(|blocker| matches!(blocker.cause, Cause::Fargate(_)));
+        }
+        routes.push((group, blockers));
+        return routes;
+    }
+    for group in placement.groups.iter().filter(|group| only.is_none_or(|only| group.id == *only)).take(MOST_GROUPS) {
+        let mut nodes: Vec<&Str> = Vec::new();
+        for blocker in group.blockers.iter().filter(|blocker| blocker.view == View::Present) {
+            nodes.extend((nodes.len() < NODES_PER_GROUP && !nodes.contains(&&blocker.node)).then_some(&blocker.node));
+        }
+        routes.extend(nodes.into_iter().map(|node| (Some(group), on_node(node))));
+        if group.scale_up.is_some() {
+            routes.push((Some(group), one_alternative(group.new_node_blockers.clone())));
+        }
+    }
+    routes
+}
+
+/// Node affinity terms are alternatives, so only the one with the fewest unmet requirements is kept.
+fn one_alternative(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
+    let term = |blocker: &Blocker| match blocker.cause {
+        Cause::Label(LabelMismatch { source: LabelSource::Affinity { term, .. }, .. })
+        | Cause::UnusableTerm { term, .. } => Some(term),
+        _ => None,
+    };
+    let unmet = |own: usize| {
+        blockers
+            .iter()
+            .filter(|it| term(it) == Some(own))
+            .map(|it| if matches!(it.cause, Cause::Label(_)) { 1 } else { 9 })
+            .sum::<usize>()
+    };
+    let best = blockers.iter().filter_map(term).min_by_key(|own| unmet(*own));
+    blockers.retain(|blocker| term(blocker).is_none_or(|own| Some(own) == best));
+    blockers
+}

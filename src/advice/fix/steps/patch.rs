@@ -1,0 +1,102 @@
+//! The difference between two versions of a workload, as a merge patch. Lists are given whole, with the entries that
+//! they already had, since a patch replaces them.
+
+use serde_json::{Map, Value, json};
+
+use crate::model::*;
+
+/// RFC 7386. `None` if nothing differs.
+pub fn difference(old: &Value, new: &Value) -> Option<Value> {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return (old != new).then(|| new.clone()) };
+    let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
+    let changed = new
+        .iter()
+        .filter_map(|(key, value)| Some((key.clone(), difference(old.get(key).unwrap_or(&Value::Null), value)?)));
+    Some(Value::Object(removed.chain(changed).collect::<Map<_, _>>())).filter(|patch| *patch != json!({}))
+}
+
+/// The fields that an edit can change and that a merge patch can carry, with the empty ones left out.
+fn mergeable(shape: &PodShape) -> Value {
+    let spec = &shape.spec;
+    let gates: Vec<Value> = spec.scheduling_gates.iter().map(|gate| json!({"name": gate.name})).collect();
+    let mut fields = json!({
+        "tolerations": spec.tolerations, "nodeSelector": spec.node_selector, "affinity": spec.affinity,
+        "topologySpreadConstraints": spec.topology_spread_constraints, "hostNetwork": spec.host_network, "schedulingGates": gates,
+        "priority": spec.priority, "priorityClassName": spec.priority_class_name, "preemptionPolicy": spec.preemption_policy,
+        "runtimeClassName": spec.runtime_class_name, "schedulerName": spec.scheduler_name,
+    });
+    let empty = [json!([]), json!({}), json!(""), json!(false), Value::Null];
+    fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !empty.contains(value)));
+    json!({"metadata": {"labels": shape.labels, "annotations": shape.annotations}, "spec": fields})
+}
+
+/// Containers are merged by name and ports by number, so only what changed is named.
+fn containers(old: &[Container], new: &[Container]) -> Vec<Value> {
+    let changed = |(old, new): (&Container, &Container)| {
+        let resources =
+            |it: &Container| json!({"resources": {"requests": it.resources.requests, "limits": it.resources.limits}});
+        let mut patch = difference(&resources(old), &resources(new)).unwrap_or(json!({}));
+        let ports = old.ports.iter().zip(&new.ports).filter(|(old, new)| old != new);
+        let ports: Vec<Value> = ports
+            .map(|(port, _)| json!({"containerPort": port.container_port, "hostPort": null, "hostIP": null}))
+            .collect();
+        if !ports.is_empty() {
+            patch["ports"] = ports.into();
+        }
+        patch["name"] = json!(new.name);
+        patch
+    };
+    old.iter().zip(new).filter(|(old, new)| old != new).map(changed).collect()
+}
+
+fn rolling_update(controller: &Controller) -> Value {
+    let figures = |strategy: &Strategy| match strategy {
+        Strategy::Rolling { max_surge, max_unavailable } => {
+            json!({"maxSurge": max_surge, "maxUnavailable": max_unavailable})
+        }
+        _ => json!({}),
+    };
+    match controller {
+        Controller::Deployment { strategy, .. } => json!({"strategy": {"rollingUpdate": figures(strategy)}}),
+        Controller::Rollout { strategy, .. } => json!({"strategy": {"canary": figures(strategy)}}),
+        Controller::DaemonSet { strategy, .. } => json!({"updateStrategy": {"rollingUpdate": figures(strategy)}}),
+        _ => json!({}),
+    }
+}
+
+/// The patch of the pod or pod template alone.
+pub fn of_template(old: &PodShape, new: &PodShape) -> Value {
+    let mut patch = difference(&mergeable(old), &mergeable(new)).unwrap_or(json!({}));
+    for (field, old, new) in [
+        ("containers", &old.spec.containers, &new.spec.containers),
+        ("initContainers", &old.spec.init_containers, &new.spec.init_containers),
+    ] {
+        if let changed @ [_, ..] = containers(old, new).as_slice() {
+            patch["spec"][field] = changed.into();
+        }
+    }
+    patch
+}
+
+/// A template's patch in its place in the workload, with the change of strategy.
+pub fn of_workload(old: &Workload, new: &Workload, template: Value) -> Value {
+    let outer = old.controller.spec_path().rsplit('.').skip(1);
+    let mut patch =
+        if template == json!({}) { template } else { outer.fold(template, |inner, field| json!({field: inner})) };
+    for (field, value) in difference(&rolling_update(&old.controller), &rolling_update(&new.controller))
+        .iter()
+        .filter_map(Value::as_object)
+        .flatten()
+    {
+        patch["spec"][field] = value.clone();
+    }
+    patch
+}
+
+/// A strategic merge would join spread constraints by their key, unless it is told to replace the list.
+pub fn for_strategic_merge(mut template: Value) -> Value {
+    if let Some(Value::Array(constraints)) = template.pointer_mut("/spec/topologySpreadConstraints") {
+        constraints.push(json!({"$patch": "replace"}));
+    }
+    template
+}

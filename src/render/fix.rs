@@ -1,0 +1,80 @@
+//! Fixes: what to do, what came of trying it, and the commands.
+
+use super::{
+    answer::{object, verdict},
+    document::{Block, Document, Tone},
+};
+use crate::{
+    model::words::list,
+    v1::{self, Verdict},
+};
+
+/// The best is spelt out, and the rest get their first line. `brief` leaves out a patch that a command repeats.
+pub fn fixes(fixes: &[v1::Fix], brief: bool) -> Document {
+    let mut blocks = Vec::new();
+    for (at, fix) in fixes.iter().enumerate() {
+        let badge = match (fix.tried, at) {
+            (false, _) => Tone::Doubtful.on("advice, not tried"),
+            (true, 0) => Tone::Good.on("fix"),
+            (true, _) => Tone::Good.on("or"),
+        };
+        let is_spelt_out = at == 0;
+        blocks.push(Block::Remark {
+            badge,
+            message: fix.summary.clone(),
+            details: if is_spelt_out { details(fix) } else { Vec::new() },
+        });
+        let snippets = fix.snippets.iter().filter(|snippet| {
+            at == 0 && (!brief || snippet.format() != v1::SnippetFormat::Patch) && is_worth_showing(snippet, fix)
+        });
+        let mut listings: Vec<(String, String)> =
+            snippets.map(|snippet| (caption(snippet), snippet.text.clone())).collect();
+        listings.extend(
+            fix.steps.iter().filter(|_| is_spelt_out).map(|step| (step.description.clone(), step.command.clone())),
+        );
+        blocks.extend((!listings.is_empty()).then_some(Block::Listings(listings)));
+    }
+    blocks
+}
+
+/// A snippet for a tool is shown if the group is known to be that tool's. The JSON form has them all.
+fn is_worth_showing(snippet: &v1::Snippet, fix: &v1::Fix) -> bool {
+    let is_managed_by =
+        |manager| fix.owners.iter().any(|owner| owner.object == snippet.target && owner.manager() == manager);
+    match snippet.format() {
+        v1::SnippetFormat::Eksctl => {
+            is_managed_by(v1::Manager::Eksctl) || fix.steps.iter().all(|step| step.command.is_empty())
+        }
+        v1::SnippetFormat::Terraform => is_managed_by(v1::Manager::Terraform),
+        _ => true,
+    }
+}
+
+fn caption(snippet: &v1::Snippet) -> String {
+    match snippet.format() {
+        v1::SnippetFormat::Eksctl => "For eksctl".into(),
+        v1::SnippetFormat::Terraform => "For Terraform".into(),
+        _ => format!("The patch for {}", object(&snippet.target)),
+    }
+}
+
+fn details(fix: &v1::Fix) -> Vec<(&'static str, String)> {
+    let names = |objects: &[v1::ObjectRef]| list(objects.iter().map(|it| object(&Some(it.clone()))));
+    let opens = list(fix.opens.iter().map(|group| &group.name));
+    let result = match fix.verdict_after() {
+        _ if !fix.tried => String::new(),
+        Verdict::Unspecified => "the finding is gone".into(),
+        Verdict::Unknown => "nothing known is in the way, but what was not collected could be".into(),
+        after if opens.is_empty() => format!("it {}", verdict(after).text),
+        after => format!("it {}, and this opens {opens}", verdict(after).text),
+    };
+    let mut details = vec![
+        ("tried", result),
+        ("also frees", names(&fix.frees)),
+        ("strands", names(&fix.strands)),
+        ("already set on", names(&fix.siblings)),
+    ];
+    details.extend(fix.owners.iter().map(|owner| ("owner", owner.message.clone())));
+    details.retain(|(_, detail)| !detail.is_empty());
+    details
+}
