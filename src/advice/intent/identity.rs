@@ -15,8 +15,9 @@ const ROLES: [&str; 6] = ["server", "controller", "manager", "service", "job", "
 /// Longer than any label value.
 const LONGEST_NAME: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
+    #[default]
     None,
     /// `prometheus` in `prometheus-node-exporter`.
     Within,

@@ -1,6 +1,7 @@
 //! Intent: what a user's values ask for, and never reached the pod.
 
 mod identity;
+mod key;
 mod meaning;
 mod scope;
 
@@ -81,6 +82,9 @@ pub fn add(cluster: &Cluster, manifest: Option<&Manifest>, subject: &Subject, in
         let message =
             format!("{} in {} did not reach the pod, which lacks {lacked}. {effect}", setting.path, setting.file);
         judged.placement.findings.push(finding("intent-not-applied", Severity::Warning, &setting.path, message));
+    }
+    if let more @ 1.. = missing.len().saturating_sub(MOST_MISSING) {
+        judged.assumptions.push(format!("{id} also lacks {}, not listed.", count(more, "more setting")));
     }
     judged.placement.findings.extend(remarks);
     judged.assumptions.extend(assumption(intent, &id, &own, &foreign, manifest.is_some()));

@@ -1,24 +1,12 @@
 //! Which settings are meant for a workload. A setting applies unless its path names a different component.
 
-use super::identity::{Identity, Likeness, words_of};
+use std::collections::BTreeMap;
+
+use super::{
+    identity::{Identity, Likeness},
+    key::{KINDS, Key, among},
+};
 use crate::model::*;
-
-/// Keys that arrange a file, and name no component.
-const STRUCTURAL: &str = "helm source sources parameters set valuesobject valuescontent valuesinline data stringdata \
-    scheduling placement nodeplacement nodescheduling all app application workload workloads main patch patches \
-    postrenderers kustomize releases helmcharts items components runtime kubernetes k8s overlay overlays";
-/// Keys of lists whose items are places or shards of one component.
-const SHARDS: &str = "datacenters racks zones clusters nodesets nodepools pools instances shards groups replsets";
-/// Words that leave the meaning of a key as it is, as in `prometheusSpec` or `extraTolerations`.
-const AFFIXES: &str = "spec template pod pods config configuration options settings values yaml yml json affinity \
-    extra additional custom override overrides";
-/// Words of settings that any more particular one replaces.
-const FALLBACKS: &str = "global default defaults common shared";
-const KINDS: &str = "deployment statefulset daemonset job cronjob";
-
-fn among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it == word)
-}
 
 /// How particular a setting is to the workload: by the steps of its path that narrow it, then by being no fallback.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +25,30 @@ struct Trail {
     others: Vec<usize>,
 }
 
+/// The evidence that an object or a list item is for the workload, strongest first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    name: Likeness,
+    is_namespace: bool,
+    encloses: bool,
+}
+
+/// What the sections that lie side by side have to offer, against which each one is measured.
+#[derive(Default)]
+struct Peers<'i> {
+    best_key: Likeness,
+    /// Of those that have a name: how many there are of each kind, and the best fit.
+    by_kind: BTreeMap<&'i str, (usize, Fit)>,
+    /// How many of those enclose the workload's component.
+    enclosing: usize,
+}
+
+impl Peers<'_> {
+    fn of_kind(&self, kind: &str) -> (usize, Fit) {
+        self.by_kind.get(kind).copied().unwrap_or_default()
+    }
+}
+
 pub struct Scope<'a> {
     pub me: &'a Identity,
     pub siblings: &'a [Identity],
@@ -47,7 +59,8 @@ impl Scope<'_> {
     pub fn split<'i>(&self, intent: &'i Intent) -> (Vec<Setting>, Vec<&'i Setting>) {
         let mut own = Vec::new();
         let start = Trail { rank: Rank { narrowed: 0, is_own: true }, ..Trail::default() };
-        for document in intent.documents.iter().filter(|it| self.is_for_me(it, &intent.documents)) {
+        let peers = self.peers(&intent.documents);
+        for document in intent.documents.iter().filter(|it| self.is_for_me(it, &peers)) {
             self.walk(document, &start, &mut own);
         }
         let all = intent.documents.iter().flat_map(Section::all_settings);
@@ -59,16 +72,33 @@ impl Scope<'_> {
         if !trail.is_foreign {
             own.extend(section.settings.iter().map(|setting| (trail.rank, setting)));
         }
+        let peers = self.peers(&section.sections);
         for inner in section.sections.iter().filter(|it| !it.settings.is_empty() || !it.sections.is_empty()) {
-            let next =
-                if section.is_list { self.item(inner, section, trail) } else { self.step(inner, section, trail) };
+            let next = if section.is_list { self.item(inner, &peers, trail) } else { self.step(inner, &peers, trail) };
             next.iter().for_each(|next| self.walk(inner, next, own));
         }
     }
 
+    fn peers<'i>(&self, sections: &'i [Section]) -> Peers<'i> {
+        let keys = sections.iter().map(|it| self.likeness(self.me, &Key::of(&it.key)));
+        let mut peers = Peers { best_key: keys.max().unwrap_or_default(), ..Peers::default() };
+        for section in sections.iter().filter(|it| !it.names.is_empty()) {
+            let fit = self.fit(section);
+            let (count, best) = peers.by_kind.entry(&section.kind).or_default();
+            (*count, *best) = (*count + 1, fit.max(*best));
+            peers.enclosing += usize::from(fit.encloses);
+        }
+        peers
+    }
+
+    fn fit(&self, section: &Section) -> Fit {
+        let is_namespace = section.names.contains(&self.me.id.namespace) && !section.kind.is_empty();
+        Fit { name: answer(self.me, section), is_namespace, encloses: self.encloses_me(section) }
+    }
+
     /// `None` if nothing further in can be for the workload.
-    fn step(&self, section: &Section, parent: &Section, trail: &Trail) -> Option<Trail> {
-        if !section.kind.is_empty() && !self.is_for_me(section, &parent.sections) {
+    fn step(&self, section: &Section, peers: &Peers, trail: &Trail) -> Option<Trail> {
+        if !section.kind.is_empty() && !self.is_for_me(section, peers) {
             return None;
         }
         let key = Key::of(&section.key);
@@ -81,8 +111,6 @@ impl Scope<'_> {
             return Some(next);
         }
         let likeness = self.likeness(self.me, &key);
-        let beside = parent.sections.iter().map(|it| Key::of(&it.key)).filter(|it| it.words != key.words);
-        let best_beside = beside.map(|it| self.likeness(self.me, &it)).max().unwrap_or(Likeness::None);
         let named = |least: Likeness| {
             let siblings = self.siblings.iter().enumerate();
             siblings.filter(|(_, it)| self.likeness(it, &key) >= least).map(|(at, _)| at).collect::<Vec<_>>()
@@ -91,7 +119,7 @@ impl Scope<'_> {
         if likeness >= Likeness::End && named(likeness).iter().any(|at| trail.others.contains(at)) {
             return None;
         }
-        let is_outdone = best_beside > likeness.max(Likeness::Within);
+        let is_outdone = peers.best_key > likeness.max(Likeness::Within);
         let is_mine =
             likeness == Likeness::Same || likeness >= Likeness::End && !is_outdone && named(Likeness::Same).is_empty();
         if is_mine || self.me.is_part_of(&key.words) || !is_outdone && self.encloses_me(section) {
@@ -108,9 +136,9 @@ impl Scope<'_> {
         Some(next)
     }
 
-    fn item(&self, item: &Section, list: &Section, trail: &Trail) -> Option<Trail> {
+    fn item(&self, item: &Section, peers: &Peers, trail: &Trail) -> Option<Trail> {
         if !item.kind.is_empty() {
-            let is_for_me = self.is_for_me(item, &list.sections);
+            let is_for_me = self.is_for_me(item, peers);
             return is_for_me.then(|| Trail { is_foreign: trail.is_foreign && !self.is_named(item), ..trail.clone() });
         }
         let mut next = trail.clone();
@@ -118,36 +146,31 @@ impl Scope<'_> {
             return Some(next);
         }
         next.rank.narrowed += 1;
-        let answer = |section: &Section| answer(self.me, section);
-        let best = list.sections.iter().map(answer).max().unwrap_or(Likeness::None);
-        if best > Likeness::None {
-            next.is_foreign &= best < Likeness::ButForRole && !next.others.is_empty();
-            return (answer(item) == best).then_some(next);
+        let (fit, (count, best)) = (self.fit(item), peers.of_kind(""));
+        if best.name > Likeness::None {
+            next.is_foreign &= best.name < Likeness::ButForRole && !next.others.is_empty();
+            return (fit.name == best.name).then_some(next);
         }
         // With no name to go by, the item must be the only one, or the only one that holds the component.
-        let holders = list.sections.iter().filter(|it| self.encloses_me(it)).count();
-        let is_another = self.siblings.iter().any(|it| self::answer(it, item) >= Likeness::ButForRole);
-        let is_only = list.sections.len() == 1 && !is_another && list.key != "patches";
-        (is_only || holders == 1 && self.encloses_me(item)).then_some(next)
+        let is_another = || self.siblings.iter().any(|it| answer(it, item) >= Likeness::ButForRole);
+        (count == 1 && !is_another() || peers.enclosing == 1 && fit.encloses).then_some(next)
     }
 
     /// For a document or an embedded object. One that has no rival of its kind was given for this workload.
-    fn is_for_me(&self, object: &Section, peers: &[Section]) -> bool {
+    fn is_for_me(&self, object: &Section, peers: &Peers) -> bool {
         let kind = object.kind.to_lowercase();
         if among(KINDS, &kind) || ["pod", "rollout", "replicaset"].contains(&kind.as_str()) {
             let is = |it: &Identity| object.names.contains(&it.id.name);
-            let is_only = peers.iter().filter(|it| !it.kind.is_empty()).count() == 1;
+            let is_only = peers.by_kind.values().map(|(count, _)| count).sum::<usize>() <= 1;
             return is(self.me) || is_only && self.is_of_kind(&kind) && !self.siblings.iter().any(is);
         }
-        let kind = words_of(&object.kind);
-        let names_kind = |it: &Identity| !among(STRUCTURAL, &kind.concat()) && it.likeness(&kind) == Likeness::Same;
+        let kind = Key::of(&object.kind).words;
+        let names_kind = |it: &Identity| it.likeness(&kind) == Likeness::Same;
         if !names_kind(self.me) && self.siblings.iter().any(names_kind) && !self.encloses_me(object) {
             return false;
         }
-        let rivals: Vec<_> = peers.iter().filter(|it| it.kind == object.kind && !it.names.is_empty()).collect();
-        let fit = |it: &Section| (answer(self.me, it), it.names.contains(&self.me.id.namespace), self.encloses_me(it));
-        let own = fit(object);
-        rivals.len() < 2 || own != (Likeness::None, false, false) && rivals.iter().all(|it| fit(it) <= own)
+        let (fit, (count, best)) = (self.fit(object), peers.of_kind(&object.kind));
+        count < 2 || fit != Fit::default() && fit == best
     }
 
     fn is_named(&self, object: &Section) -> bool {
@@ -192,30 +215,6 @@ fn is_kind(workload: &Identity, kind: &str) -> bool {
 
 fn answer(workload: &Identity, section: &Section) -> Likeness {
     section.names.iter().map(|name| workload.answers_to(name)).max().unwrap_or(Likeness::None)
-}
-
-/// A key, less the words that name no component.
-struct Key {
-    words: Vec<String>,
-    /// The kind of workload that it ends in.
-    kind: Option<String>,
-    is_fallback: bool,
-}
-
-impl Key {
-    fn of(key: &str) -> Self {
-        let mut words = words_of(key);
-        if among(STRUCTURAL, &words.concat()) || among(SHARDS, &words.concat()) {
-            words.clear();
-        }
-        words.retain(|word| !among(AFFIXES, word));
-        let kind = words.pop_if(|word| among(KINDS, word));
-        let is_fallback = !words.is_empty() && words.iter().all(|word| among(FALLBACKS, word));
-        if is_fallback {
-            words.clear();
-        }
-        Self { words, kind, is_fallback }
-    }
 }
 
 /// What is left of a setting. A more particular one of its kind replaces it, unless that is empty. So does one in a

@@ -172,6 +172,19 @@ fn argo_cd() {
 }
 
 #[test]
+fn each_source_of_an_application_is_for_its_own_chart() {
+    let source = |chart: &str| format!("{{chart: {chart}, helm: {{valuesObject: {{nodeSelector: X}}}}}}");
+    check(
+        "",
+        &format!("kind: Application\nspec: {{sources: [{{ref: values}}, {}, {}]}}", source("loki"), source("tempo")),
+        &[
+            ("Deployment/write main helm.sh/chart=loki-6.1.0", "spec.sources[1].helm.valuesObject.nodeSelector"),
+            ("Deployment/obs-tempo main a=b", "spec.sources[2].helm.valuesObject.nodeSelector"),
+        ],
+    );
+}
+
+#[test]
 fn trivy_operator() {
     check(
         "",

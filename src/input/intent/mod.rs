@@ -22,6 +22,8 @@ use crate::model::*;
 
 /// After any decompression.
 const LARGEST_FILE: u64 = 16 << 20;
+/// Each setting is compared with the others, and each of its parts with the pod.
+const MOST_PARTS: usize = 5000;
 /// The keys of an Argo CD source that outrank its `values`, lowest first.
 const LAYERS: [&str; 2] = ["valuesObject", "parameters"];
 
@@ -35,6 +37,10 @@ pub fn read_intent(files: &[(&str, &[u8])]) -> Result<Intent, ReadError> {
             intent.documents.push(section("", outline, "", &file, at * (LAYERS.len() + 1)));
         }
         intent.files.push(name.into());
+        let settings = intent.documents.iter().flat_map(Section::all_settings);
+        if settings.map(|it| it.wishes.len().max(1)).sum::<usize>() > MOST_PARTS {
+            return Err(ReadError::new(name, format!("there are more than {MOST_PARTS} placement settings")));
+        }
     }
     Ok(intent)
 }

@@ -10,8 +10,9 @@ use super::{
 };
 
 /// Where an object or item states its name, or that of its release or chart.
-pub const NAMES: [&str; 7] = [
+pub const NAMES: [&str; 8] = [
     "/name",
+    "/chart",
     "/metadata/name",
     "/spec/releaseName",
     "/spec/chart/spec/chart",

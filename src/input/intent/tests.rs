@@ -106,6 +106,12 @@ fn slips_are_named_by_their_paths() {
 }
 
 #[test]
+fn the_number_of_settings_is_bounded() {
+    let text = format!("tolerations: [{}]", "{key: a},".repeat(MOST_PARTS + 1));
+    assert!(read_intent(&[("f", text.as_bytes())]).unwrap_err().cause.contains("more than 5000"));
+}
+
+#[test]
 fn nothing_but_settings_leaves_the_machine() {
     let text = "password: hunter2\nname: hunter2\nauth: {name: hunter2}\nenv: [{name: hunter2, value: hunter2}]\n\
         tolerations: [{key: a, token: hunter2}]\naffinity: {password: hunter2}\npodAffinity: hunter2\n\
