@@ -1,5 +1,6 @@
 //! Intent: what a user's values ask for, and never reached the pod.
 
+mod fixes;
 mod identity;
 mod key;
 mod meaning;
@@ -11,7 +12,7 @@ use identity::Identity;
 use meaning::grant;
 use scope::Scope;
 
-use super::Detail;
+use super::{Detail, fix::Problem};
 use crate::{
     engine::{
         Cluster,
@@ -26,12 +27,12 @@ const MOST_MISSING: usize = 20;
 const MOST_REMARKS: usize = 50;
 
 /// A setting that is meant for the workload, and the parts of it that the pod lacks.
-pub struct Missing {
-    pub setting: Setting,
+struct Missing {
+    setting: Setting,
     /// Those that can be given to a pod, with [`grant`].
-    pub wishes: Vec<Wish>,
+    wishes: Vec<Wish>,
     /// Those that the API server would refuse.
-    pub invalid: Vec<Wish>,
+    invalid: Vec<Wish>,
 }
 
 /// Adds the findings about the intent. `manifest` holds the workload and its siblings, if they are yet to be applied.
@@ -39,6 +40,9 @@ pub fn add(cluster: &Cluster, manifest: Option<&Manifest>, subject: &Subject, in
     if intent.files.is_empty() {
         return;
     }
+    let submitted = manifest.and_then(|it| it.workloads.iter().find(|it| it.workload.id() == subject.id()));
+    let mode = if manifest.is_some() { Mode::Apply } else { Mode::Current };
+    let problem = Problem::new(cluster, subject, mode, submitted.map(|it| it.source.clone()));
     let Some((cluster, workload)) = as_workload(cluster, subject) else { return };
     let (id, me) = (subject.id(), Identity::of(&workload));
     let siblings = siblings(&cluster, manifest, &me);
@@ -81,7 +85,11 @@ pub fn add(cluster: &Cluster, manifest: Option<&Manifest>, subject: &Subject, in
         };
         let message =
             format!("{} in {} did not reach the pod, which lacks {lacked}. {effect}", setting.path, setting.file);
-        judged.placement.findings.push(finding("intent-not-applied", Severity::Warning, &setting.path, message));
+        let attempt = |wishes: &[Wish]| fixes::tried(&problem, judged, wishes);
+        let with_others = || together.as_ref().and_then(|_| attempt(&usable.concat()));
+        let fixes = (!wishes.is_empty()).then(|| attempt(wishes).or_else(with_others)).flatten().into_iter().collect();
+        let found = finding("intent-not-applied", Severity::Warning, &setting.path, message);
+        judged.placement.findings.push(Finding { fixes, ..found });
     }
     if let more @ 1.. = missing.len().saturating_sub(MOST_MISSING) {
         judged.assumptions.push(format!("{id} also lacks {}, not listed.", count(more, "more setting")));
@@ -91,7 +99,7 @@ pub fn add(cluster: &Cluster, manifest: Option<&Manifest>, subject: &Subject, in
 }
 
 /// The settings of which none of the forms of the pod has every part.
-pub fn missing(settings: &[Setting], pods: &[&PodSpec]) -> Vec<Missing> {
+fn missing(settings: &[Setting], pods: &[&PodSpec]) -> Vec<Missing> {
     let of = |setting: &Setting| {
         let lacked = setting.wishes.iter().filter(|(_, wish)| !pods.iter().any(|pod| meaning::is_met(wish, pod)));
         let (wishes, invalid) = lacked.map(|(_, wish)| wish.clone()).partition(|it| meaning::faults("", it).is_empty());

@@ -16,7 +16,8 @@ fn findings_of(objects: Vec<String>, name: &str, files: &[&str]) -> Vec<Finding>
         node("b1", "pool: system, eks.amazonaws.com/nodegroup: system", "taints: [{key: own, effect: NoSchedule}]");
     let cluster = cluster(&objects![node("a1", "pool: general", ""), system, objects]);
     let target = Target { name: name.into(), ..Target::default() };
-    advice::explain(&[&cluster], &target, &intent(files), DETAIL).unwrap().placements.remove(0).findings
+    let placement = advice::explain(&[&cluster], &target, &intent(files), DETAIL).unwrap().placements.remove(0);
+    placement.findings.into_iter().filter(|it| it.code.starts_with("intent-")).collect()
 }
 
 fn findings(spec: &str, files: &[&str]) -> Vec<Finding> {
@@ -76,6 +77,16 @@ fn each_missing_setting_is_tried_alone_and_with_the_others() {
         found.iter().all(|it| it.message.ends_with("together, the pod could run on 1 node in system.")),
         "{found:?}"
     );
+}
+
+#[test]
+fn a_fix_brings_the_other_settings_only_if_it_needs_them() {
+    let changes = |values| -> Vec<Vec<usize>> {
+        findings("", &[values]).iter().map(|it| it.fixes.iter().map(|fix| fix.changes.len()).collect()).collect()
+    };
+    assert_eq!(changes("{nodeSelector: {pool: system}, tolerations: [{key: own, operator: Exists}]}"), [[2], [1]]);
+    assert_eq!(changes("nodeSelector: {pool: system}"), [[0; 0]]);
+    assert_eq!(changes("tolerations: [{operator: Exists}]"), [[0; 0]]);
 }
 
 #[test]

@@ -17,7 +17,10 @@ fn check(release: &str, values: &str, rows: &[(&str, &str)]) {
     let manifest = manifest(&rows.iter().map(write).collect::<Vec<_>>());
     let intent = intent(&[&values.replace('X', "{pool: x}")]);
     let answer = advice::place(&[&cluster(&nodes(&["a1"]))], &manifest, false, &intent, DETAIL).unwrap();
-    let found = answer.placements.iter().map(|it| words::join(it.findings.iter().map(|it| &it.field), " "));
+    let found = answer
+        .placements
+        .iter()
+        .map(|it| words::join(it.findings.iter().filter(|it| it.code.starts_with("intent-")).map(|it| &it.field), " "));
     let wrong: Vec<_> = rows.iter().zip(found).filter(|((_, wanted), found)| wanted != found).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
