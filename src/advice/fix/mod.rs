@@ -27,6 +27,8 @@ pub fn find(problem: &Problem, judged: &Judged) -> Vec<Fix> {
     let found = search::search(problem, judged);
     let mut fixes: Vec<Fix> =
         found.into_iter().map(|(changes, attempt)| tried(problem, judged, changes, &attempt)).collect();
+    // Whatever its intent, a fix that harms another workload comes after those that do not.
+    fixes.sort_by_key(|fix| fix.trial.as_ref().is_some_and(|trial| !trial.strands.is_empty()));
     if fixes.is_empty() {
         fixes.extend(advice::untried(problem, judged));
     }

@@ -1,9 +1,12 @@
 //! A cluster and a question in, a placement out. Objects are written as YAML flow maps and read by the real readers.
 
 mod admission;
+mod audit;
 mod autoscaler;
 pub mod aws;
 mod fargate;
+mod fix_properties;
+mod fixes;
 pub mod fixture;
 mod gaps;
 mod intent;

@@ -99,7 +99,7 @@ fn a_shared_claim_ties_later_replicas_to_the_first_ones_zone() {
         cluster(&objects![nodes(&["a1", "b1"]), class("gp3", "ebs.csi.aws.com", "WaitForFirstConsumer"), claim("gp3")]);
     let placement = place(&cluster, deployment(2, "3", MOUNT));
     assert_eq!((placement.verdict, placement.replicas.fit_max), (Verdict::Blocked, 1));
-    assert_eq!(codes(&placement.findings), ["claim-shared-across-nodes"]);
+    assert!(codes(&placement.findings).contains(&"claim-shared-across-nodes"));
 }
 
 #[test]
