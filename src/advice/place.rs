@@ -1,6 +1,6 @@
 //! Place: where would this manifest run?
 
-use super::{Detail, QuestionError, add_placements, audit, check_size, intent, notes, release};
+use super::{Detail, QuestionError, add_placements, audit, check_size, fix, intent, notes, release};
 use crate::{
     engine::{
         Cluster,
@@ -49,7 +49,9 @@ fn place_one(
     check_size(cluster, &submitted.workload, Mode::Apply)?;
     let mut judged = match release::with_template(cluster, Some(manifest), &submitted.workload) {
         _ if !submitted.malformed.is_empty() => {
-            judge::refuse(cluster, &submitted.workload, submitted.malformed.clone())
+            let mut judged = judge::refuse(cluster, &submitted.workload, submitted.malformed.clone());
+            judged.placement.fixes.push(fix::to_correct(&submitted.workload.id()));
+            judged
         }
         Ok(workload) => {
             let subject = Subject::Workload(workload);

@@ -115,9 +115,9 @@ fn facts(placement: &v1::Placement) -> Vec<(&'static str, Vec<String>)> {
     let restart = Some(placement.restart_verdict())
         .filter(|restart| ![Verdict::Unspecified, placement.verdict()].contains(restart))
         .map(|restart| format!("{}, if all its pods had to start afresh", verdict(restart).text));
-    // The summary usually gives the first of these word for word.
+    // The summary usually gives these word for word.
     let blockers = placement.blockers.iter().map(|blocker| blocker.message.clone());
-    let blockers = blockers.filter(|message| placement.blockers.len() > 1 || !placement.summary.contains(message));
+    let blockers = blockers.filter(|message| !placement.summary.contains(message));
     let mut facts = vec![
         ("Replicas", placement.replicas.as_ref().and_then(replicas).into_iter().collect()),
         ("On restart", restart.into_iter().collect()),
@@ -252,7 +252,8 @@ pub fn finding(finding: &v1::Finding, about: &Option<v1::ObjectRef>) -> Block {
         };
     let mut details =
         vec![("in", subject), ("at", finding.field.clone()), ("did you mean", finding.suggestion.clone())];
-    details.retain(|(_, detail)| !finding.message.contains(detail));
+    // A path's last name is enough to have told it.
+    details.retain(|(_, detail)| !finding.message.contains(detail.rsplit('.').next().unwrap_or(detail)));
     Block::Remark { badge: tone.on(format!("{severity}[{}]", finding.code)), message: finding.message.clone(), details }
 }
 

@@ -60,7 +60,7 @@ fn caption(snippet: &v1::Snippet) -> String {
 
 fn details(fix: &v1::Fix) -> Vec<(&'static str, String)> {
     let names = |objects: &[v1::ObjectRef]| list(objects.iter().map(|it| object(&Some(it.clone()))));
-    let opens = list(fix.opens.iter().map(|group| &group.name));
+    let opens = list(fix.opens.iter().filter(|group| group.kind != "Ungrouped").map(|group| &group.name));
     let result = match fix.verdict_after() {
         _ if !fix.tried => String::new(),
         Verdict::Unspecified => "the finding is gone".into(),

@@ -1,5 +1,6 @@
 //! Tests of the real binary against real Postgres. `make test` installs the other programs that they run.
 
+mod audit;
 mod cli;
 mod collect;
 #[path = "../support/control_plane/mod.rs"]

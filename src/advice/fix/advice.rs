@@ -69,7 +69,7 @@ fn for_cause(problem: &Problem, placement: &Placement, cause: &Cause) -> Option<
         Cause::Refused(Refusal { step: RefusalStep::Reported, .. }) => {
             Fix::advice(format!("Meet the rule that the controller of {id} reports, or have it relaxed."))
         }
-        Cause::Refused(refusal) => Fix::advice(format!("In {id}, correct this: {refusal}.")),
+        Cause::Refused(_) => to_correct(id),
         Cause::StalePod { pod, terminating: true } => with_step(
             format!(
                 "Bring the node of {pod} back. If it is certainly off, force the pod's deletion; two copies would run otherwise."
@@ -91,6 +91,12 @@ fn for_cause(problem: &Problem, placement: &Placement, cause: &Cause) -> Option<
         Cause::Gate(gate) => Fix::advice(for_gate(gate, group)?),
         _ => return None,
     })
+}
+
+pub fn to_correct(id: &ObjectRef) -> Fix {
+    Fix::advice(format!(
+        "In {id}, correct what the API server refuses, and ask again: the nodes have not been looked at."
+    ))
 }
 
 fn for_volume(conflict: &VolumeConflict, namespace: &str, with_step: impl Fn(String, &str, &[&str]) -> Fix) -> Fix {

@@ -12,7 +12,7 @@ mod steps;
 mod template;
 mod trial;
 
-pub use advice::for_gate as advice_for_gate;
+pub use advice::{for_gate as advice_for_gate, to_correct};
 pub use apply::apply;
 pub use remedies::{narrowed, not_on_fargate, respellings, toleration_for};
 pub use trial::Problem;

@@ -89,13 +89,19 @@ pub fn search(problem: &Problem, judged: &Judged) -> Vec<(Vec<Change>, Attempt)>
     found.into_iter().map(|(_, changes, attempt)| (changes, attempt)).chain(unsure).collect()
 }
 
-/// Whether a set holds all of a known fix, or makes the same edits to a like target.
+/// Whether a set holds all of a known fix, or only varies it: the same edit to a like target, or another value
+/// for the same selector.
 fn is_covered(changes: &[Change], fix: &[Change]) -> bool {
-    let is_like = |a: &Change, b: &Change| {
-        a == b
-            || a.target != b.target
-                && a.target.kind == b.target.kind
-                && mem::discriminant(&a.edit) == mem::discriminant(&b.edit)
+    let is_like = |a: &Change, b: &Change| match (&a.edit, &b.edit) {
+        (Edit::ReplaceRequirement { old: x, new: Some(_) }, Edit::ReplaceRequirement { old: y, new: Some(_) }) => {
+            x == y
+        }
+        (x, y) => {
+            a == b
+                || a.target != b.target
+                    && a.target.kind == b.target.kind
+                    && mem::discriminant(x) == mem::discriminant(y)
+        }
     };
     fix.iter().all(|known| changes.iter().any(|change| is_like(change, known) || change.overrides(known)))
 }

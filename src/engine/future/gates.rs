@@ -52,6 +52,7 @@ pub fn downtime(cluster: &Cluster, workload: &ObjectRef) -> Option<Gate> {
 pub struct Progress {
     pub arriving: Vec<Vec<Arc<Template>>>,
     pub never_joined: Vec<Str>,
+    pub last_failure: Option<ScalingActivity>,
     pub gates: Vec<Gate>,
 }
 
@@ -91,7 +92,7 @@ pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: 
     let mut newest_stray = None;
     for member in members.iter().filter(|member| can_tell && !joined.contains(member.instance_id.as_str())) {
         match launched(member) {
-            Some(time) if !is_recent(time, TIME_TO_JOIN) => {
+            Some(time) if !is_recent(time, TIME_TO_JOIN) && member.lifecycle_state == "InService" => {
                 progress.never_joined.push(member.instance_id.clone());
                 newest_stray = newest_stray.max(Some(time));
             }
@@ -112,9 +113,11 @@ pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: 
     let failures = aws
         .failed_activities
         .iter()
-        .filter(|it| it.group == asg.name && (it.started > newest_launch || it.started.is_none()));
-    let failure = failures
-        .max_by_key(|it| it.started)
+        .filter(|it| it.group == asg.name && (it.started >= newest_launch || it.started.is_none()));
+    progress.last_failure = failures.max_by_key(|it| it.started).cloned();
+    let failure = progress
+        .last_failure
+        .as_ref()
         .filter(|it| unlaunched > 0 || it.started.is_some_and(|time| is_recent(time, FAILURE_MEMORY)));
     let issues = group
         .node_group

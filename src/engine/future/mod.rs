@@ -51,6 +51,8 @@ pub struct Outlook {
     pub arriving: Vec<Vec<Arc<Template>>>,
     /// Instances that have had time to join the cluster and have not.
     pub never_joined: Vec<Str>,
+    /// A failed launch that no instance has followed, however long ago it was.
+    pub last_failure: Option<ScalingActivity>,
     /// What keeps the group from growing for any pod, its size aside.
     pub gates: Vec<Gate>,
     /// The keys of the taints that the autoscaler is told to ignore, among the real node's and the tags'.
@@ -125,7 +127,7 @@ fn of_asg(cluster: &mut Cluster, group: &Group, asg: &AutoScalingGroup) -> Outlo
     if believed.is_empty() {
         believed.extend(synthetic.clone());
     }
-    let gates::Progress { arriving, never_joined, gates } = gates::progress(cluster, group, asg, &real);
+    let gates::Progress { arriving, never_joined, last_failure, gates } = gates::progress(cluster, group, asg, &real);
     let keys =
         real.iter().flat_map(|it| it.node.taints.clone()).chain(tags::read(&asg.tags).taints).map(|taint| taint.key);
     let ignored_taints = keys.filter(|key| autoscaler.ignores_taint(key)).collect();
@@ -137,6 +139,7 @@ fn of_asg(cluster: &mut Cluster, group: &Group, asg: &AutoScalingGroup) -> Outlo
         synthetic,
         arriving,
         never_joined,
+        last_failure,
         gates,
         doubt,
         ..Outlook::default()

@@ -20,9 +20,17 @@ pub fn add(moment: &Moment, groups: &mut Vec<GroupVerdict>, remaining: usize, de
             verdict.blockers.clear();
         }
         let is_told = |new: &Blocker| {
-            let covers_all =
-                |old: &&Blocker| old.node_count == verdict.node_count && !matches!(old.cause, Cause::Resource(_));
-            verdict.blockers.iter().filter(covers_all).any(|old| old.cause.is_like(&new.cause))
+            let mut of_all = verdict
+                .blockers
+                .iter()
+                .filter(|old| old.node_count == verdict.node_count && old.cause.is_like(&new.cause));
+            match &new.cause {
+                // A node that is full says nothing of an empty one, but one that is too small does.
+                Cause::Resource(empty) => of_all.any(|old| matches!(&old.cause, Cause::Resource(it) if it.allocatable == empty.allocatable && it.requested > it.allocatable)),
+                // Not worth a line where its nodes would not do anyway.
+                Cause::Gate(Gate::NoAutoscaler) => offer.scale_up.real == Fit::Never,
+                _ => of_all.next().is_some(),
+            }
         };
         let new: Vec<Blocker> = offer.blockers.iter().filter(|blocker| !is_told(blocker)).cloned().collect();
         verdict.new_node_blockers = offer.blockers;

@@ -58,7 +58,7 @@ impl Reason {
     pub fn distance(&self) -> u32 {
         use Reason::*;
         match self {
-            Fargate | NotNamed | NodeName | NodeAffinity | VolumeNodeAffinity | VolumeZone => 8,
+            NotNamed | NodeName | NodeAffinity | VolumeNodeAffinity | VolumeZone => 12,
             Taint | Cordoned => 3,
             _ if self.is_resolvable() => 1,
             _ => 4,

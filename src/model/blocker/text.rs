@@ -9,6 +9,18 @@ impl Display for Blocker {
         let view = match (self.view, &self.cause) {
             (View::Present | View::Growth, _) | (_, Cause::Fargate(_)) => "",
             (View::RealNode, _) => "on a new node, ",
+            (View::BelievedNode, Cause::Label(LabelMismatch { requirement, found, .. })) if found.is_empty() => {
+                return write!(
+                    f,
+                    "the autoscaler does not know that a new node would have {requirement}, so it starts none"
+                );
+            }
+            (View::BelievedNode, Cause::Resource(Shortfall { resource, allocatable: 0, .. })) => {
+                return write!(
+                    f,
+                    "the autoscaler does not know that a new node would have any {resource}, so it starts none"
+                );
+            }
             (View::BelievedNode, _) => "in the autoscaler's picture of a new node, ",
         };
         write!(f, "{view}{}", self.cause)
@@ -25,8 +37,8 @@ impl Display for Cause {
             Self::Gated { gates } => write!(f, "the scheduling gate {} must be removed first", list(gates)),
             Self::RolloutStuck { old_pods, max_surge, max_unavailable } => write!(
                 f,
-                "the rollout cannot go on: the new pod fits only once more of the {} are gone, and \
-                 maxUnavailable {max_unavailable} (with maxSurge {max_surge}) keeps them until it is ready",
+                "the rollout cannot go on: the new pod needs an old one gone, and maxUnavailable {max_unavailable} (with \
+                 maxSurge {max_surge}) keeps {} until the new one is ready",
                 count(*old_pods, "old pod")
             ),
             Self::StalePod { pod, terminating: false } => {

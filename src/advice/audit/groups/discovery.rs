@@ -12,8 +12,12 @@ pub(super) fn not_discovered(it: &Inspection) -> Option<Draft> {
     // A fixed size, a tag that is there with another value, or a hand-picked list of groups is somebody's choice.
     let is_deliberate =
         asg.min_size == asg.max_size || missing.is_empty() || missing.keys().any(|key| asg.tags.contains_key(key));
-    let message =
-        format!("{} has {} of at most {} nodes and will never grow: {gate}.", it.name(), asg.desired, asg.max_size);
+    let message = format!(
+        "{} may have {} nodes and will never grow past {}, since {gate}.",
+        it.name(),
+        asg.max_size,
+        asg.desired
+    );
     Some(Draft {
         edits: tags::discovery(missing).collect(),
         advice: Some(format!("Add --nodes={}:{}:{} to the autoscaler's flags.", asg.min_size, asg.max_size, asg.name)),

@@ -11,6 +11,11 @@ pub(super) fn failing(it: &Inspection) -> Option<Draft> {
     let gates: Vec<&Gate> = all
         .filter(|gate| matches!(gate, Gate::LaunchFailing { .. } | Gate::Backoff { .. } | Gate::LaunchSuspended))
         .collect();
+    if let Some(failure) = it.group.outlook.last_failure.as_ref().filter(|_| gates.is_empty()) {
+        let message =
+            format!("The last launch in {} failed, and none has been tried since: {}", it.name(), failure.message);
+        return Some(Draft::new("group-launch-failing", Severity::Note, message));
+    }
     let is_suspended = gates == [&Gate::LaunchSuspended];
     Some(Draft {
         edits: is_suspended.then_some(Edit::ResumeLaunch).into_iter().collect(),

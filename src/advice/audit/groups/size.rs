@@ -15,10 +15,10 @@ pub(super) fn at_max(it: &Inspection) -> Option<Draft> {
         return None;
     }
     let message = format!(
-        "{} has {} of at most {max} nodes, so the autoscaler cannot add {}.",
+        "{} is at size {} and its max is {max}, so the autoscaler cannot add {}.",
         it.name(),
         asg.desired,
-        if asg.desired < max { "enough" } else { "one" }
+        if asg.desired < max { "enough nodes" } else { "a node" }
     );
     let gate = Gate::AtMaxSize { max, by_flag };
     Some(Draft {
