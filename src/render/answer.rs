@@ -4,10 +4,11 @@ use super::{
     Readable,
     document::{Block, Cell, Document, Tone},
     fix::fixes,
+    growth,
     time::provenance,
 };
 use crate::{
-    model::words::{count, join, list},
+    model::words::{count, join},
     v1::{self, Verdict},
 };
 
@@ -136,6 +137,7 @@ fn facts(placement: &v1::Placement) -> Vec<(&'static str, Vec<String>)> {
         // Room for the first replica would read as a contradiction of the table, which is about a later one.
         None => {}
     }
+    facts.push(("Next node", placement.groups.first().and_then(growth::next_node).into_iter().collect()));
     let message = Some(placement.scheduler_message.clone()).filter(|message| !message.is_empty());
     facts.push(("Scheduler", message.into_iter().collect()));
     facts.retain(|(_, values)| !values.is_empty());
@@ -196,7 +198,7 @@ fn group_rows(group: &v1::Group, all: &[v1::Group]) -> Vec<Vec<Cell>> {
     }
     reasons.extend(group.blockers.iter().map(|blocker| (share(blocker.node_count), blocker.message.as_str().into())));
     if let Some(scale_up) = group.scale_up.as_ref().filter(|_| group.verdict() != Verdict::Blocked) {
-        reasons.push((NEW.into(), new_nodes(scale_up, group.verdict())));
+        reasons.push((NEW.into(), growth::new_nodes(scale_up, group.verdict())));
     }
     if reasons.is_empty() {
         reasons.push((group.node_count.to_string(), Cell::default()));
@@ -211,20 +213,6 @@ fn group_rows(group: &v1::Group, all: &[v1::Group]) -> Vec<Vec<Cell>> {
     let mut lead = [name.into(), tone.on(text.trim_start_matches("fits "))];
     let row = |(nodes, why): (String, Cell)| std::mem::take(&mut lead).into_iter().chain([nodes.into(), why]).collect();
     reasons.into_iter().map(row).collect()
-}
-
-fn new_nodes(scale_up: &v1::ScaleUp, verdict: Verdict) -> Cell {
-    let mut details: Vec<String> =
-        Some(list(&scale_up.instance_types)).filter(|types| !types.is_empty()).into_iter().collect();
-    details.extend((scale_up.nodes_arriving > 0).then(|| format!("{} on the way", scale_up.nodes_arriving)));
-    details.extend(scale_up.headroom.map(|headroom| format!("room to grow by {headroom}")));
-    let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join("; ")) };
-    let nodes = count(scale_up.nodes_needed.max(1) as usize, "new node");
-    if verdict == Verdict::Unknown {
-        Tone::Doubtful.on(format!("{nodes} might do{details}"))
-    } else {
-        Tone::Good.on(format!("{nodes} would do{details}"))
-    }
 }
 
 fn node_rows(node: &v1::NodeVerdict) -> Vec<Vec<Cell>> {

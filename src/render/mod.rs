@@ -5,6 +5,7 @@ mod answer;
 mod audit;
 mod document;
 mod fix;
+mod growth;
 mod inventory;
 mod markdown;
 mod pasted;

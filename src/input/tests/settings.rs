@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 use crate::model::*;
 
-const IMAGE: &str = "image: 'registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.1'";
+const IMAGE: &str = "image: 'example.com/autoscaling/cluster-autoscaler:v1.34.1'";
 
 pub(super) fn workload(kind: &str, spec: &str, container: &str) -> String {
     let template = format!("{{spec: {{containers: [{{name: side, args: [hunter2]}}, {{{container}}}]}}}}");
@@ -55,7 +55,7 @@ fn the_autoscaler_is_told_from_its_neighbours() {
         ("image: 'example.com/mirrored-cluster-autoscaler:1.29.0-eks@sha256:1'", Some(Some(29))),
         ("image: 'example.com/cluster-autoscaler-arm64:latest'", Some(None)),
         ("image: x, args: [--cloud-provider=aws, '--nodes=0:1:g']", Some(None)),
-        ("image: 'registry.k8s.io/cpa/cluster-proportional-autoscaler:v1.8.9', args: [--namespace=hunter2]", None),
+        ("image: 'example.com/cpa/cluster-proportional-autoscaler:v1.8.9', args: [--namespace=hunter2]", None),
         ("image: 'example.com/cluster-autoscaler-operator:v1.2.0', args: [--namespace=hunter2]", None),
         ("image: 'example.com/cluster-autoscaler/exporter', args: [--nodes=hunter2]", None),
         ("image: kubectl, args: [cluster-autoscaler, --namespace=hunter2]", None),

@@ -201,7 +201,8 @@ fn taint_remedies(scene: &mut Scene, taint: &Taint) {
     let has_device =
         scene.pod.is_some_and(|pod| pod.profile.requests.iter().any(|(name, _)| is_extended_resource(name)));
     let tried_to = spec.tolerations.iter().any(|own| !words::similar(&own.key, [taint.key.as_str()]).is_empty());
-    let is_everywhere = cluster.live.iter().all(|node| cluster.nodes.get(node).taints.contains(taint));
+    let is_everywhere = cluster.nodes.all().iter().all(|node| cluster.nodes.get(node).taints.contains(taint))
+        && cluster.groups.iter().filter_map(|group| group.pool.as_ref()).all(|pool| pool.taints.contains(taint));
     let is_meant = selects || has_device || tried_to || is_everywhere;
     let is_guarded = taint.key == "CriticalAddonsOnly" || taint.key.contains("gpu") && !has_device;
     let cost = if is_meant {
