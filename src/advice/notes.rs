@@ -3,7 +3,7 @@
 use crate::{
     engine::{
         Cluster, Filter,
-        controllers::Mode,
+        controllers::{Mode, own_pods},
         index::PodEntry,
         judge::{Judged, Subject},
     },
@@ -23,6 +23,9 @@ pub fn add(cluster: &Cluster, subject: &Subject, mode: Mode, judged: &mut Judged
             format!("The namespace {} does not exist. The verdict takes it as created first.{hint}", id.namespace);
         found.push(("namespace-missing", Severity::Warning, message));
     }
+    found.extend(
+        on_node(cluster, subject).filter(|_| mode == Mode::Current).map(|it| ("pending-on-node", Severity::Note, it)),
+    );
     if let Some(moment) = &judged.described {
         let (placement, pod) = (&judged.placement, &moment.filter.pod);
         found.extend(
@@ -67,6 +70,21 @@ fn terminating(cluster: &Cluster, pod: &PodEntry, placement: &Placement) -> Opti
     let there = leaving.iter().filter(|entry| entry.node.is_some_and(|node| freed.contains(node)));
     let named = list(there.map(|entry| entry.reference()));
     (!named.is_empty()).then(|| format!("The next pod has room once these finish terminating: {named}."))
+}
+
+/// A pod is also Pending while its node pulls images or mounts volumes, which is no matter of scheduling.
+fn on_node(cluster: &Cluster, subject: &Subject) -> Option<String> {
+    let pods = match subject {
+        Subject::Workload(workload) => own_pods(cluster, workload),
+        Subject::Pods(_, pods) => pods.iter().map(|id| cluster.pod(*id)).collect(),
+    };
+    let PodEntry { pod, .. } =
+        pods.into_iter().find(|it| it.node.is_some() && it.pod.phase == Phase::Pending && !it.pod.terminating)?;
+    Some(format!(
+        "The pod {} is Pending although it has the node {}. If that lasts, look at its image, volumes and init containers: \
+         `kubectl describe` has the kubelet's events.",
+        pod.name, pod.node
+    ))
 }
 
 fn disagreement(pod: &PodEntry, placement: &Placement) -> Option<String> {

@@ -175,16 +175,18 @@ fn routes<'a>(attempt: &'a Attempt, only: Option<&GroupId>) -> Vec<(Option<&'a G
         return routes;
     };
     let survey = Survey::new(&moment.cluster, &moment.filter);
-    let on_node =
-        |name: &Str| one_alternative(survey.blockers(&moment.cluster.nodes.find(name).into_iter().collect()).0);
-    if let Some(node) = attempt.judged.stuck_node {
-        let group =
-            moment.cluster.groups.of(node).and_then(|group| placement.groups.iter().find(|it| it.id == group.id));
-        let mut blockers = on_node(moment.cluster.node_name(node));
+    let on_node = |name: &Str| {
+        let mut blockers = survey.blockers(&moment.cluster.nodes.find(name).into_iter().collect()).0;
+        // Nothing else about a Fargate node matters: the only cure is to keep off it.
         if blockers.iter().any(|blocker| matches!(blocker.cause, Cause::Fargate(_))) {
             blockers.retain(|blocker| matches!(blocker.cause, Cause::Fargate(_)));
         }
-        routes.push((group, blockers));
+        one_alternative(blockers)
+    };
+    if let Some(node) = attempt.judged.stuck_node {
+        let group =
+            moment.cluster.groups.of(node).and_then(|group| placement.groups.iter().find(|it| it.id == group.id));
+        routes.push((group, on_node(moment.cluster.node_name(node))));
         return routes;
     }
     for group in placement.groups.iter().filter(|group| only.is_none_or(|only| group.id == *only)).take(MOST_GROUPS) {

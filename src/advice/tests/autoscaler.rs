@@ -8,6 +8,15 @@ fn known() -> Asg {
     Asg::default().tagged("label/pool=ci")
 }
 
+fn backoff() -> String {
+    let status = "nodeGroups:\\n- {name: ci, health: {status: Healthy}, scaleUp: {status: Backoff, backoffInfo: {errorCode: timeout}}}";
+    object(
+        "ConfigMap",
+        "cluster-autoscaler-status, namespace: kube-system",
+        &format!("data: {{status: \"autoscalerStatus: Running\\n{status}\"}}"),
+    )
+}
+
 fn views(placement: &Placement) -> (Fit, Option<Fit>, bool) {
     let scale_up = placement.groups[0].scale_up.as_ref().unwrap();
     (scale_up.real, scale_up.believed, scale_up.may_grow)
@@ -56,12 +65,6 @@ fn replicas_take_as_many_nodes_as_they_need_up_to_max_size() {
 
 #[test]
 fn each_gate_stops_a_group_that_would_fit() {
-    let status = "nodeGroups:\\n- {name: ci, health: {status: Healthy}, scaleUp: {status: Backoff, backoffInfo: {errorCode: timeout}}}";
-    let backoff = object(
-        "ConfigMap",
-        "cluster-autoscaler-status, namespace: kube-system",
-        &format!("data: {{status: \"autoscalerStatus: Running\\n{status}\"}}"),
-    );
     let failed = "{Activities: [{ActivityId: a, AutoScalingGroupName: ci, StatusCode: Failed, StatusMessage: No capacity, StartTime: '2026-06-01T11:50:00Z'}]}";
     let cases = [
         (
@@ -79,7 +82,7 @@ fn each_gate_stops_a_group_that_would_fit() {
             vec!["{Subnets: [{SubnetId: s-1, AvailabilityZone: eu-west-1a, AvailableIpAddressCount: 0}]}".into()],
             "no address is free in s-1",
         ),
-        (known(), vec![backoff], "backed off"),
+        (known(), vec![backoff()], "backed off"),
         (known(), vec![failed.into()], "No capacity"),
         (known(), vec![autoscaler("v1.34.1", "--expendable-pods-priority-cutoff=1")], "below its cutoff of 1"),
         (known(), vec![autoscaler("v1.34.1", "--max-nodes-total=1")], "--max-nodes-total of 1"),
@@ -169,4 +172,19 @@ fn a_group_can_be_judged_before_eksctl_creates_it() {
     };
     let verdict = |more| place(&config(more), pod("build", "1", "nodeSelector: {pool: new}")).verdict;
     assert_eq!([verdict(""), verdict("propagateASGTags: true")], [Verdict::Blocked, Verdict::FitsAfterScaleUp]);
+}
+
+#[test]
+fn an_instance_that_was_asked_for_is_on_its_way_unless_its_launch_may_have_failed() {
+    let asked = || {
+        objects![nodes(&["a0"]), autoscaler("v1.34.1", ""), instance_types(), Asg { desired: 1, ..known() }.objects()]
+    };
+    let build = || pod("build", "1", ON_CI);
+    assert_says(&place(&cluster(&asked()), build()), Verdict::FitsAfterScaleUp, "already on the way");
+    assert_says(&place(&cluster(&objects![asked(), backoff()]), build()), Verdict::Blocked, "backed off");
+    let unseen = cluster_with(
+        &asked(),
+        &[("ScalingActivity", Coverage::Denied("autoscaling:DescribeScalingActivities".into()))],
+    );
+    assert_says(&place(&unseen, build()), Verdict::Unknown, "DescribeScalingActivities");
 }

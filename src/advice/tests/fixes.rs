@@ -200,3 +200,19 @@ fn a_pool_and_a_profile_can_be_the_thing_to_change() {
     assert!(best(&claimed)[0].contains("keep the pod off Fargate"));
     assert!(claimed.fixes.iter().any(|fix| edits(fix) == ["all: stop selecting the namespace default"]));
 }
+
+#[test]
+fn a_daemon_pod_that_is_asked_about_by_name_gets_its_daemon_sets_fix() {
+    let pinned = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [b1]}]}]}}}";
+    let objects = objects![
+        nodes(&["a1"]),
+        node("b1", "eks.amazonaws.com/compute-type: fargate", ""),
+        pod("tenant", "4", "nodeName: b1"),
+        workload("DaemonSet", "agent", "", "1", ""),
+        owned("agent-x", "DaemonSet/agent", "app: agent", "", "1", pinned),
+    ];
+    assert_eq!(
+        best(&explain(&cluster(&objects), "pod/agent-x")),
+        ["agent: require the node affinity eks.amazonaws.com/compute-type NotIn [fargate]"]
+    );
+}

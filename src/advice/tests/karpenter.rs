@@ -92,3 +92,19 @@ fn without_instance_types_only_a_taint_or_a_custom_label_can_decide() {
     assert_says(&place(&cluster, pod("web", "9", "")), Verdict::Unknown, "no InstanceType was collected");
     assert_eq!(place(&cluster, pod("web", "9", "nodeSelector: {squad: a}")).verdict, Verdict::Blocked);
 }
+
+#[test]
+fn a_capacity_reservation_is_not_guessed_at() {
+    let pool = |types: &str| {
+        karpenter_cluster(vec![node_pool(
+            "general",
+            &format!("requirements: [{{key: karpenter.sh/capacity-type, operator: In, values: [{types}]}}]"),
+            "",
+        )])
+    };
+    let reserved = || pod("web", "1", "nodeSelector: {karpenter.sh/capacity-type: reserved}");
+    assert_eq!(
+        ["reserved", "reserved, spot", "spot"].map(|types| place(&pool(types), reserved()).verdict),
+        [Verdict::Unknown, Verdict::Unknown, Verdict::Blocked]
+    );
+}

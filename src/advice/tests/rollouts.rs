@@ -103,3 +103,14 @@ fn an_unknown_name_gets_the_likely_ones() {
         );
     }
 }
+
+#[test]
+fn a_pod_that_is_pending_on_its_node_is_no_matter_of_scheduling() {
+    let pulling = object(
+        "Pod",
+        "web, namespace: default",
+        &format!("spec: {}, status: {{phase: Pending}}", spec("1", "nodeName: a1")),
+    );
+    let placement = explain(&cluster(&objects![nodes(&["a1"]), pulling]), "pod/web");
+    assert_eq!((placement.verdict, codes(&placement.findings)), (Verdict::Fits, vec!["pending-on-node"]));
+}

@@ -141,12 +141,14 @@ pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: 
         (newest_stray > newest_joined).then(|| Gate::NeverJoined { instances: progress.never_joined.clone() }),
     ];
     progress.gates = gates.into_iter().flatten().collect();
-    if progress.gates.is_empty() {
+    // In backoff, the autoscaler has given up on the instances that it asked for.
+    let of_autoscaler = autoscaler_gates(cluster, group, asg);
+    if progress.gates.is_empty() && !of_autoscaler.iter().any(|gate| matches!(gate, Gate::Backoff { .. })) {
         progress.arriving.extend(std::iter::repeat_n(real.to_vec(), unlaunched));
     } else if newest_stray > newest_joined {
         progress.arriving.clear();
     }
-    progress.gates.extend(autoscaler_gates(cluster, group, asg));
+    progress.gates.extend(of_autoscaler);
     progress
 }
 

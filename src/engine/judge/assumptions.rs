@@ -21,6 +21,9 @@ const KINDS: [&str; 9] = [
 const AWS_KINDS: [&str; 6] =
     ["DaemonSet", "AutoScalingGroup", "NodeGroup", "FargateProfile", "ScalingActivity", "Subnet"];
 
+/// A region has several hundred, so fewer than this are a selection.
+const MANY_TYPES: usize = 100;
+
 /// Whether anything in the snapshot shows that these are at work.
 pub struct Signs {
     pub autoscaler: bool,
@@ -51,6 +54,7 @@ pub fn assumptions(cluster: &Cluster) -> Vec<String> {
             .taints()
             .any(|(taint, _)| is_extended_resource(&taint.key) && !cluster.nodes.allocatable(&taint.key).is_empty())
     };
+    let types = cluster.objects.aws.instance_types.len();
     let all = [
         (!absent.is_empty()).then(|| format!("These kinds are not in the snapshot, and are taken as empty: {absent}.")),
         signs.autoscaler.then(|| {
@@ -58,6 +62,9 @@ pub fn assumptions(cluster: &Cluster) -> Vec<String> {
         }),
         (signs.autoscaler || signs.karpenter).then(|| "AWS has the capacity to launch what is asked for.".into()),
         (!signs.autoscaler && !signs.karpenter).then(|| "There is no sign of an autoscaler, so no group grows.".into()),
+        (!cluster.objects.scalers.node_pools.is_empty() && (1..MANY_TYPES).contains(&types)).then(|| {
+            format!("Karpenter has only the {} in the snapshot to choose from.", words::count(types, "instance type"))
+        }),
         (!declared.is_empty()).then(|| format!("What the eksctl file declares is taken as created: {declared}.")),
         (admission::tolerates_extended_resources(cluster) && has_extended()).then(|| {
             "A pod that requests an extended resource tolerates the taint of that name, as on EKS and GKE.".into()

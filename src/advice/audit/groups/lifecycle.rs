@@ -39,7 +39,8 @@ pub(super) fn missing(it: &Inspection) -> Option<Draft> {
     let has_spot =
         silent.iter().any(|(_, spot)| *spot == Some(true)) || it.group.outlook.blueprint.market != Market::OnDemand;
     let spot_elsewhere = it.cluster.objects.aws.instances.values().any(|instance| instance.lifecycle == "spot");
-    if silent.is_empty() || !has_spot && !(spot_elsewhere && silent.iter().any(|(_, spot)| spot.is_some())) {
+    let matters = has_spot || spot_elsewhere && silent.iter().any(|(_, spot)| spot.is_some());
+    if silent.is_empty() || !matters {
         return None;
     }
     let consequence = if has_spot {

@@ -137,7 +137,7 @@ pub fn of(problem: &Problem, attempt: &Attempt, verdict: Option<&GroupVerdict>, 
         Cause::PodAntiAffinity(conflict) => neighbours::own_term(&mut scene, conflict, true),
         Cause::RepelledBy(conflict) => neighbours::others_term(&mut scene, conflict),
         Cause::Gate(gate) => group::gate(&mut scene, gate),
-        Cause::Fargate(FargateProblem::NodeNotShared) if scene.placement.daemon_coverage.is_some() => {
+        Cause::Fargate(FargateProblem::NodeNotShared) if scene.id.kind == "DaemonSet" => {
             scene.own(cost::SPELLING, Edit::AddRequirement(not_on_fargate()))
         }
         _ => {}

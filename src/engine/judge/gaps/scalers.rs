@@ -26,9 +26,11 @@ impl Search<'_> {
         }
         if !self.placement.new_nodes.is_empty() {
             self.kind("DaemonSet", None, Could { hinder: !is_collected("Pod"), help: false });
-            ["ScalingActivity", "Subnet", "Instance", "ConfigMap"]
-                .into_iter()
-                .for_each(|kind| _ = self.not_listed(kind, NEITHER));
+            // A node that seems to be on its way may be one that AWS has failed to launch.
+            let counts_on_arrival =
+                self.placement.new_nodes.iter().any(|it| it.arriving > 0 && it.group.kind != GroupKind::NodePool);
+            self.not_listed("ScalingActivity", Could { hinder: counts_on_arrival, help: false });
+            ["Subnet", "Instance", "ConfigMap"].into_iter().for_each(|kind| _ = self.not_listed(kind, NEITHER));
         }
         if creates_pods && !is_collected("FargateProfile") && fargate_profile(pod.shape()).is_none() {
             let on_fargate = cluster.nodes.matching(&Requirement::equals(COMPUTE_TYPE_LABEL, "fargate"));
