@@ -18,6 +18,9 @@ test: lint
 lint: tools
 	$(CARGO) fmt --check
 	env buf lint
+	env shellcheck .ci/run scripts/demo scripts/install-tools
+	env ruff check --no-cache scripts
+	env mypy --strict --cache-dir=/dev/null scripts
 	$(CARGO) clippy --all-targets --no-default-features -- -D warnings
 ifneq ($(FEATURES),--no-default-features)
 	$(CARGO) clippy --all-targets $(FEATURES) -- -D warnings

@@ -1,4 +1,4 @@
-//! The fields that the API server knows, with their types. `scripts/generate-schema` writes the table.
+//! The fields that the API server knows, with their types. `scripts/generate_schema.py` writes the table.
 
 use std::{
     collections::{BTreeMap, HashMap},

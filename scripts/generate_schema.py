@@ -34,7 +34,7 @@ types = {
 }
 
 
-def type_of(release, rust, seen):
+def type_of(release: pathlib.Path, rust: str, seen: dict[str, str]) -> str:
     if inner := re.fullmatch(r"(?:Option|std::boxed::Box)<(.*)>", rust):
         return type_of(release, inner[1], seen)
     if inner := re.fullmatch(r"std::vec::Vec<(.*)>", rust):
@@ -47,14 +47,14 @@ def type_of(release, rust, seen):
     return SCALARS.get(name, name)
 
 
-def add(release, module, name, seen):
+def add(release: pathlib.Path, module: str, name: str, seen: dict[str, str]) -> None:
     if name in seen:
         assert seen[name] == module, f"two types are called {name}"
         return
     seen[name] = module
     (source,) = (text for path in (release / module).glob("*.rs") if path.stem.replace("_", "") == name.lower()
                  for text in [path.read_text()])
-    rust_types = dict(re.findall(r"^    pub (\w+): (.*),$", source, re.M))
+    rust_types = dict(re.findall(r"^    pub (\w+): (.*),$", source, re.MULTILINE))
     fields = types.setdefault(name, {})
     for key, field in re.findall(r'"([\w$-]+)" => Field::Key_(\w+),', source):
         if key == "status":
@@ -67,13 +67,13 @@ metadata = json.loads(subprocess.check_output(["cargo", "metadata", "--format-ve
 crate = next(package for package in metadata["packages"] if package["name"] == "k8s-openapi")
 releases = sorted(pathlib.Path(crate["manifest_path"]).parent.glob("src/v1_*"))
 for release in releases:
-    seen = {}
+    seen: dict[str, str] = {}
     for group, names in KINDS.items():
         for name in names.split():
             add(release, f"api/{group}", name, seen)
 
 first, last = (release.name[1:].replace("_", ".") for release in (releases[0], releases[-1]))
-lines = [f"# Kubernetes {first} to {last}. Written by scripts/generate-schema; do not edit."]
+lines = [f"# Kubernetes {first} to {last}. Written by scripts/generate_schema.py; do not edit."]
 for name, fields in sorted(types.items()):
     lines.append(" ".join([name, *(f"{key}:{kind}" for key, kind in sorted(fields.items()))]))
 pathlib.Path("src/input/manifest/schema.txt").write_text("\n".join(lines) + "\n")
