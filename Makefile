@@ -27,11 +27,12 @@ ifneq ($(FEATURES),--no-default-features)
 endif
 	$(CARGO) clippy --test conformance --no-default-features -- -D warnings
 
-# Compares podberth with a real kube-scheduler: make conformance [SEED=7] [COUNT=10000] [JOBS=3]
+# Compares podberth with a real kube-scheduler: make conformance [SEED=7] [COUNT=10000] [FIXES=500] [JOBS=3]
 conformance:
 	@scripts/install-tools control-plane
 	$(CARGO) test $(FEATURES) --test conformance -- \
-		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(JOBS),--jobs $(JOBS))
+		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(FIXES),--fixes $(FIXES)) \
+		$(if $(JOBS),--jobs $(JOBS))
 
 tools: postgres
 	@scripts/install-tools control-plane clients postgres moto

@@ -5,6 +5,7 @@ mod advisor;
 #[path = "../support/control_plane/mod.rs"]
 mod control_plane;
 mod extender;
+mod fixes;
 mod generate;
 mod json;
 mod mirror;
@@ -19,7 +20,7 @@ mod workload_cases;
 
 use std::{cell::RefCell, ops::Range, path::PathBuf, process::ExitCode, time::Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 use futures::future::try_join_all;
 use tokio::signal::unix::{SignalKind, signal};
@@ -32,15 +33,20 @@ use crate::{
 };
 
 const CASES_PER_CLUSTER: usize = generate::POD_CASES + generate::WORKLOAD_CASES;
+/// Cases, and fixes.
+const SHORT_RUN: (usize, usize) = (1000, 40);
 
 #[derive(Parser)]
 struct Options {
     /// The first cluster's seed; each further cluster takes the next number [default: random]
     #[arg(long)]
     seed: Option<u32>,
-    /// How many cases, rounded up to whole clusters of 100
-    #[arg(long, default_value_t = 1000)]
-    count: usize,
+    /// How many cases, rounded up to whole clusters of 100 [default: 1000, or none beside --fixes]
+    #[arg(long)]
+    count: Option<usize>,
+    /// How many fixes to apply to stuck workloads [default: 40, or none beside --count]
+    #[arg(long)]
+    fixes: Option<usize>,
     /// How many control planes run side by side
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
@@ -53,23 +59,34 @@ struct Options {
 async fn main() -> Result<ExitCode> {
     let options = Options::parse();
     let first = u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..)));
-    let clusters = options.count.div_ceil(CASES_PER_CLUSTER);
-    println!("Seed {first}: {clusters} clusters of {CASES_PER_CLUSTER} cases");
-
-    let advisor = Advisor { binary: options.podberth.canonicalize()? };
-    let seeds = RefCell::new(first..first + clusters as u64);
-    let report = RefCell::new(Report::new(PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("conformance")));
-    let started = Instant::now();
-    let workers = try_join_all((0..clusters.min(options.jobs.into())).map(|_| work(&advisor, &seeds, &report)));
+    let (count, fixes) = match (options.count, options.fixes) {
+        (None, None) => SHORT_RUN,
+        (count, fixes) => (count.unwrap_or(0), fixes.unwrap_or(0)),
+    };
+    ensure!(count + fixes > 0, "there is nothing to run");
+    let (advisor, jobs) = (Advisor { binary: options.podberth.canonicalize()? }, options.jobs.into());
+    let both = async {
+        let agrees = count == 0 || compare(&advisor, first, count, jobs).await?;
+        anyhow::Ok((fixes == 0 || fixes::run(&advisor, first, fixes, jobs).await?) && agrees)
+    };
     // Leaving by a return drops the workers, which ends their processes.
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
-        result = workers => result?,
+        passed = both => Ok(if passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
         _ = interrupt.recv() => bail!("interrupted"),
         _ = terminate.recv() => bail!("terminated"),
-    };
+    }
+}
+
+async fn compare(advisor: &Advisor, first: u64, count: usize, jobs: usize) -> Result<bool> {
+    let clusters = count.div_ceil(CASES_PER_CLUSTER);
+    println!("Seed {first}: {clusters} clusters of {CASES_PER_CLUSTER} cases");
+    let seeds = RefCell::new(first..first + clusters as u64);
+    let report = RefCell::new(Report::new(PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("conformance")));
+    let started = Instant::now();
+    try_join_all((0..clusters.min(jobs)).map(|_| work(advisor, &seeds, &report))).await?;
     println!("Took {} seconds", started.elapsed().as_secs());
-    Ok(if report.borrow().finish() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(report.into_inner().finish())
 }
 
 /// Runs one cluster after another on a control plane, which is replaced if a cluster could not be cleared from it.

@@ -46,9 +46,13 @@ fn version(object: &Value) -> u64 {
 
 impl Mirror {
     pub async fn start(api: &Api) -> Result<Self> {
+        Self::of(api, &WATCHED).await
+    }
+
+    pub async fn of(api: &Api, kinds: &[(&str, &'static str)]) -> Result<Self> {
         let (sender, events) = mpsc::unbounded_channel();
         let mut watches = JoinSet::new();
-        for (api_version, kind) in WATCHED {
+        for &(api_version, kind) in kinds {
             let (stream, sender) = (api.watch(&collection(api_version, kind, "")).await?, sender.clone());
             watches.spawn(async move {
                 let mut stream = pin!(stream);
@@ -58,7 +62,7 @@ impl Mirror {
                 let _ = sender.send(Err(anyhow!("the watch of {kind} ended")));
             });
         }
-        let by_kind = WATCHED.into_iter().map(|(_, kind)| (kind, BTreeMap::new())).collect();
+        let by_kind = kinds.iter().map(|&(_, kind)| (kind, BTreeMap::new())).collect();
         Ok(Self { by_kind, gone: HashSet::new(), events, _watches: watches })
     }
 

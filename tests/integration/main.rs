@@ -10,7 +10,6 @@ mod ingest;
 mod input;
 mod intent;
 mod layers;
-#[cfg(feature = "aws")]
 #[path = "../support/moto/mod.rs"]
 mod moto;
 mod postgres;

@@ -2,9 +2,11 @@
 
 mod admission;
 mod aimed;
+pub mod blocked;
 mod constraints;
 mod invalid;
 mod nodes;
+mod obstacles;
 mod pods;
 mod resources;
 mod storage;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "aws")]
 mod aws;
+mod aws_fixes;
 mod cluster;
 #[cfg(feature = "aws")]
 mod end_to_end;

@@ -10,7 +10,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::server::{eventually, run};
+use crate::server::{Ran, eventually, run};
 
 pub struct Moto {
     /// `http://127.0.0.1:PORT`.
@@ -59,6 +59,14 @@ impl Moto {
         aws.args(["--endpoint-url", &self.url, "--output", "json"]).args(command.split(' '));
         let ran = run(aws.args(["--cli-input-json", &input.to_string()])).exits(0);
         if ran.stdout.trim().is_empty() { Value::Null } else { ran.json() }
+    }
+
+    /// Runs a line in a shell whose `aws` talks to moto alone, even a version too old to read `AWS_ENDPOINT_URL`.
+    pub fn shell(&self, line: &str) -> Ran {
+        let mut shell = program("sh");
+        shell.env("AWS_ENDPOINT_URL", &self.url).env("CLI", program("aws").get_program());
+        let aws = r#"aws() { command "$CLI" --endpoint-url "$AWS_ENDPOINT_URL" "$@"; }"#;
+        run(shell.args(["-c", &format!("{aws}\n{line}")]))
     }
 }
 
