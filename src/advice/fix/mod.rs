@@ -63,15 +63,17 @@ fn tried(problem: &Problem, before: &Judged, changes: Vec<Change>, attempt: &tri
 }
 
 fn written_out(cluster: &Cluster, problem: Option<&Problem>, changes: Vec<Change>) -> Fix {
-    let mut fix = Fix::default();
+    let mut fix = Fix { changes: changes.clone(), ..Fix::default() };
     let mut clauses = Vec::new();
-    for (target, edits) in by_target(&changes) {
+    let mut targets = by_target(&changes);
+    targets.sort_by_key(|(target, _)| steps::turn(problem, target));
+    for (target, edits) in targets {
         clauses.push(format!("in {target}, {}", words::join(&edits, ", and ")));
         steps::add(cluster, problem, target, &edits, &mut fix);
         fix.owners.extend(owners::of(cluster, target));
     }
     let summary = clauses.join("; and ");
-    Fix { summary: format!("I{}.", summary.strip_prefix('i').unwrap_or_default()), changes, ..fix }
+    Fix { summary: format!("I{}.", summary.strip_prefix('i').unwrap_or_default()), ..fix }
 }
 
 /// Targets in the order of their first change.

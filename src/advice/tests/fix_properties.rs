@@ -84,6 +84,6 @@ fn a_name_full_of_shell_characters_stays_one_argument() {
         let tainted = node("a0", "", "taints: [{key: lane, effect: NoSchedule}]");
         let cluster = super::fixture::cluster(&objects![tainted, workload("ReplicaSet", "db", "", "1", ""), stuck]);
         let delete = explain(&cluster, "rs/db").fixes.remove(0).steps.remove(1).command;
-        prop_assert_eq!(arguments(&delete), ["kubectl", "delete", &format!("pod/{name}"), "-n", "default", "--ignore-not-found"]);
+        prop_assert_eq!(arguments(&delete), ["kubectl", "delete", &format!("pod/{name}"), "-n", "default", "--ignore-not-found", "--wait=false"]);
     });
 }

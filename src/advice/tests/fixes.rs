@@ -135,7 +135,7 @@ fn every_step_is_given_for_what_cannot_be_changed_in_place() {
         ];
         commands(&explain(&cluster(&objects), &format!("{kind}/db")).fixes[0])
     };
-    assert!(stuck("StatefulSet", "db-0", "").ends_with("\nkubectl delete pod/db-0 -n default --ignore-not-found"));
+    assert!(stuck("StatefulSet", "db-0", "").contains("\nkubectl delete pod -n default"));
     let job = stuck("Job", "db-x", "restartPolicy: Never");
     assert!(
         job.starts_with("kubectl get job/db -n default -o json | kubectl patch --local")

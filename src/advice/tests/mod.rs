@@ -6,6 +6,7 @@ mod autoscaler;
 pub mod aws;
 mod fargate;
 mod fix_properties;
+mod fix_steps;
 mod fixes;
 pub mod fixture;
 mod gaps;

@@ -39,10 +39,20 @@ impl<'a> Progress<'a> {
         };
         let is_of_job = |pod: &Value| pod["metadata"]["ownerReferences"][0]["uid"] == self.workload.uid();
         self.is_observed()
-            && self.pods.len() == self.wanted().max(1)
-            && counts.iter().all(|field| self.workload["status"][field] == self.wanted())
+            && self.has_all_pods()
+            && counts.iter().all(|field| self.workload.count(&format!("/status/{field}")) == self.wanted())
             && self.pods.iter().all(|pod| !pod.node().is_empty() && is_ready(pod) && !pod.is_terminating())
             && (self.workload["kind"] != "Job" || self.pods.iter().all(|pod| is_of_job(pod)))
+    }
+
+    /// A DaemonSet leaves its pod on a node whose NoSchedule taint it has ceased to tolerate.
+    fn has_all_pods(&self) -> bool {
+        !self.pods.is_empty() && self.pods.len() == self.wanted() + self.workload.count("/status/numberMisscheduled")
+    }
+
+    /// A DaemonSet that selects no node has no pod to be stuck.
+    pub fn wants_nothing(&self) -> bool {
+        self.is_observed() && self.wanted() == 0 && self.pods.is_empty()
     }
 
     fn is_observed(&self) -> bool {
@@ -53,7 +63,7 @@ impl<'a> Progress<'a> {
     pub fn awaits_deletion(&self) -> bool {
         self.workload["spec"]["updateStrategy"]["type"] == "OnDelete"
             && self.is_observed()
-            && self.pods.len() == self.wanted().max(1)
+            && self.has_all_pods()
             && self.pods.iter().all(|pod| is_ready(pod))
     }
 
@@ -77,6 +87,6 @@ impl<'a> Progress<'a> {
         self.is_observed()
             && self.pods.iter().all(|pod| !pod.is_terminating())
             && waiting.iter().all(|pod| pod.unscheduled().is_some() && pod.nominated_node().is_empty())
-            && quota.map_or(has_made_all && (!waiting.is_empty() || self.wanted() == 0), is_counted)
+            && quota.map_or(has_made_all && !waiting.is_empty(), is_counted)
     }
 }

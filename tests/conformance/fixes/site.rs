@@ -125,7 +125,7 @@ impl Site {
         loop {
             let is_quiet = !self.advance().await?;
             let progress = Progress::of(&self.mirror, workload).context("the workload is gone")?;
-            if progress.is_finished() || progress.awaits_deletion() {
+            if progress.is_finished() || progress.awaits_deletion() || is_quiet && progress.wants_nothing() {
                 return Ok(false);
             } else if is_quiet && progress.is_held_up() {
                 return Ok(true);

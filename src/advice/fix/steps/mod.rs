@@ -10,6 +10,17 @@ use serde_json::json;
 use super::Problem;
 use crate::{engine::Cluster, model::*};
 
+/// Targets are changed in this order. The blocked workload is first, so that whatever then opens lets in no pod of its
+/// old template. A bare pod is last, since nothing would try again if it were refused.
+pub fn turn(problem: Option<&Problem>, target: &ObjectRef) -> u8 {
+    match problem {
+        Some(problem) if *target == problem.id && target.kind == "Pod" => 3,
+        Some(problem) if *target == problem.id => 0,
+        Some(problem) if problem.workload_for(target).is_some() => 2,
+        _ => 1,
+    }
+}
+
 /// Adds the steps and snippets for one target's edits.
 pub fn add(cluster: &Cluster, problem: Option<&Problem>, target: &ObjectRef, edits: &[&Edit], fix: &mut Fix) {
     let mut out = Writer { target, fix };

@@ -93,6 +93,44 @@ pub fn of_workload(old: &Workload, new: &Workload, template: Value) -> Value {
     patch
 }
 
+/// A strategic merge tells ports apart by their number alone, so it cannot reach the second of two that share one,
+/// such as TCP and UDP. If any do, this takes the ports out of `template` and gives them as a JSON patch.
+pub fn take_ports(old: &Workload, new: &Workload, template: &mut Value) -> Option<Value> {
+    let root = old.controller.spec_path().replace('.', "/");
+    let (old, new) = (&old.template.spec, &new.template.spec);
+    let lists = [
+        ("containers", &old.containers, &new.containers),
+        ("initContainers", &old.init_containers, &new.init_containers),
+    ];
+    let (mut operations, mut is_ambiguous) = (Vec::new(), false);
+    for (field, old, new) in lists {
+        for (at, (old, new)) in old.iter().zip(new.iter()).enumerate() {
+            for (index, (port, _)) in old.ports.iter().zip(&new.ports).enumerate().filter(|(_, (a, b))| a != b) {
+                is_ambiguous |= old.ports.iter().filter(|it| it.container_port == port.container_port).count() > 1;
+                let operation = |op: &str, name: &str, value: Value| json!({"op": op, "path": format!("/{root}/{field}/{at}/ports/{index}/{name}"), "value": value});
+                // The test refuses an object whose ports have moved since the snapshot. Zero is the same as absent.
+                operations.push(operation("test", "containerPort", port.container_port.into()));
+                operations.push(operation("add", "hostPort", 0.into()));
+                operations.extend((!port.host_ip.is_empty()).then(|| operation("add", "hostIP", "".into())));
+            }
+        }
+    }
+    if !is_ambiguous {
+        return None;
+    }
+    let spec = template.get_mut("spec")?.as_object_mut()?;
+    for (field, ..) in lists {
+        let Some(Value::Array(mut containers)) = spec.remove(field) else { continue };
+        containers.iter_mut().filter_map(Value::as_object_mut).for_each(|container| _ = container.remove("ports"));
+        containers.retain(|container| container.get("resources").is_some());
+        spec.extend((!containers.is_empty()).then(|| (field.into(), containers.into())));
+    }
+    if spec.is_empty() {
+        template.as_object_mut()?.remove("spec");
+    }
+    Some(operations.into())
+}
+
 /// A strategic merge would join spread constraints by their key, unless it is told to replace the list.
 pub fn for_strategic_merge(mut template: Value) -> Value {
     if let Some(Value::Array(constraints)) = template.pointer_mut("/spec/topologySpreadConstraints") {

@@ -1,13 +1,18 @@
 //! The steps that change a workload, and those that get its pods made again where the controller will not.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::{Writer, patch, shell};
 use crate::{
     advice::fix::{Problem, template, trial::waiting_pods},
-    engine::controllers,
+    engine::{Cluster, controllers},
     model::*,
 };
+
+/// kubectl can wait for ever for a pod to go whose name a successor has already taken.
+const NO_WAIT: &str = "--wait=false";
 
 pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&Edit], out: &mut Writer) {
     let (cluster, target) = (problem.cluster, out.target);
@@ -23,7 +28,9 @@ pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&Edit], out: 
         &changed.template,
     );
     let readable = patch::of_workload(workload, &changed, template.clone());
-    let strategic = patch::of_workload(workload, &changed, patch::for_strategic_merge(template.clone()));
+    let mut by_name = patch::for_strategic_merge(template.clone());
+    let ports = patch::take_ports(workload, &changed, &mut by_name).map(|operations| operations.to_string());
+    let strategic = patch::of_workload(workload, &changed, by_name);
     let has_patch = readable != json!({});
     if has_patch {
         out.snippet(SnippetFormat::Patch, shell::yaml(&readable));
@@ -39,7 +46,7 @@ pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&Edit], out: 
             return out.patch("merge", &json!({"spec": {"schedulingGates": null}}));
         }
         Controller::Pod | Controller::Job(_) if has_patch || workload.controller == Controller::Pod => {
-            return recreate(workload, strategic, out);
+            return recreate(workload, strategic, ports, out);
         }
         Controller::Rollout { .. }
             if template["spec"].get("containers").or(template["spec"].get("initContainers")).is_some() =>
@@ -52,17 +59,54 @@ pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&Edit], out: 
         Controller::Rollout { .. } if has_patch => {
             out.run(format!("Patch {target}"), &out.kubectl("patch", &["--type=merge", "-p", &readable.to_string()]))
         }
-        _ if has_patch => out.run(format!("Patch {target}"), &out.kubectl("patch", &["-p", &strategic.to_string()])),
-        _ => {}
+        _ => {
+            if strategic != json!({}) {
+                out.run(format!("Patch {target}"), &out.kubectl("patch", &["-p", &strategic.to_string()]));
+            }
+            if let Some(ports) = ports {
+                out.run(format!("Patch the ports of {target}"), &out.kubectl("patch", &["--type=json", "-p", &ports]));
+            }
+        }
     }
     if matches!(workload.controller, Controller::Deployment { paused: true, .. }) {
         out.run("Resume its rollout", &out.kubectl("patch", &["-p", r#"{"spec":{"paused":false}}"#]));
     }
+    if template != json!({})
+        && matches!(workload.controller, Controller::Deployment { strategy: Strategy::Rolling { .. }, .. })
+    {
+        withdraw_waiting(cluster, workload, out);
+    }
     delete_waiting(problem, workload, !has_patch, out);
 }
 
+/// A rolling update keeps the old pods that wait until a new one is ready. They hold quota, and take any room that the
+/// fix's other changes open, so that perhaps none ever is. Deleted, they would only be made again.
+fn withdraw_waiting(cluster: &Cluster, deployment: &Workload, out: &mut Writer) {
+    let namespace = &deployment.meta.namespace;
+    let has_quota = cluster.objects.quotas.get(namespace).is_some_and(|quotas| !quotas.is_empty());
+    if !has_quota && out.fix.changes.iter().all(|change| change.target == *out.target) {
+        return;
+    }
+    let is_own = |set: &&Arc<Workload>| {
+        let owner = set.meta.owner.as_ref();
+        set.meta.namespace == *namespace
+            && owner.is_some_and(|it| it.kind == "Deployment" && it.name == deployment.meta.name)
+    };
+    for set in cluster.objects.workloads.values().filter(is_own) {
+        let pods = controllers::own_pods(cluster, set);
+        let placed = pods.iter().filter(|entry| !entry.pod.node.is_empty() && !entry.pod.terminating).count();
+        if set.replicas.is_some_and(|wanted| usize::try_from(wanted).is_ok_and(|wanted| wanted > placed)) {
+            let (name, replicas) = (format!("replicaset/{}", set.meta.name), format!("--replicas={placed}"));
+            out.run(
+                "Withdraw the old template's pods that have no node, so that they leave room for the new ones",
+                &["kubectl", "scale", &name, "-n", namespace.as_str(), &replicas],
+            );
+        }
+    }
+}
+
 /// A Job's template and a pod's spec cannot be changed, so the object is read, patched and created again.
-fn recreate(workload: &Workload, mut patch: Value, out: &mut Writer) {
+fn recreate(workload: &Workload, mut patch: Value, ports: Option<String>, out: &mut Writer) {
     patch["status"] = Value::Null;
     match &workload.controller {
         Controller::Job(job) if !job.manual_selector => {
@@ -74,11 +118,11 @@ fn recreate(workload: &Workload, mut patch: Value, out: &mut Writer) {
         Controller::Job(_) => {}
         _ => patch["spec"]["nodeName"] = Value::Null,
     }
-    let pipeline = [
-        shell::command(&out.kubectl("get", &["-o", "json"])),
-        shell::command(&["kubectl", "patch", "--local", "-f", "-", "-p", &patch.to_string(), "-o", "json"]),
-        shell::command(&["kubectl", "replace", "--force", "-f", "-"]),
-    ];
+    let filter =
+        |rest: &[&str]| shell::command(&[&["kubectl", "patch", "--local", "-f", "-"], rest, &["-o", "json"]].concat());
+    let mut pipeline = vec![shell::command(&out.kubectl("get", &["-o", "json"])), filter(&["-p", &patch.to_string()])];
+    pipeline.extend(ports.map(|ports| filter(&["--type=json", "-p", &ports])));
+    pipeline.push(shell::command(&["kubectl", "replace", "--force", "-f", "-"]));
     out.step(
         format!("Delete {} and create it again with the change, since it cannot be changed in place", out.target),
         pipeline.join(" | "),
@@ -109,7 +153,27 @@ fn delete_waiting(problem: &Problem, workload: &Workload, always: bool, out: &mu
                 pods.iter().map(|entry| format!("pod/{}", entry.pod.name)).collect(),
             )
         }
-        Controller::StatefulSet(_) | Controller::Pod | Controller::Job(_) => (
+        // By now a name may belong to a healthy successor, so only a pod that still has no node is deleted.
+        Controller::StatefulSet(_) if !waiting.is_empty() => {
+            let names = words::join(waiting.iter().map(|entry| &entry.pod.name), ",");
+            let named = format!("statefulset.kubernetes.io/pod-name in ({names})");
+            let namespace = workload.meta.namespace.as_str();
+            return out.run(
+                "Delete the pods that are stuck, since it waits for them",
+                &[
+                    "kubectl",
+                    "delete",
+                    "pod",
+                    "-n",
+                    namespace,
+                    "-l",
+                    &named,
+                    "--field-selector=spec.nodeName=",
+                    NO_WAIT,
+                ],
+            );
+        }
+        Controller::Pod | Controller::Job(_) => (
             "Delete the pods that are stuck, since it waits for them",
             waiting.iter().map(|entry| format!("pod/{}", entry.pod.name)).collect(),
         ),
@@ -123,8 +187,12 @@ fn delete_waiting(problem: &Problem, workload: &Workload, always: bool, out: &mu
         let start = ["kubectl", "delete"].map(String::from);
         out.run(
             description,
-            &[&start[..], &names, &["-n".into(), workload.meta.namespace.to_string(), "--ignore-not-found".into()]]
-                .concat(),
+            &[
+                &start[..],
+                &names,
+                &["-n".into(), workload.meta.namespace.to_string(), "--ignore-not-found".into(), NO_WAIT.into()],
+            ]
+            .concat(),
         );
     }
 }
