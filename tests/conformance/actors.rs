@@ -27,7 +27,10 @@ impl Stage {
             .map(|victim| victim.uid)
             .collect();
         let stays = |pod: &Value| {
-            self.fixture(pod).is_some_and(Json::is_terminating) && !awaited.iter().any(|it| it == pod.uid())
+            let is_evicted = pod.items("/status/conditions").iter().any(|it| it["type"] == "DisruptionTarget");
+            self.fixture(pod).is_some_and(Json::is_terminating)
+                && !is_evicted
+                && !awaited.iter().any(|it| it == pod.uid())
         };
         let ending: Vec<_> = pods().filter(|pod| pod.is_terminating() && !stays(pod)).cloned().collect();
         let starting = pods().filter(|pod| pod.case() == case && !pod.node().is_empty());
