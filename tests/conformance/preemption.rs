@@ -87,7 +87,7 @@ async fn nominates(stage: &mut Stage, pod: &Value) -> Result<bool> {
     stage.verdict(&pod).await?;
     let node = stage.mirror.current(&pod).map(Json::nominated_node).unwrap_or_default();
     let Some(victims) = stage.extender.seen(pod.uid()).victims_by_node.remove(node) else { return Ok(false) };
-    // Victims are evicted in the background, and none may fall after the fixtures have been put back.
+    // The mirror must show every eviction before the fixtures are put back.
     let started = Instant::now();
     while !pods_among(stage, &victims).iter().all(Json::is_terminating) {
         ensure!(started.elapsed() < PATIENCE, "the victims of {} were not evicted", pod.name());

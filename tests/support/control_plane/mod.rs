@@ -144,7 +144,12 @@ impl ControlPlane {
         });
         let path = self.dir.path().join("scheduler.json");
         fs::write(&path, config.to_string())?;
-        let args = [format!("--config={}", path.display()), "--secure-port=0".into()];
+        let args = [
+            format!("--config={}", path.display()),
+            "--secure-port=0".into(),
+            // The decisions are the same. With it on, a preemptor whose victims end at once can be left unscheduled for good.
+            "--feature-gates=SchedulerAsyncPreemption=false".into(),
+        ];
         Process::start("kube-scheduler", self.dir.path(), args)
     }
 
