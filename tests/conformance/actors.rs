@@ -27,9 +27,9 @@ impl Stage {
             .map(|victim| victim.uid)
             .collect();
         let stays = |pod: &Value| {
-            let is_evicted = pod.items("/status/conditions").iter().any(|it| it["type"] == "DisruptionTarget");
+            
             self.fixture(pod).is_some_and(Json::is_terminating)
-                && !is_evicted
+                && !pod.is_evicted()
                 && !awaited.iter().any(|it| it == pod.uid())
         };
         let ending: Vec<_> = pods().filter(|pod| pod.is_terminating() && !stays(pod)).cloned().collect();

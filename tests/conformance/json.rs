@@ -34,7 +34,12 @@ pub trait Json {
         self.has("/metadata/deletionTimestamp")
     }
 
-    /// The case that a generated workload, and all that its controller makes, belongs to. Empty for fixtures.
+    /// The scheduler marks each victim, even one that was terminating already.
+fn is_evicted(&self) -> bool {
+    self.items("/status/conditions").iter().any(|it| it["type"] == "DisruptionTarget")
+}
+
+/// The case that a generated workload, and all that its controller makes, belongs to. Empty for fixtures.
     fn case(&self) -> &str {
         self.text("/metadata/labels/case")
     }
