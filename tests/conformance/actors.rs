@@ -27,7 +27,6 @@ impl Stage {
             .map(|victim| victim.uid)
             .collect();
         let stays = |pod: &Value| {
-            
             self.fixture(pod).is_some_and(Json::is_terminating)
                 && !pod.is_evicted()
                 && !awaited.iter().any(|it| it == pod.uid())

@@ -35,11 +35,11 @@ pub trait Json {
     }
 
     /// The scheduler marks each victim, even one that was terminating already.
-fn is_evicted(&self) -> bool {
-    self.items("/status/conditions").iter().any(|it| it["type"] == "DisruptionTarget")
-}
+    fn is_evicted(&self) -> bool {
+        self.items("/status/conditions").iter().any(|it| it["type"] == "DisruptionTarget")
+    }
 
-/// The case that a generated workload, and all that its controller makes, belongs to. Empty for fixtures.
+    /// The case that a generated workload, and all that its controller makes, belongs to. Empty for fixtures.
     fn case(&self) -> &str {
         self.text("/metadata/labels/case")
     }

@@ -180,7 +180,9 @@ impl Stage {
 
     /// The fixtures that were evicted or bound, or lost their nomination.
     pub fn disturbed(&self) -> Vec<&Value> {
-        let state = |it: &Value| (it.is_terminating(), it.is_evicted(), it.nominated_node().to_owned(), it["spec"]["claimRef"].clone());
+        let state = |it: &Value| {
+            (it.is_terminating(), it.is_evicted(), it.nominated_node().to_owned(), it["spec"]["claimRef"].clone())
+        };
         let fixtures = self.fixtures("Pod").chain(self.fixtures(VOLUME));
         fixtures.filter(|stored| self.mirror.current(stored).is_none_or(|now| state(now) != state(stored))).collect()
     }
