@@ -149,7 +149,7 @@ fn delete_waiting(problem: &Problem, workload: &Workload, always: bool, out: &mu
         _ if leaves_pods && !always => {
             let pods = controllers::own_pods(problem.cluster, workload);
             (
-                "Delete its pods, which it does not replace by itself",
+                "Delete its pods, which it does not replace by itself. Take running ones singly if it must stay up",
                 pods.iter().map(|entry| format!("pod/{}", entry.pod.name)).collect(),
             )
         }
