@@ -21,7 +21,7 @@ pub fn timeless(ran: &Ran) -> Value {
 #[test]
 fn after_kill_9_the_server_answers_as_the_files_do() {
     let from_files = timeless(&run(podberth(&PLACE).args(["--from", "examples/clusters/prod.yaml"])).exits(1));
-    assert_eq!(from_files["placements"].as_array().unwrap().len(), 2);
+    assert_eq!(from_files["placements"].as_array().unwrap().len(), 3);
     let mut server = Server::start();
     server.ingest_example("prod");
 
