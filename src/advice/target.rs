@@ -61,7 +61,7 @@ pub fn find<'a>(clusters: &[&'a Cluster], target: &Target) -> Result<Vec<(&'a Cl
     if !found.is_empty() {
         return Ok(found);
     }
-    let unlisted = |cluster: &&Cluster| cluster.info().coverage(&target.kind) != Some(&Coverage::Collected);
+    let unlisted = |cluster: &&Cluster| !cluster.info().is_collected(&target.kind);
     let why = if !target.kind.is_empty() && clusters.iter().all(unlisted) {
         " (nothing of that kind was collected)"
     } else {

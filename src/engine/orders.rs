@@ -11,7 +11,7 @@ use super::{
     preemption,
     run::{Choice, Run},
 };
-use crate::model::{PodSpec, SpreadConstraint, WhenUnsatisfiable};
+use crate::model::PodSpec;
 
 /// Roughly the number of node visits that the sample, and then the search, may each spend.
 const BUDGET: usize = 200_000;
@@ -66,8 +66,7 @@ fn order_matters(run: &Run, plan: &Plan) -> bool {
 
 /// Whether another pod can open a node to this one, and not only stand in its way.
 fn leans_on_others(spec: &PodSpec) -> bool {
-    let is_strict = |it: &SpreadConstraint| it.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule;
-    spec.topology_spread_constraints.iter().any(is_strict) || !spec.affinity.pod_affinity.required.is_empty()
+    spec.strict_spreads().next().is_some() || !spec.affinity.pod_affinity.required.is_empty()
 }
 
 fn leans_on_old_pods(run: &Run, plan: &Plan) -> bool {

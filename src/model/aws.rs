@@ -34,6 +34,13 @@ pub struct Inventory {
     pub declared_groups: Vec<Arc<DeclaredGroup>>,
 }
 
+impl Inventory {
+    /// False for a subnet of which that is not known.
+    pub fn is_subnet_full(&self, id: &str) -> bool {
+        self.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EksCluster {
     pub name: Str,

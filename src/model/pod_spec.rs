@@ -150,6 +150,11 @@ impl PodSpec {
                 .is_none_or(|required| required.node_selector_terms.iter().any(passes))
     }
 
+    /// Whether none of the node's taints keeps it off.
+    pub fn tolerates(&self, node: &Node) -> bool {
+        node.taints.iter().all(|taint| !taint.repels() || taint.is_tolerated_by(&self.tolerations))
+    }
+
     /// The spread constraints that filter, with their places among all.
     pub fn strict_spreads(&self) -> impl Iterator<Item = (usize, &SpreadConstraint)> {
         self.topology_spread_constraints

@@ -74,6 +74,11 @@ pub enum Coverage {
 }
 
 impl SnapshotInfo {
+    /// Whether the kind was listed in full.
+    pub fn is_collected(&self, kind: &str) -> bool {
+        self.coverage(kind) == Some(&Coverage::Collected)
+    }
+
     pub fn coverage(&self, kind: &str) -> Option<&Coverage> {
         self.kubernetes.iter().chain(&self.aws).find_map(|half| half.coverage.get(kind))
     }

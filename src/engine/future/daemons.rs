@@ -34,8 +34,7 @@ pub fn landing<'a>(cluster: &'a Cluster, node: &'a Node) -> impl Iterator<Item =
 }
 
 fn tolerates(spec: &PodSpec, node: &Node) -> bool {
-    spec.node_name.is_empty()
-        && node.taints.iter().all(|taint| !taint.repels() || taint.is_tolerated_by(&spec.tolerations))
+    spec.node_name.is_empty() && spec.tolerates(node)
 }
 
 /// Whether something would advertise the node's GPUs. The plugin's selector is not tested, since the labels that it
@@ -47,7 +46,7 @@ pub fn has_gpu_plugin(cluster: &Cluster, node: &Node) -> bool {
         (text.contains("nvidia") || text.contains("gpu")) && text.contains("device-plugin")
     };
     let is_operator = |id: &ObjectRef| id.name.contains("gpu-operator");
-    cluster.daemons.is_empty() && cluster.info().coverage("DaemonSet") != Some(&Coverage::Collected)
+    cluster.daemons.is_empty() && !cluster.info().is_collected("DaemonSet")
         || cluster.daemons.iter().filter(is_plugin).any(|pod| tolerates(pod.spec(), node))
         || cluster.objects.workloads.keys().any(is_operator)
 }

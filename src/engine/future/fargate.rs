@@ -1,6 +1,6 @@
 //! Fargate: which profile claims a pod, whether it can run there, and at what size.
 
-use super::{Offer, gap, matches_wildcard, sketch::*};
+use super::{Offer, gap, gates, matches_wildcard, sketch::*};
 use crate::{
     engine::{Cluster, Filter},
     model::*,
@@ -88,14 +88,7 @@ pub(super) fn offer(cluster: &Cluster, filter: &Filter, name: &Str) -> Offer {
     match profile {
         None if cluster.would_hold("FargateProfile", "", name) => offer.close([Gate::Deleting]),
         None => offer.doubt(|| gap(cluster, "FargateProfile", name, "whether Fargate still takes the pod")),
-        Some(profile) => {
-            let is_full =
-                |id: &Str| cluster.objects.aws.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0));
-            offer.close(
-                (!profile.subnets.is_empty() && profile.subnets.iter().all(is_full))
-                    .then(|| Gate::SubnetsExhausted { subnets: profile.subnets.clone() }),
-            );
-        }
+        Some(profile) => offer.close(gates::exhausted(&cluster.objects.aws, &profile.subnets)),
     }
     offer
 }

@@ -48,6 +48,12 @@ pub fn downtime(cluster: &Cluster, workload: &ObjectRef) -> Option<Gate> {
     is_waiting.then(|| Gate::AutoscalerDown { workload: workload.clone(), why: "has no pod on a node itself".into() })
 }
 
+/// The gate for a group none of whose subnets has a free address.
+pub fn exhausted(aws: &Inventory, subnets: &[Str]) -> Option<Gate> {
+    (!subnets.is_empty() && subnets.iter().all(|id| aws.is_subnet_full(id)))
+        .then(|| Gate::SubnetsExhausted { subnets: subnets.to_vec() })
+}
+
 #[derive(Default)]
 pub struct Progress {
     pub arriving: Vec<Vec<Arc<Template>>>,
@@ -88,7 +94,7 @@ pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: 
         ));
     }
     // Nodes without provider ids cannot be told from instances that never joined.
-    let can_tell = cluster.info().coverage("Node") == Some(&Coverage::Collected) && joined.len() == nodes.len();
+    let can_tell = cluster.info().is_collected("Node") && joined.len() == nodes.len();
     let mut newest_stray = None;
     for member in members.iter().filter(|member| can_tell && !joined.contains(member.instance_id.as_str())) {
         match launched(member) {
@@ -127,7 +133,6 @@ pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: 
     let reason = failure
         .map(|it| it.message.clone())
         .or(issues.map(|issue| format!("{}: {}", issue.code, issue.message).into()).next());
-    let exhausted = |id: &Str| aws.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0));
     let conflict =
         group.declared.as_ref().filter(|it| !group.exists && it.autoscaler_policy && !it.custom_role_field.is_empty());
     let gates = [
@@ -136,8 +141,7 @@ pub fn progress(cluster: &Cluster, group: &Group, asg: &AutoScalingGroup, real: 
         conflict.map(|it| Gate::InvalidDeclaration { field: it.custom_role_field.clone() }),
         asg.suspended_processes.iter().any(|process| process == "Launch").then_some(Gate::LaunchSuspended),
         reason.map(|reason| Gate::LaunchFailing { reason }),
-        (!asg.subnets.is_empty() && asg.subnets.iter().all(exhausted))
-            .then(|| Gate::SubnetsExhausted { subnets: asg.subnets.clone() }),
+        exhausted(aws, &asg.subnets),
         (newest_stray > newest_joined).then(|| Gate::NeverJoined { instances: progress.never_joined.clone() }),
     ];
     progress.gates = gates.into_iter().flatten().collect();

@@ -145,6 +145,10 @@ impl NodeIndex {
         &self.cordoned
     }
 
+    pub fn fargate(&self) -> NodeSet {
+        self.matching(&Requirement::equals(COMPUTE_TYPE_LABEL, "fargate"))
+    }
+
     /// Only the taints that repel.
     pub fn taints(&self) -> impl Iterator<Item = (&Taint, &NodeSet)> {
         self.by_taint.iter()

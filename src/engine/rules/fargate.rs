@@ -13,9 +13,7 @@ pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
             out.checks.clear();
             (cluster.nodes.all().clone(), FargateProblem::Claimed { profile: profile.into() })
         }
-        None => {
-            (cluster.nodes.matching(&Requirement::equals(COMPUTE_TYPE_LABEL, "fargate")), FargateProblem::NodeNotShared)
-        }
+        None => (cluster.nodes.fargate(), FargateProblem::NodeNotShared),
     };
     out.rule_out(nodes, Reason::Fargate, || Cause::Fargate(problem));
 }

@@ -84,10 +84,7 @@ pub(super) fn taints(it: &Inspection) -> Option<Draft> {
 
 pub(super) fn resources(it: &Inspection) -> Option<Draft> {
     let (real, believed) = views(it)?;
-    let could_land = |spec: &PodSpec| {
-        spec.selects_labels(&real.node.labels)
-            && real.node.taints.iter().all(|taint| !taint.repels() || taint.is_tolerated_by(&spec.tolerations))
-    };
+    let could_land = |spec: &PodSpec| spec.selects_labels(&real.node.labels) && spec.tolerates(&real.node);
     let specs = it.needs.shapes.iter().map(|shape| &*shape.spec).filter(|spec| could_land(spec));
     let requested: BTreeSet<Str> = specs
         .flat_map(|spec| spec.requests().into_iter().chain(spec.limits()))

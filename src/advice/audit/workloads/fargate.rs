@@ -8,7 +8,7 @@ use crate::{
 };
 
 fn fargate_nodes(cluster: &Cluster) -> NodeSet {
-    cluster.nodes.matching(&Requirement::equals(COMPUTE_TYPE_LABEL, "fargate")).and(&cluster.live)
+    cluster.nodes.fargate().and(&cluster.live)
 }
 
 /// Whether the pod is meant for one particular node, which is Fargate's.
@@ -36,9 +36,7 @@ pub fn per_node_pod(case: &Case) -> Option<Finding> {
             .then(|| case.finding(CODE, severity, message));
     }
     let spec = pod.spec();
-    let is_target = |node: &NodeId| {
-        cluster.nodes.get(*node).taints.iter().all(|taint| !taint.repels() || taint.is_tolerated_by(&spec.tolerations))
-    };
+    let is_target = |node: &NodeId| spec.tolerates(cluster.nodes.get(*node));
     let targets = selected_nodes(&cluster.nodes, spec).and(&fargate_nodes(cluster)).iter().filter(is_target).count();
     let message = format!(
         "{} tolerates Fargate's taint, so it makes a pod for {} ({COMPUTE_TYPE_LABEL}=fargate), and such a pod never starts.",

@@ -16,7 +16,7 @@ fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\0', "").replace('\'', r"'\''"))
 }
 
-/// `--name value`, in a form that the AWS CLI takes for neither another option nor a file to read.
+/// `--name value`, in a form that the AWS CLI does not take for another option.
 pub fn option(name: &str, value: &str) -> Vec<String> {
     if value.starts_with('-') { vec![format!("--{name}={value}")] } else { vec![format!("--{name}"), value.into()] }
 }

@@ -10,6 +10,7 @@ use crate::{
             daemons,
             sketch::*,
         },
+        groups::Group,
     },
     model::*,
 };
@@ -84,7 +85,12 @@ pub fn requirements(pool: &NodePool) -> Vec<Requirement> {
     labels.chain(pool.requirements.iter().map(|it| it.requirement.clone())).collect()
 }
 
-pub fn new(cluster: &Cluster, pool: &NodePool) -> Catalogue {
+/// The group's catalogue, which is worked out when it is first asked for.
+pub fn of<'a>(cluster: &Cluster, group: &'a Group, pool: &NodePool) -> &'a Catalogue {
+    group.outlook.catalogue.get_or_init(|| new(cluster, pool))
+}
+
+fn new(cluster: &Cluster, pool: &NodePool) -> Catalogue {
     let none = NodeClass::default();
     let class = cluster
         .objects
@@ -135,11 +141,10 @@ pub fn new(cluster: &Cluster, pool: &NodePool) -> Catalogue {
 }
 
 fn places(cluster: &Cluster, class: &NodeClass, requirements: &[Requirement]) -> Vec<Sketch> {
-    let is_full = |id: &Str| cluster.objects.aws.subnets.get(id).is_some_and(|subnet| subnet.free_addresses == Some(0));
     let mut zones: Vec<(Str, Str)> = class
         .subnets
         .iter()
-        .filter(|(id, zone, _)| !zone.is_empty() && !is_full(id))
+        .filter(|(id, zone, _)| !zone.is_empty() && !cluster.objects.aws.is_subnet_full(id))
         .map(|(_, zone, id)| (zone.clone(), id.clone()))
         .collect();
     if class.subnets.iter().all(|(_, zone, _)| zone.is_empty()) {

@@ -54,7 +54,7 @@ pub(super) fn outlook(cluster: &mut Cluster, pool: &NodePool) -> Outlook {
 /// The values that a label can have on the pool's nodes.
 pub fn possible_values(cluster: &Cluster, group: &Group, key: &str) -> Vec<Str> {
     let Some(pool) = &group.pool else { return Vec::new() };
-    let Catalogue { types, places } = group.outlook.catalogue.get_or_init(|| catalogue::new(cluster, pool));
+    let Catalogue { types, places } = catalogue::of(cluster, group, pool);
     let offered =
         types.iter().map(|model| &model.sketch).chain(places).filter_map(|it| it.node.labels.get(key)).cloned();
     let listed = requirements(pool)
@@ -83,14 +83,13 @@ pub fn could_meet(cluster: &Cluster, group: &Group, requirement: &Requirement) -
 
 /// The least that any of the pool's instance types adds to a resource's use.
 pub fn least_capacity(cluster: &Cluster, group: &Group, resource: &str) -> Quantity {
-    let catalogue =
-        group.pool.as_ref().map(|pool| group.outlook.catalogue.get_or_init(|| catalogue::new(cluster, pool)));
+    let catalogue = group.pool.as_ref().map(|pool| catalogue::of(cluster, group, pool));
     let types = catalogue.iter().flat_map(|catalogue| &catalogue.types);
     types.map(|model| model.sketch.node.capacity.get(resource).copied().unwrap_or_default()).min().unwrap_or_default()
 }
 
 pub(super) fn offer(cluster: &Cluster, filter: &Filter, group: &Group, pool: &NodePool, remaining: usize) -> Offer {
-    let catalogue = group.outlook.catalogue.get_or_init(|| catalogue::new(cluster, pool));
+    let catalogue = catalogue::of(cluster, group, pool);
     let spec = filter.pod.spec();
     let attempt = |wanted: Vec<(Requirement, LabelSource)>| {
         Attempt { cluster, filter, group, pool, catalogue, wanted }.offer(remaining)

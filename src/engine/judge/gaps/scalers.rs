@@ -9,7 +9,6 @@ use crate::{
 impl Search<'_> {
     pub(super) fn scalers(&mut self, pod: &PodEntry, creates_pods: bool) {
         let cluster = self.cluster;
-        let is_collected = |kind: &str| cluster.info().coverage(kind) == Some(&Coverage::Collected);
         let is_free =
             pod.spec().node_name.is_empty() && fargate_profile(pod.shape()).is_none() && !pod.spec().pins_node();
         let new_node = Could { hinder: false, help: is_free && self.placement.blockers.is_empty() };
@@ -25,15 +24,15 @@ impl Search<'_> {
             }
         }
         if !self.placement.new_nodes.is_empty() {
-            self.kind("DaemonSet", None, Could { hinder: !is_collected("Pod"), help: false });
+            self.kind("DaemonSet", None, Could { hinder: !cluster.info().is_collected("Pod"), help: false });
             // A node that seems to be on its way may be one that AWS has failed to launch.
             let counts_on_arrival =
                 self.placement.new_nodes.iter().any(|it| it.arriving > 0 && it.group.kind != GroupKind::NodePool);
             self.not_listed("ScalingActivity", Could { hinder: counts_on_arrival, help: false });
             ["Subnet", "Instance", "ConfigMap"].into_iter().for_each(|kind| _ = self.not_listed(kind, NEITHER));
         }
-        if creates_pods && !is_collected("FargateProfile") && fargate_profile(pod.shape()).is_none() {
-            let on_fargate = cluster.nodes.matching(&Requirement::equals(COMPUTE_TYPE_LABEL, "fargate"));
+        if creates_pods && !cluster.info().is_collected("FargateProfile") && fargate_profile(pod.shape()).is_none() {
+            let on_fargate = cluster.nodes.fargate();
             let mut theirs = on_fargate.iter().flat_map(|node| cluster.pods_on(node));
             let has_own = || cluster.pods_of(&pod.workload).next().is_some();
             if theirs.any(|other| other.shape().namespace == pod.shape().namespace) && !has_own() {
@@ -51,14 +50,13 @@ impl Search<'_> {
     /// Notes what adds nodes and is visible without its inventory.
     pub(super) fn missing_inventory(&mut self, could: Could) {
         let cluster = self.cluster;
-        let is_collected = |kind: &str| cluster.info().coverage(kind) == Some(&Coverage::Collected);
         let signs = Signs::of(cluster);
-        let has_inventory = is_collected("AutoScalingGroup")
-            || is_collected("NodeGroup") && cluster.info().coverage("AutoScalingGroup").is_none();
+        let has_inventory = cluster.info().is_collected("AutoScalingGroup")
+            || cluster.info().is_collected("NodeGroup") && cluster.info().coverage("AutoScalingGroup").is_none();
         if signs.autoscaler && !has_inventory {
             self.missing("AutoScalingGroup", "what the cluster's autoscaler can add", could);
         }
-        if signs.karpenter && !is_collected("NodePool") {
+        if signs.karpenter && !cluster.info().is_collected("NodePool") {
             self.missing("NodePool", "what Karpenter can add", could);
         }
     }
