@@ -53,7 +53,7 @@ pub fn read_snapshot(paths: &[PathBuf], cluster: &str, now: Timestamp) -> Result
         (!coverage.is_empty()).then_some(HalfInfo { taken_at, allow_list: read.allow_list, coverage })
     };
     let (kubernetes, aws) = (info_of(Half::Kubernetes), info_of(Half::Aws));
-    Ok((builder.finish(SnapshotInfo { cluster: cluster.into(), id: None, kubernetes, aws }), warnings))
+    Ok((builder.finish(SnapshotInfo { cluster: cluster.into(), kubernetes, aws, ..Default::default() }), warnings))
 }
 
 fn is_stdin(path: &Path) -> bool {

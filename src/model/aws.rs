@@ -81,6 +81,12 @@ pub struct Member {
     pub zone: Str,
     /// Such as `InService`, `Pending:Wait` or `Warmed:Stopped`.
     pub lifecycle_state: Str,
+    /// Its launch configuration's name, or its template as [`launched_from`] writes it. Empty if it is not stated.
+    pub launched_from: Str,
+}
+
+pub fn launched_from(template_id: &str, version: &str) -> Str {
+    smol_str::format_smolstr!("{template_id} version {version}")
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -195,6 +195,8 @@ pub enum FactTopic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FactSource {
     LiveNode,
+    /// The last nodes of a group that is now empty.
+    EarlierNode,
     NodeGroup,
     UserData,
     Eksctl,

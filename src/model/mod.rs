@@ -9,6 +9,7 @@ mod blocker;
 mod finding;
 mod fix;
 mod growth;
+mod history;
 mod intent;
 mod launch;
 mod meta;
@@ -25,6 +26,7 @@ mod selector;
 mod snapshot;
 mod storage;
 mod taint;
+mod trend;
 pub mod words;
 mod workload;
 
@@ -35,6 +37,7 @@ pub use blocker::*;
 pub use finding::*;
 pub use fix::*;
 pub use growth::*;
+pub use history::*;
 pub use intent::*;
 pub use launch::*;
 pub use meta::*;
@@ -51,6 +54,8 @@ pub use selector::*;
 pub use snapshot::*;
 pub use storage::*;
 pub use taint::*;
+#[allow(unused_imports)]
+pub use trend::*;
 pub use workload::*;
 
 /// A string that is cheap to clone: inline when short, shared otherwise.

@@ -43,6 +43,8 @@ pub struct Objects {
     pub events: Arc<Vec<Event>>,
     pub scalers: Arc<Scalers>,
     pub aws: Arc<Inventory>,
+    /// By group, for those that are empty. These come from earlier snapshots.
+    pub memories: Arc<BTreeMap<ObjectRef, Memory>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,6 +52,8 @@ pub struct SnapshotInfo {
     pub cluster: Str,
     /// The store's number for it. A snapshot read from files has none.
     pub id: Option<i64>,
+    /// It is made up, and of no real cluster.
+    pub example: bool,
     pub kubernetes: Option<HalfInfo>,
     pub aws: Option<HalfInfo>,
 }
@@ -74,6 +78,11 @@ pub enum Coverage {
 }
 
 impl SnapshotInfo {
+    /// The time of its later half.
+    pub fn taken_at(&self) -> Timestamp {
+        self.kubernetes.iter().chain(&self.aws).map(|half| half.taken_at).max().unwrap_or_default()
+    }
+
     /// Whether the kind was listed in full.
     pub fn is_collected(&self, kind: &str) -> bool {
         self.coverage(kind) == Some(&Coverage::Collected)

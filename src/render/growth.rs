@@ -47,6 +47,7 @@ pub fn next_node(group: &v1::Group) -> Option<String> {
 fn source(source: FactSource) -> Option<&'static str> {
     Some(match source {
         FactSource::LiveNode => "its live nodes",
+        FactSource::EarlierNode => "its last real node",
         FactSource::NodeGroup => "the EKS node group",
         FactSource::UserData => "user data",
         FactSource::Eksctl => "the eksctl file",

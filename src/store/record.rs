@@ -90,6 +90,7 @@ impl StoredSnapshot {
         SnapshotInfo {
             cluster: self.cluster.clone(),
             id: Some(self.id),
+            example: false,
             kubernetes: info(&self.kubernetes),
             aws: info(&self.aws),
         }

@@ -59,6 +59,11 @@ pub struct Scope {
 }
 
 pub fn audit(cluster: &Cluster, scope: &Scope) -> Audit {
+    audit_and_tell(cluster, scope, |_, _| {})
+}
+
+/// Also tells of each workload that it judges: its placement, and its verdict on a restart.
+pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Placement, Verdict)) -> Audit {
     let needs = groups::Needs::of_cluster(cluster);
     let mut found: Vec<Finding> =
         cluster.groups.iter().flat_map(|group| groups::findings(cluster, group, &needs)).collect();
@@ -77,6 +82,7 @@ pub fn audit(cluster: &Cluster, scope: &Scope) -> Audit {
         }
         let judged = judge::judge(cluster, &subject, Mode::Current, Detail::BRIEF);
         let restart = judge::judge(cluster, &subject, Mode::Restart, Detail::BRIEF);
+        tell(&judged.placement, restart.placement.verdict);
         let case = workloads::Case::new(cluster, &subject, Mode::Current, None, &judged, Some(&restart));
         found.extend(workloads::unschedulable(&case, alike));
         found.extend(bearing::findings(&case, true));

@@ -41,6 +41,9 @@ fn edit_group(cluster: &mut Cluster, group: &Group, edit: &Edit) {
     if matches!(edit, Edit::SetLabel { .. } | Edit::RemoveTaint(_)) {
         let nodes: &NodeSet = &group.nodes;
         cluster.edit_nodes(nodes, |node| mark(&mut node.labels, &mut node.taints, edit));
+        if let Some(memory) = Arc::make_mut(&mut cluster.objects.memories).get_mut(&group.reference()) {
+            memory.earlier.nodes.iter_mut().for_each(|node| mark(&mut node.labels, &mut node.taints, edit));
+        }
     }
     if let Some(pool) =
         Arc::make_mut(&mut cluster.objects.scalers).node_pools.get_mut(&group.id.name).filter(|_| group.pool.is_some())

@@ -39,6 +39,7 @@ pub fn cluster_with(objects: &[String], stated: &[(&str, Coverage)]) -> Cluster 
     Cluster::new(builder.finish(SnapshotInfo {
         cluster: "test".into(),
         id: None,
+        example: false,
         kubernetes: info(Half::Kubernetes),
         aws: info(Half::Aws),
     }))

@@ -45,7 +45,7 @@ fn fact(NodeFact { topic, name, value, source }: &NodeFact) -> v1::NodeFact {
         value: value.to_string(),
         source: same_names!(
             source, FactSource: LiveNode, NodeGroup, UserData, Eksctl, AutoScalingGroup, InstanceType, Estimate, Tag,
-            Default, NodePool, DaemonSet
+            Default, NodePool, DaemonSet, EarlierNode
         ),
     }
 }

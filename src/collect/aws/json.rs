@@ -140,7 +140,9 @@ shapes! { true;
         instance_type, weighted_capacity, launch_template_specification, instance_requirements,
     }
     auto_scaling::InstancesDistribution { on_demand_base_capacity, on_demand_percentage_above_base_capacity }
-    auto_scaling::Instance { instance_id, instance_type, availability_zone, lifecycle_state }
+    auto_scaling::Instance {
+        instance_id, instance_type, availability_zone, lifecycle_state, launch_configuration_name, launch_template,
+    }
     auto_scaling::SuspendedProcess { process_name }
     auto_scaling::Activity { activity_id, auto_scaling_group_name, status_code, description, status_message, start_time }
     auto_scaling::LaunchConfiguration {

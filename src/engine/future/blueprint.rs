@@ -31,17 +31,20 @@ pub struct Blueprint {
     pub market: Market,
 }
 
-fn template<'a>(aws: &'a Inventory, wanted: &TemplateRef) -> Option<&'a Arc<Launch>> {
+pub fn template_version<'a>(aws: &'a Inventory, wanted: &TemplateRef) -> Option<&'a Arc<LaunchTemplateVersion>> {
     let mut versions = aws
         .launch_templates
         .iter()
         .filter(|it| if wanted.id.is_empty() { it.name == wanted.name } else { it.id == wanted.id });
-    let version = match wanted.version.as_str() {
+    match wanted.version.as_str() {
         "$Latest" => versions.max_by_key(|it| it.number),
         "" | "$Default" => versions.find(|it| it.is_default),
         number => versions.find(|it| number.parse() == Ok(it.number)),
-    };
-    version.map(|it| &it.launch)
+    }
+}
+
+fn template<'a>(aws: &'a Inventory, wanted: &TemplateRef) -> Option<&'a Arc<Launch>> {
+    template_version(aws, wanted).map(|it| &it.launch)
 }
 
 pub fn launch_of<'a>(aws: &'a Inventory, asg: &AutoScalingGroup) -> Option<&'a Arc<Launch>> {

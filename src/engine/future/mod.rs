@@ -12,6 +12,7 @@ mod gates;
 mod grow;
 pub mod karpenter;
 mod max_pods_expression;
+pub mod memory;
 mod offer;
 mod real;
 mod sketch;
@@ -23,6 +24,7 @@ pub use blueprint::{Blueprint, Market, launch_of};
 pub use gates::{autoscaler_for, max_size, missing_discovery_tags};
 pub use grow::{Grown, Growth, grow};
 pub use offer::{Offer, offer};
+
 pub use sketch::{is_lifted_after_boot, is_transient, region_of};
 
 use super::{Cluster, groups::Group, index::*};

@@ -12,12 +12,15 @@ use crate::{
 };
 
 /// Labels that differ between the possibilities or the nodes of one group.
-const PER_NODE_LABELS: [&str; 6] =
+pub const PER_NODE_LABELS: [&str; 6] =
     [HOSTNAME_LABEL, ZONE_LABEL, EBS_ZONE_LABEL, ZONE_ID_LABEL, INSTANCE_TYPE_LABEL, "alpha.eksctl.io/instance-id"];
 
 /// One sketch for each possibility, and what casts doubt on them.
 pub fn sketches(cluster: &Cluster, group: &Group, blueprint: &Blueprint) -> (Vec<Sketch>, Option<Gap>) {
-    let live: Vec<&Node> = group.nodes.iter().map(|node| &**cluster.nodes.get(node)).collect();
+    let (live, seen): (Vec<&Node>, _) = match cluster.objects.memories.get(&group.reference()) {
+        Some(memory) if group.nodes.is_empty() => (memory.earlier.nodes.iter().collect(), FactSource::EarlierNode),
+        _ => (group.nodes.iter().map(|node| &**cluster.nodes.get(node)).collect(), FactSource::LiveNode),
+    };
     let unknown = |kind: &str, name: &str| gap(cluster, kind, name, &format!("the next node of {}", group.id.name));
     let mut doubt = live.is_empty().then(|| doubt(cluster, group, blueprint, unknown)).flatten();
     if blueprint.types.is_empty() {
@@ -35,14 +38,14 @@ pub fn sketches(cluster: &Cluster, group: &Group, blueprint: &Blueprint) -> (Vec
         || cluster.objects.csi_drivers.contains_key("ebs.csi.aws.com");
     let mut all = Vec::new();
     for (name, launch) in &blueprint.types {
-        let mut sketch = labels_and_taints(group, &live, launch.as_deref());
+        let mut sketch = labels_and_taints(group, &live, seen, launch.as_deref());
         sketch.label(INSTANCE_TYPE_LABEL, name.clone(), FactSource::InstanceType);
         let twin =
             live.iter().rfind(|node| node.label(INSTANCE_TYPE_LABEL) == Some(name) && !node.allocatable.is_empty());
         match (twin, cluster.objects.aws.instance_types.get(name)) {
             (Some(twin), _) => {
-                sketch.allocatable(&twin.allocatable, FactSource::LiveNode);
-                sketch.labels(twin.labels.get_key_value(ARCH_LABEL), FactSource::LiveNode);
+                sketch.allocatable(&twin.allocatable, seen);
+                sketch.labels(twin.labels.get_key_value(ARCH_LABEL), seen);
             }
             (None, Some(instance)) => size(cluster, group, blueprint, launch.as_deref(), instance, &mut sketch),
             (None, None) => {
@@ -96,18 +99,22 @@ fn doubt(cluster: &Cluster, group: &Group, blueprint: &Blueprint, unknown: impl 
     })
 }
 
-fn labels_and_taints(group: &Group, live: &[&Node], launch: Option<&Launch>) -> Sketch {
+/// The labels and taints that all the nodes have.
+pub fn shared_marks(nodes: &[&Node]) -> (Labels, Vec<Taint>) {
+    let Some(Node { labels, taints, .. }) = nodes.first() else { return Default::default() };
+    let (mut labels, mut taints) = (labels.clone(), taints.clone());
+    labels.retain(|key, value| {
+        !PER_NODE_LABELS.contains(&key.as_str()) && nodes.iter().all(|node| node.labels.get(key) == Some(value))
+    });
+    taints.retain(|taint| nodes.iter().all(|node| node.taints.contains(taint)));
+    (labels, taints)
+}
+
+fn labels_and_taints(group: &Group, live: &[&Node], seen: FactSource, launch: Option<&Launch>) -> Sketch {
     let mut sketch = Sketch::default();
-    if let Some(first) = live.first() {
-        let is_shared = |(key, value): &(&Str, &Str)| {
-            !PER_NODE_LABELS.contains(&key.as_str()) && live.iter().all(|node| node.labels.get(*key) == Some(value))
-        };
-        sketch.labels(first.labels.iter().filter(is_shared), FactSource::LiveNode);
-        sketch.taints(
-            first.taints.iter().filter(|taint| live.iter().all(|node| node.taints.contains(taint))),
-            FactSource::LiveNode,
-        );
-    }
+    let (labels, taints) = shared_marks(live);
+    sketch.labels(&labels, seen);
+    sketch.taints(&taints, seen);
     let boot = launch.and_then(|launch| launch.boot.as_ref());
     let is_windows =
         boot.is_some_and(|boot| boot.format == BootFormat::Windows) || ami_type(group).starts_with("WINDOWS");

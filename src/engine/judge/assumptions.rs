@@ -55,6 +55,13 @@ pub fn assumptions(cluster: &Cluster) -> Vec<String> {
             .any(|(taint, _)| is_extended_resource(&taint.key) && !cluster.nodes.allocatable(&taint.key).is_empty())
     };
     let types = cluster.objects.aws.instance_types.len();
+    let remembered = words::list(
+        cluster
+            .objects
+            .memories
+            .iter()
+            .map(|(group, memory)| format!("{} (gone by {:.0})", group.name, memory.gone_by)),
+    );
     let all = [
         (!absent.is_empty()).then(|| format!("These kinds are not in the snapshot, and are taken as empty: {absent}.")),
         signs.autoscaler.then(|| {
@@ -65,6 +72,8 @@ pub fn assumptions(cluster: &Cluster) -> Vec<String> {
         (!cluster.objects.scalers.node_pools.is_empty() && (1..MANY_TYPES).contains(&types)).then(|| {
             format!("Karpenter has only the {} in the snapshot to choose from.", words::count(types, "instance type"))
         }),
+        (!remembered.is_empty())
+            .then(|| format!("The next node of an empty group is like its last real one: {remembered}.")),
         (!declared.is_empty()).then(|| format!("What the eksctl file declares is taken as created: {declared}.")),
         (admission::tolerates_extended_resources(cluster) && has_extended()).then(|| {
             "A pod that requests an extended resource tolerates the taint of that name, as on EKS and GKE.".into()

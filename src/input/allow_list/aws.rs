@@ -68,7 +68,10 @@ pub(in crate::input) const AUTO_SCALING_GROUP: Keep = fields! {
         "InstancesDistribution": fields! { "OnDemandBaseCapacity", "OnDemandPercentageAboveBaseCapacity" },
     },
     "Instances": Refined(
-        &List(&fields! { "InstanceId", "InstanceType", "AvailabilityZone", "LifecycleState" }),
+        &List(&fields! {
+            "InstanceId", "InstanceType", "AvailabilityZone", "LifecycleState", "LaunchConfigurationName": TEXT,
+            "LaunchTemplate": TEMPLATE_REF,
+        }),
         |members| sort_by(members, "InstanceId"),
     ),
     "SuspendedProcesses": Refined(&List(&fields! { "ProcessName" }), |processes| sort_by(processes, "ProcessName")),

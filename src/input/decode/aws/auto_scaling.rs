@@ -31,6 +31,8 @@ struct GroupInstance {
     instance_type: Str,
     availability_zone: Str,
     lifecycle_state: Str,
+    launch_template: Option<Specification>,
+    launch_configuration_name: Str,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,6 +98,10 @@ pub(in crate::input) fn auto_scaling_group(object: &Object, _: &mut Shapes) -> D
         instance_type: it.instance_type,
         zone: it.availability_zone,
         lifecycle_state: it.lifecycle_state,
+        launched_from: match it.launch_template {
+            Some(own) if own.version.parse::<i64>().is_ok() => launched_from(&own.launch_template_id, &own.version),
+            _ => it.launch_configuration_name,
+        },
     };
     let type_override = |it: Override| TypeOverride {
         instance_type: it.instance_type,

@@ -1,0 +1,156 @@
+//! What history adds to a snapshot, and what it tells of several.
+#![allow(dead_code)]
+
+use jiff::Timestamp;
+
+use super::{Finding, Node, ObjectRef, Series, SnapshotInfo, Str, Verdict};
+
+/// What a group's nodes showed, kept for when it has none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EarlierNodes {
+    /// What they were launched from. They say nothing of a group that now launches something else.
+    pub launch: String,
+    /// One for each instance type and market, with only labels, taints and allocatable.
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Memory {
+    pub earlier: EarlierNodes,
+    /// The first snapshot that no longer showed them.
+    pub gone_by: Timestamp,
+}
+
+/// A workload's verdict as it stands, and if it started afresh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Verdicts {
+    pub current: Verdict,
+    pub restart: Verdict,
+}
+
+/// One of the two [`Verdicts`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Track {
+    Current,
+    Restart,
+}
+
+impl Verdicts {
+    pub fn of(self, track: Track) -> Verdict {
+        match track {
+            Track::Current => self.current,
+            Track::Restart => self.restart,
+        }
+    }
+}
+
+/// A value that held from one time up to another, or still does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Held<T> {
+    pub from: Timestamp,
+    /// [`Timestamp::MAX`] if it still holds.
+    pub to: Timestamp,
+    pub value: T,
+}
+
+/// What is recorded of each snapshot, and outlives it.
+#[derive(Clone, Debug, Default)]
+pub struct Review {
+    pub gauges: Vec<(Series, f64)>,
+    pub verdicts: Vec<(ObjectRef, Verdicts)>,
+    pub findings: Vec<Finding>,
+    /// The kinds that were denied or failed. A finding that vanishes together with a kind is not resolved.
+    pub missing_kinds: Vec<Str>,
+}
+
+/// What a difference is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Aspect {
+    Added,
+    Removed,
+    Nodes,
+    Label,
+    Taint,
+    Cordon,
+    Allocatable,
+    Tag,
+    MinSize,
+    MaxSize,
+    DesiredSize,
+    Zones,
+    Launch,
+    Limit,
+    Replicas,
+    Requests,
+    NodeSelector,
+    NodeAffinity,
+    PodAffinity,
+    PodAntiAffinity,
+    Tolerations,
+    Spread,
+    HostPorts,
+    Volumes,
+    Priority,
+    Pods,
+    Coverage,
+    Status,
+    Settings,
+}
+
+/// One thing that bears on placement and differs between two snapshots.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    pub subject: ObjectRef,
+    pub aspect: Aspect,
+    /// Which label, taint, tag or resource.
+    pub key: Str,
+    /// Empty if there was none.
+    pub before: String,
+    pub after: String,
+    /// A clause that can follow "when".
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Churn {
+    pub pods_added: usize,
+    pub pods_removed: usize,
+    pub waiting_before: usize,
+    pub waiting_after: usize,
+    /// Each workload with its pods that came and went, the busiest first.
+    pub by_workload: Vec<(ObjectRef, usize, usize)>,
+}
+
+/// Changes that, undone together in the later snapshot, mend the verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proof {
+    pub changes: Vec<Difference>,
+    /// With them undone.
+    pub verdict: Verdict,
+}
+
+/// A time when a verdict got worse.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Regression {
+    pub track: Track,
+    pub from: Verdict,
+    pub to: Verdict,
+    /// The worse verdict was first seen then.
+    pub seen_at: Timestamp,
+    pub recovered_at: Option<Timestamp>,
+    /// `None` if the snapshots that would show it are no longer kept.
+    pub inquiry: Option<Inquiry>,
+}
+
+/// What the snapshots on either side of a regression show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inquiry {
+    pub before: SnapshotInfo,
+    pub after: SnapshotInfo,
+    /// The later snapshot's summary of the workload.
+    pub effect: String,
+    /// Each is enough by itself.
+    pub proofs: Vec<Proof>,
+    /// How many things changed in all, pod churn aside.
+    pub change_count: usize,
+}
