@@ -25,7 +25,7 @@ lint: tools
 ifneq ($(FEATURES),--no-default-features)
 	$(CARGO) clippy --all-targets $(FEATURES) -- -D warnings
 endif
-	$(CARGO) clippy --test conformance --no-default-features -- -D warnings
+	$(CARGO) clippy --test conformance --bench '*' --no-default-features --features bench -- -D warnings
 
 # Compares podberth with a real kube-scheduler: make conformance [SEED=7] [COUNT=10000] [FIXES=500] [JOBS=3]
 conformance:

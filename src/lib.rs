@@ -1,5 +1,8 @@
 //! podberth tells where a Kubernetes workload can run, why it cannot, and the smallest change that would let it.
 
+// These are about public types, and the feature makes inner ones look public.
+#![cfg_attr(feature = "bench", allow(clippy::len_without_is_empty, clippy::new_without_default))]
+
 mod advice;
 mod api;
 #[doc(hidden)]
@@ -11,3 +14,21 @@ mod model;
 mod render;
 mod store;
 pub mod v1;
+
+/// The insides, for `benches/`. This is no part of the API, and any release may change it.
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench {
+    pub mod advice {
+        pub use crate::advice::*;
+    }
+    pub mod engine {
+        pub use crate::engine::*;
+    }
+    pub mod input {
+        pub use crate::input::*;
+    }
+    pub mod model {
+        pub use crate::model::*;
+    }
+}
