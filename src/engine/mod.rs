@@ -2,6 +2,7 @@
 //! Nothing here does I/O or reads a clock.
 
 pub mod admission;
+pub mod cancel;
 mod cluster;
 pub mod controllers;
 mod filter;

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use super::{
-    Cluster, Filter,
+    Cluster, Filter, cancel,
     controllers::Plan,
     index::*,
     preemption::{self, Eviction},
@@ -132,6 +132,7 @@ impl<'a> Run<'a> {
 
     /// Turns to the next pod that is worth trying. Returns false when the run is over.
     pub fn advance(&mut self) -> bool {
+        cancel::checkpoint();
         let is_over = self.tried >= self.queue.len() || self.tried > 0 && self.plan.ordered;
         let Some(pod) = self.queue.front().filter(|_| !is_over).map(|at| &self.plan.pods[*at]) else { return false };
         match &mut self.filter {

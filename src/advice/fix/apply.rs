@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Cluster, groups::Group, index::NodeSet},
+    engine::{Cluster, cancel, groups::Group, index::NodeSet},
     model::*,
 };
 
 pub fn apply(cluster: &Cluster, changes: &[Change]) -> Cluster {
+    cancel::checkpoint();
     let mut copy = cluster.clone();
     let mut regroup = false;
     for Change { target, edit } in changes {

@@ -4,6 +4,7 @@ mod admission;
 mod audit;
 mod autoscaler;
 pub mod aws;
+mod cancel;
 mod fargate;
 mod fix_properties;
 mod fix_steps;

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use super::{Detail, Judged, halt_verdict, names, summary};
 use crate::{
     engine::{
-        Cluster, Filter, Survey, admission::quota::Ledger, controllers::DaemonPlan, index::*, preemption,
+        Cluster, Filter, Survey, admission::quota::Ledger, cancel, controllers::DaemonPlan, index::*, preemption,
         rules::Reason, run::Moment,
     },
     model::*,
@@ -105,6 +105,7 @@ fn place(cluster: &mut Cluster, plan: &DaemonPlan, todo: &NodeSet, ledger: &mut 
     let mut queue: VecDeque<NodeId> = todo.iter().collect();
     let mut victims_seen = 0;
     while let Some(node) = queue.pop_front() {
+        cancel::checkpoint();
         if !plan.waiting.contains_key(&node) && !outcome.unplaced.contains(node) {
             let created = plan.pod.as_ref().filter(|_| plan.halt.is_empty()).ok_or_else(|| plan.halt.clone());
             if let Err(causes) = created.and_then(|pod| ledger.create_pod(pod.spec())) {

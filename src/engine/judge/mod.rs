@@ -15,6 +15,7 @@ pub use gaps::snapshot_gaps;
 use super::{
     Cluster,
     admission::validation,
+    cancel,
     controllers::{self, Mode},
     index::*,
     run::Moment,
@@ -93,6 +94,7 @@ pub fn unknown(cluster: &Cluster, workload: ObjectRef, gap: Gap) -> Judged {
 
 /// Takes what is missing from the snapshot as not being there.
 fn judge_as_collected(cluster: &Cluster, subject: &Subject, mode: Mode, detail: Detail) -> Judged {
+    cancel::checkpoint();
     let mut cluster = cluster.clone();
     let workload = match subject {
         Subject::Workload(workload) => workload,

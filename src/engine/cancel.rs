@@ -1,0 +1,58 @@
+//! Stops work whose caller has gone.
+//!
+//! A long loop calls [`checkpoint`], which unwinds to [`Cancel::run`]. So cancelled work has no result at all, and no
+//! half-made answer can be returned or kept. Outside `run`, as on the command line, a checkpoint does nothing.
+
+use std::{
+    cell::RefCell,
+    panic::{self, AssertUnwindSafe},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+thread_local! {
+    static CURRENT: RefCell<Option<Cancel>> = const { RefCell::new(None) };
+}
+
+/// A flag that its clones share.
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Cancelled;
+
+/// Cancels when it is dropped.
+pub struct Guard(Cancel);
+
+impl Cancel {
+    pub fn on_drop(&self) -> Guard {
+        Guard(self.clone())
+    }
+
+    /// Runs the work on this thread, up to the first checkpoint after the flag is set. Work must hold no lock there.
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> Result<T, Cancelled> {
+        let outer = CURRENT.replace(Some(self));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            checkpoint();
+            work()
+        }));
+        CURRENT.set(outer);
+        outcome.map_err(|payload| if payload.is::<Cancelled>() { Cancelled } else { panic::resume_unwind(payload) })
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        self.0.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Does not return if the work on this thread has been cancelled. Every judgement and every placed pod passes one.
+pub fn checkpoint() {
+    if CURRENT.with_borrow(|current| current.as_ref().is_some_and(|cancel| cancel.0.load(Ordering::Relaxed))) {
+        // Unlike a panic, this prints nothing.
+        panic::resume_unwind(Box::new(Cancelled));
+    }
+}
