@@ -22,6 +22,9 @@ pub mod bench {
     pub mod advice {
         pub use crate::advice::*;
     }
+    pub mod api {
+        pub use crate::api::*;
+    }
     pub mod engine {
         pub use crate::engine::*;
     }
