@@ -9,6 +9,7 @@ mod pasted;
 mod place;
 mod release;
 mod target;
+pub mod what_if;
 
 pub use explain::explain;
 pub use pasted::{Identified, identify};

@@ -13,6 +13,7 @@ use super::{
     compute, convert, is_cluster_name,
     loaded::Loaded,
     question::{Explain, Place, Question},
+    what_if::WhatIf,
 };
 use crate::{
     engine::Cluster,
@@ -43,6 +44,11 @@ impl AdvisorService for Advisor {
     async fn audit(&self, request: Request<v1::AuditRequest>) -> Result<Response<v1::AuditResponse>, Status> {
         let request = request.into_inner();
         Ok(Response::new(self.ask::<Audit>(request.cluster.clone(), request).await?))
+    }
+
+    async fn what_if(&self, request: Request<v1::WhatIfRequest>) -> Result<Response<v1::WhatIfResponse>, Status> {
+        let request = request.into_inner();
+        Ok(Response::new(self.ask::<WhatIf>(request.cluster.clone(), request).await?))
     }
 
     async fn list_clusters(

@@ -25,6 +25,8 @@ const LONGEST_TEXT: usize = 1000;
 pub enum ApiError {
     #[error("{field} {problem}")]
     Field { field: &'static str, problem: String },
+    #[error("{message}")]
+    NotInCluster { message: String, similar: Vec<String> },
     #[error("{0}")]
     Document(String),
     #[error("nothing was stored: {0}")]
@@ -80,6 +82,7 @@ impl ApiError {
     fn classify(&self) -> (Code, ErrorReason) {
         match self {
             Self::Field { .. } => (Code::InvalidArgument, ErrorReason::InvalidField),
+            Self::NotInCluster { .. } => (Code::NotFound, ErrorReason::NotInCluster),
             Self::Document(_) => (Code::InvalidArgument, ErrorReason::InvalidDocument),
             Self::Stream(_) => (Code::InvalidArgument, ErrorReason::IncompleteStream),
             Self::EmptySnapshot => (Code::InvalidArgument, ErrorReason::EmptySnapshot),
@@ -105,6 +108,7 @@ impl ApiError {
     fn metadata(&self) -> HashMap<String, String> {
         let names = |key: &str, names: &[String]| (key.to_owned(), shortened(join(names.iter().take(10), ",")));
         match self {
+            Self::NotInCluster { similar, .. } => [names("similar", similar)].into(),
             Self::ClusterNotFound { similar, .. } | Self::WorkloadNotFound { similar, .. } => {
                 [names("similar", similar)].into()
             }

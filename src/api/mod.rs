@@ -10,6 +10,7 @@ mod loaded;
 pub mod question;
 mod server;
 mod upload;
+pub mod what_if;
 
 pub use error::ApiError;
 pub use server::{Settings, serve};

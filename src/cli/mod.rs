@@ -10,6 +10,7 @@ mod output;
 mod remote;
 mod serve;
 mod times;
+mod what_if;
 
 use std::{panic, process::ExitCode};
 
@@ -32,6 +33,8 @@ enum Command {
     Explain(ask::ExplainArgs),
     /// Look for trouble before a pod is stuck
     Audit(audit::Args),
+    /// Tell what a change to groups, zones or nodes would strand, move or add
+    WhatIf(what_if::Args),
     /// Read a live cluster and its AWS account, and send the snapshot to the server or a folder
     Collect(collect::Args),
     /// Send a snapshot of a cluster to the server
@@ -81,6 +84,7 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
             Command::Place(args) => ask::place(args).await,
             Command::Explain(args) => ask::explain(args).await,
             Command::Audit(args) => audit::run(args).await,
+            Command::WhatIf(args) => what_if::run(args).await,
             Command::Collect(args) => collect::run(args).await,
             Command::Ingest(args) => ingest::run(args).await,
             Command::Clusters(args) => clusters::run(args).await,

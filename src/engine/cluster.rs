@@ -34,6 +34,10 @@ pub struct Cluster {
     used: FxHashMap<Str, Arc<Vec<i64>>>,
     added: Vec<Arc<PodEntry>>,
     added_by_node: FxHashMap<NodeId, Vec<PodId>>,
+    /// A what-if places tens of thousands of pods, too many to look through for each filter.
+    added_by_namespace: FxHashMap<Str, Vec<PodId>>,
+    added_repelling: Vec<PodId>,
+    lowest_priority: Option<i32>,
     removed: FxHashSet<PodId>,
 }
 
@@ -74,6 +78,9 @@ impl Cluster {
             used: FxHashMap::default(),
             added: Vec::new(),
             added_by_node: FxHashMap::default(),
+            added_by_namespace: FxHashMap::default(),
+            added_repelling: Vec::new(),
+            lowest_priority: pods.lowest_priority,
             removed: FxHashSet::default(),
             nodes: Arc::new(nodes),
             pods: pods.clone(),
@@ -203,9 +210,9 @@ impl Cluster {
         namespaces: &'a Namespaces,
         selector: &'a LabelSelector,
     ) -> impl Iterator<Item = &'a PodEntry> {
-        let added = self.added_pods().filter(move |entry| {
-            namespaces.contains(&entry.shape().namespace) && selector.matches(&entry.shape().labels)
-        });
+        let in_scope = self.added_by_namespace.iter().filter(|(namespace, _)| namespaces.contains(namespace));
+        let added = self.present(in_scope.flat_map(|(_, ids)| ids).copied());
+        let added = added.filter(move |entry| selector.matches(&entry.shape().labels));
         self.present(self.pods.select(namespaces, selector).into_iter()).chain(added)
     }
 
@@ -217,7 +224,7 @@ impl Cluster {
                 found.extend(self.present(pods.iter().copied()).map(|entry| (term, entry)));
             }
         }
-        for entry in self.added_pods() {
+        for entry in self.present(self.added_repelling.iter().copied()) {
             let terms = &entry.spec().affinity.pod_anti_affinity.required;
             let distinct = terms.iter().enumerate().filter(|(at, term)| !terms[..*at].contains(term));
             found.extend(
@@ -244,8 +251,7 @@ impl Cluster {
 
     /// False only if no pod on any node has a lower priority.
     pub fn may_hold_lower_priority(&self, priority: i32) -> bool {
-        self.pods.lowest_priority.is_some_and(|lowest| lowest < priority)
-            || self.added_pods().any(|entry| entry.spec().priority() < priority)
+        self.lowest_priority.is_some_and(|lowest| lowest < priority)
     }
 
     /// Puts the pod on the node, without asking whether it fits.
@@ -258,6 +264,9 @@ impl Cluster {
         let entry = PodEntry { id, pod: bound, node: Some(node), ..pod.clone() };
         self.charge(&entry, 1);
         self.added_by_node.entry(node).or_default().push(id);
+        self.added_by_namespace.entry(pod.shape().namespace.clone()).or_default().push(id);
+        self.added_repelling.extend((!pod.spec().affinity.pod_anti_affinity.required.is_empty()).then_some(id));
+        self.lowest_priority = self.lowest_priority.into_iter().chain([pod.spec().priority()]).min();
         self.added.push(Arc::new(entry));
         id
     }

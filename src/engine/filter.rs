@@ -187,10 +187,11 @@ impl Filter {
     }
 
     /// Puts the pod on the node, and gives its unbound claims their volumes.
-    pub fn bind(&mut self, cluster: &mut Cluster, node: NodeId) {
+    pub fn bind(&mut self, cluster: &mut Cluster, node: NodeId) -> PodId {
         self.prepared.unbound_claims.settle(cluster, node);
         let id = cluster.bind(&self.pod, node);
         self.note(cluster.pod(id), 1);
+        id
     }
 
     /// In how many independent ways placing this pod on one node narrows the choice for the next on other nodes.

@@ -5,6 +5,7 @@ pub mod admission;
 pub mod cancel;
 mod cluster;
 pub mod controllers;
+pub mod crowd;
 mod filter;
 pub mod future;
 pub mod groups;

@@ -27,6 +27,7 @@ mod snapshot;
 mod storage;
 mod taint;
 mod trend;
+mod what_if;
 pub mod words;
 mod workload;
 
@@ -56,6 +57,7 @@ pub use storage::*;
 pub use taint::*;
 #[allow(unused_imports)]
 pub use trend::*;
+pub use what_if::*;
 pub use workload::*;
 
 /// A string that is cheap to clone: inline when short, shared otherwise.

@@ -14,6 +14,7 @@ mod safe;
 mod tests;
 mod text;
 mod time;
+mod what_if;
 
 pub use document::Document;
 pub use safe::printable;

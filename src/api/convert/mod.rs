@@ -6,10 +6,12 @@ mod growth;
 mod pasted;
 mod placement;
 mod snapshot;
+mod what_if;
 
 pub use pasted::pasted_message;
 pub use placement::{finding, gap, placement};
 pub use snapshot::{coverage, kind_summaries, parse_coverage, parse_time, snapshot, time};
+pub use what_if::impact;
 
 use crate::{model::*, v1};
 

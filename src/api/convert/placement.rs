@@ -79,7 +79,7 @@ fn replicas(
     }
 }
 
-fn group(group: GroupVerdict) -> v1::Group {
+pub fn group(group: GroupVerdict) -> v1::Group {
     let GroupVerdict {
         id,
         verdict: outcome,
@@ -106,7 +106,7 @@ fn node(NodeVerdict { name, group, fits, blockers: causes }: NodeVerdict) -> v1:
     v1::NodeVerdict { name: name.into(), group, fits, blockers: blockers(causes) }
 }
 
-fn victim(Victim { pod, workload, node, priority, breaks_budget }: Victim) -> v1::Victim {
+pub fn victim(Victim { pod, workload, node, priority, breaks_budget }: Victim) -> v1::Victim {
     v1::Victim { pod: object(pod), workload: object(workload), node: node.into(), priority, breaks_budget }
 }
 

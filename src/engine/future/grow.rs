@@ -51,7 +51,7 @@ pub fn grow(run: Run<'_>) -> Grown<'_> {
         drop(stop);
         let mut next = grown.run.clone();
         match &offer.node {
-            Some(template) => next.add_node(|cluster| launch(cluster, group, &offer, template)),
+            Some(template) => next.add_node(|cluster| launch(cluster, group, offer.arriving, template)),
             None => next.place_elsewhere(),
         }
         next = next.finish(Choice::Spread);
@@ -65,20 +65,21 @@ pub fn grow(run: Run<'_>) -> Grown<'_> {
 }
 
 /// Sure before unsure, a node on its way before a new one, then Karpenter's order, then the least waste.
-fn preference(group: &Group, offer: &Offer) -> impl Ord + use<> {
+pub fn preference(group: &Group, offer: &Offer) -> impl Ord + use<> {
     let pool = group.pool.as_ref().map(|pool| (pool.weight, pool.meta.name.clone()));
     let size = offer.node.as_ref().map(|it| [GPU, CPU, MEMORY].map(|name| it.node.allocatable.get(name).copied()));
     (offer.verdict, offer.arriving.is_none(), Reverse(pool), size)
 }
 
-fn launch(cluster: &mut Cluster, group: &Group, offer: &Offer, template: &Template) {
+/// Adds a live node. `arriving` says which of the nodes on their way it is.
+pub fn launch(cluster: &mut Cluster, group: &Group, arriving: Option<usize>, template: &Template) {
     let csi = group.nodes.iter().find_map(|node| cluster.nodes.csi(node).cloned());
     let node = cluster.add_node((*template.node).clone(), csi);
     cluster.live.insert(node);
     cluster.launched.insert(node);
     template.daemons.iter().for_each(|daemon| _ = cluster.bind(daemon, node));
     let growth = cluster.growth.entry(group.id.clone()).or_default();
-    match offer.arriving {
+    match arriving {
         Some(which) => growth.arrived.push(which),
         None => {
             growth.added += 1;
@@ -117,7 +118,7 @@ impl Offer {
         let (mut cluster, pod) = (moment.cluster.clone(), PodEntry { id: PodEntry::NEW, ..moment.filter.pod.clone() });
         let mut held = 0;
         if remaining > 1 {
-            launch(&mut cluster, group, self, template);
+            launch(&mut cluster, group, self.arriving, template);
             let (node, mut filter) = (cluster.nodes.len() - 1, Filter::new(&cluster, &pod));
             while held < remaining && filter.fits(&cluster, node) {
                 filter.bind(&mut cluster, node);

@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use blueprint::{Blueprint, Market, launch_of};
 pub use gates::{autoscaler_for, max_size, missing_discovery_tags};
-pub use grow::{Grown, Growth, grow};
+pub use grow::{Grown, Growth, grow, launch, preference};
 pub use offer::{Offer, offer};
 
 pub use sketch::{is_lifted_after_boot, is_transient, region_of};

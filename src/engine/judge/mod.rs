@@ -10,7 +10,8 @@ mod summary;
 use std::sync::Arc;
 
 pub use assumptions::assumptions;
-pub use gaps::snapshot_gaps;
+pub use gaps::{crowd as crowd_gaps, snapshot_gaps};
+pub use replicas::obstacles;
 
 use super::{
     Cluster,

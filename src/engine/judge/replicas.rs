@@ -73,6 +73,25 @@ pub fn judge(cluster: &Cluster, workload: ObjectRef, plan: &Plan, detail: Detail
     judged
 }
 
+/// Why a pod that a crowd left waiting has no node, with this many of the closest groups.
+pub fn obstacles(cluster: &Cluster, pod: &PodEntry, most_groups: usize) -> Obstacles {
+    let moment = Moment { filter: Filter::new(cluster, pod), cluster: cluster.clone() };
+    let survey = Survey::new(cluster, &moment.filter);
+    let mut placement = Placement::new(SnapshotInfo::default(), (*pod.workload).clone(), cluster.live.len());
+    (placement.verdict, placement.replicas.wanted) = (Verdict::Blocked, 1);
+    placement.blockers = moment.filter.pod_wide().into_iter().map(Blocker::from).collect();
+    placement.groups = survey.groups(|_| Verdict::Blocked);
+    scale_up::add(&moment, &mut placement.groups, 1, Detail::BRIEF);
+    placement.groups.truncate(most_groups);
+    let closest = placement.groups.first().map(|group| closest_blockers(cluster, &survey, group)).unwrap_or_default();
+    Obstacles {
+        summary: summary::of_replicas(&placement, &closest),
+        scheduler_message: moment.filter.scheduler_message(cluster),
+        blockers: placement.blockers,
+        groups: placement.groups,
+    }
+}
+
 /// `is_short`: some pod is left without a node, even with every new node that might come.
 fn decide(placement: &mut Placement, is_short: bool, halt: &[Cause]) {
     let Replicas { wanted, fit_max, preempting, on_new_nodes, .. } = placement.replicas;

@@ -1,6 +1,7 @@
 //! What podberth does not know. The verdict is first reached without it, and becomes unknown only if the gap could
 //! change it.
 
+pub mod crowd;
 mod scalers;
 
 use std::sync::Arc;

@@ -1,0 +1,183 @@
+//! What becomes of each workload that has a pod to place, from the crowds before and after the changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{changed::Changed, summary};
+use crate::{
+    engine::{
+        crowd::{Board, Crowd, Landing},
+        judge::{self, crowd_gaps},
+    },
+    model::*,
+};
+
+/// A workload's answer names this many groups, and this many nodes of each that it moves to.
+pub const MOST_GROUPS: usize = 3;
+const MOST_NODES: usize = 5;
+
+/// The answer's workloads. Evidence is slow to gather, so it is gathered only for those that are listed.
+pub struct Listing {
+    cap: usize,
+    listed: Vec<Affected>,
+    counts: BTreeMap<Fate, usize>,
+    /// Those that are worse off than if they only moved.
+    harmed: BTreeSet<ObjectRef>,
+}
+
+impl Listing {
+    pub fn new(cap: usize) -> Self {
+        Self { cap, listed: Vec::new(), counts: BTreeMap::new(), harmed: BTreeSet::new() }
+    }
+
+    pub fn add(&mut self, workload: &ObjectRef, fate: Fate, describe: impl FnOnce(&mut Affected)) {
+        let count = self.counts.entry(fate).or_default();
+        *count += 1;
+        if fate < Fate::Moves {
+            self.harmed.insert(workload.clone());
+        }
+        if *count <= self.cap {
+            let mut affected = Affected {
+                workload: workload.clone(),
+                fate,
+                summary: String::new(),
+                displaced: 0,
+                stranded: (0, 0),
+                stuck_before: 0,
+                destinations: Vec::new(),
+                obstacles: Obstacles::default(),
+                gaps: Vec::new(),
+            };
+            describe(&mut affected);
+            self.listed.push(affected);
+        }
+    }
+
+    pub fn is_harmed(&self, workload: &ObjectRef) -> bool {
+        self.harmed.contains(workload)
+    }
+
+    pub fn finish(mut self) -> (Vec<Affected>, BTreeMap<Fate, usize>) {
+        self.listed.sort_by(|a, b| (a.fate, &a.workload).cmp(&(b.fate, &b.workload)));
+        (self.listed, self.counts)
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub stranded_pods: (usize, usize),
+    pub stuck_before: usize,
+    /// For each workload, the pods that do not come back in any order.
+    pub unreplaced: BTreeMap<ObjectRef, usize>,
+}
+
+pub fn judge(changed: &Changed, before: &Crowd, after: &Crowd, victims: &[Victim], listing: &mut Listing) -> Tally {
+    let mut displaced: BTreeMap<&ObjectRef, usize> = changed.pods.displaced.iter().map(|(id, n)| (&**id, *n)).collect();
+    victims.iter().for_each(|victim| *displaced.entry(&victim.workload).or_default() += 1);
+    let doubted = [before, after].into_iter().flat_map(|crowd| &crowd.boards).flat_map(|board| board.doubts.keys());
+    for id in before.shortages.keys().chain(after.shortages.keys()).chain(doubted) {
+        displaced.entry(id).or_default();
+    }
+
+    let mut tally = Tally::default();
+    // In each order: the pods that are left for certain, and those that are left as far as the snapshot tells.
+    let mut totals = vec![(0, 0); after.boards.len()];
+    for (id, displaced) in displaced {
+        if id.kind == "Pod" && displaced > 0 {
+            tally.unreplaced.insert(id.clone(), 1);
+            listing.add(id, Fate::Lost, |it| {
+                (it.displaced, it.summary) = (1, "It has no controller, so nothing makes it again.".into());
+            });
+            continue;
+        }
+        let (was, is) = (before.shortage(id), after.shortage(id));
+        let stranded = (is.least.saturating_sub(was.most), is.most.saturating_sub(was.most));
+        let (doubt, was_doubted) = (doubt(after, id), doubt(before, id).is_some());
+        let short_on = is.first_board.filter(|_| stranded.1 > 0).map(|at| &after.boards[at]);
+        let left = short_on.and_then(|board| Some((board, board.left(id).next()?)));
+        let mut gaps = match left {
+            Some((board, pod)) => crowd_gaps::of_waiting(&board.cluster, pod),
+            None if displaced > 0 => gaps_of_moving(&after.boards[0], id),
+            None => Vec::new(),
+        };
+        let is_open = gaps.iter().any(|gap| gap.decisive);
+        let is_newly_doubted = doubt.is_some() && (displaced > 0 || !was_doubted && was.most == 0);
+        gaps.extend(doubt.map(|gap| Gap { decisive: stranded.0 == 0, ..gap.clone() }));
+        for (board, total) in after.boards.iter().zip(&mut totals).filter(|_| stranded.1 > 0) {
+            let pods = board.left(id).count().saturating_sub(was.most);
+            *total = (total.0 + if is_open { 0 } else { pods }, total.1 + pods);
+        }
+
+        let is_helped = is.most < was.least && doubt.is_none() && after.boards[0].landings.contains_key(id);
+        let fate = match () {
+            _ if stranded.0 > 0 && !is_open => Some(Fate::Stranded),
+            _ if stranded.1 > 0 || is_open || is_newly_doubted => Some(Fate::Unknown),
+            _ if is_helped => Some(Fate::Helped),
+            _ => (displaced > 0).then_some(Fate::Moves),
+        };
+        tally.stuck_before += usize::from((was.most > 0 || was_doubted) && matches!(fate, None | Some(Fate::Moves)));
+        let Some(fate) = fate else { continue };
+        if fate == Fate::Stranded {
+            tally.unreplaced.insert(id.clone(), stranded.0);
+        }
+        listing.add(id, fate, |it| {
+            (it.displaced, it.stuck_before, it.gaps) = (displaced, was.most, gaps);
+            it.stranded = (if is_open { 0 } else { stranded.0 }, stranded.1);
+            it.destinations = destinations(short_on.unwrap_or(&after.boards[0]), id);
+            it.obstacles =
+                left.map(|(board, pod)| judge::obstacles(&board.cluster, pod, MOST_GROUPS)).unwrap_or_default();
+            it.summary = summary::of_workload(it, is, after.boards.len());
+        });
+    }
+    let (least, most) = (totals.iter().map(|it| it.0).min(), totals.iter().map(|it| it.1).max());
+    tally.stranded_pods = (least.unwrap_or(0), most.unwrap_or(0));
+    tally
+}
+
+fn doubt<'a>(crowd: &'a Crowd, workload: &ObjectRef) -> Option<&'a Gap> {
+    crowd.boards.iter().find_map(|board| board.doubts.get(workload))
+}
+
+fn gaps_of_moving(board: &Board, workload: &ObjectRef) -> Vec<Gap> {
+    let cluster = &board.cluster;
+    let landings = board.landings.get(workload).into_iter().flatten();
+    let placed =
+        landings.filter_map(|it| if let Landing::Node { node, pod } = it { Some((*node, *pod)) } else { None });
+    let Some((_, pod)) = placed.clone().next() else { return Vec::new() };
+    let new: BTreeSet<&GroupId> = placed
+        .clone()
+        .filter(|(node, _)| cluster.launched.contains(*node))
+        .filter_map(|(node, _)| board.group_of(node))
+        .collect();
+    let new_nodes = board.new_nodes.iter().filter(|it| new.contains(&it.group)).cloned().collect();
+    let is_beside =
+        |unreadable: &Unreadable| placed.clone().any(|(node, _)| *cluster.node_name(node) == unreadable.node);
+    crowd_gaps::of_placed(cluster, cluster.pod(pod), new_nodes, cluster.unreadable.iter().any(is_beside))
+}
+
+/// The group that takes the most comes first.
+fn destinations(board: &Board, workload: &ObjectRef) -> Vec<Destination> {
+    let mut by_group: BTreeMap<&GroupId, (usize, usize, BTreeSet<&Str>)> = BTreeMap::new();
+    for landing in board.landings.get(workload).into_iter().flatten() {
+        let (group, existing) = match landing {
+            Landing::Node { node, .. } => {
+                (board.group_of(*node), Some(*node).filter(|it| !board.cluster.launched.contains(*it)))
+            }
+            Landing::Fargate(profile) => (Some(profile), None),
+        };
+        let Some(group) = group else { continue };
+        let (pods, on_new_nodes, nodes) = by_group.entry(group).or_default();
+        *pods += 1;
+        *on_new_nodes += usize::from(existing.is_none());
+        nodes.extend(existing.map(|node| board.cluster.node_name(node)));
+    }
+    let mut all: Vec<Destination> = (by_group.into_iter())
+        .map(|(group, (pods, on_new_nodes, nodes))| Destination {
+            group: group.clone(),
+            pods,
+            on_new_nodes,
+            nodes: nodes.into_iter().take(MOST_NODES).cloned().collect(),
+        })
+        .collect();
+    all.sort_by_key(|it| std::cmp::Reverse(it.pods));
+    all
+}

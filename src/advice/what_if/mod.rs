@@ -1,0 +1,112 @@
+//! What if: the changes are made to a copy of the snapshot, and the pods that they displace are placed again, together.
+//!
+//! The same is done with no change at all, and only the difference is blamed on the changes.
+
+mod budgets;
+mod changed;
+mod fates;
+mod groups;
+mod marks;
+mod names;
+mod pods;
+mod restart;
+mod summary;
+
+use std::collections::BTreeSet;
+
+use self::{changed::Changed, fates::Listing};
+use crate::{
+    engine::{Cluster, crowd::Crowd, judge},
+    model::*,
+};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum WhatIfError {
+    /// `similar` holds near names, and `hint` says them, or else what there is.
+    #[error("there is no {what}{hint}")]
+    NotFound { what: String, similar: Vec<String>, hint: String },
+    #[error("{0}")]
+    Impossible(String),
+}
+
+/// `cap` is for each list in the answer.
+pub fn what_if(cluster: &Cluster, suppositions: &[Supposition], cap: usize) -> Result<Impact, WhatIfError> {
+    let changed = Changed::new(cluster, &names::resolve(cluster, suppositions)?);
+    let before = Crowd::place(cluster, Vec::new(), &[]);
+    let after = Crowd::place(&changed.cluster, changed.new_daemons.clone(), &changed.awaited);
+    let (was, is) = (&before.boards[0], &after.boards[0]);
+    let anyway: BTreeSet<&ObjectRef> = was.victims.iter().map(|victim| &victim.pod).collect();
+    let mut victims: Vec<Victim> = is.victims.iter().filter(|victim| !anyway.contains(&victim.pod)).cloned().collect();
+
+    let mut listing = Listing::new(cap);
+    let tally = fates::judge(&changed, &before, &after, &victims, &mut listing);
+    restart::judge(&changed, was, is, &mut listing);
+    let mut budgets = budgets::in_the_way(cluster, &changed.pods.evicted, &tally.unreplaced);
+    let (budget_count, blocking_budget_count) = (budgets.len(), budgets.iter().filter(|it| it.blocks).count());
+    let victim_count = victims.len();
+    budgets.truncate(cap);
+    victims.truncate(cap);
+
+    let (workloads, counts) = listing.finish();
+    let mut impact = Impact {
+        snapshot: cluster.info().clone(),
+        verdict: ImpactVerdict::Safe,
+        summary: String::new(),
+        removed_nodes: changed.removed.len(),
+        drained_nodes: changed.drained.len(),
+        marked_nodes: changed.marked.len(),
+        displaced_pods: changed.pods.displaced.values().sum(),
+        stranded_pods: tally.stranded_pods,
+        orders_tried: after.boards.len(),
+        workloads,
+        counts,
+        stuck_before: tally.stuck_before,
+        victims,
+        victim_count,
+        new_nodes: beyond(&is.new_nodes, &was.new_nodes),
+        budgets,
+        budget_count,
+        blocking_budget_count,
+        gaps: gaps(cluster, &changed),
+        assumptions: changed.assumptions.into_iter().chain(judge::assumptions(cluster)).collect(),
+    };
+    impact.verdict = summary::verdict(&impact);
+    impact.summary = summary::of_impact(&impact, suppositions);
+    Ok(impact)
+}
+
+/// Without the nodes that waiting pods would have brought anyway.
+fn beyond(after: &[NewNodes], before: &[NewNodes]) -> Vec<NewNodes> {
+    let less = |nodes: &NewNodes| {
+        let anyway = before.iter().find(|it| it.group == nodes.group).map_or(0, |it| it.count);
+        let count = nodes.count.saturating_sub(anyway);
+        (count > 0).then(|| NewNodes { count, arriving: nodes.arriving.min(count), ..nodes.clone() })
+    };
+    let mut more: Vec<NewNodes> = after.iter().filter_map(less).collect();
+    more.sort_by(|a, b| a.group.cmp(&b.group));
+    more
+}
+
+/// A gap is decisive here if it could hide a pod that the changes displace.
+fn gaps(cluster: &Cluster, changed: &Changed) -> Vec<Gap> {
+    let is_touched = |name: &Str| {
+        let sets = [&changed.removed, &changed.drained, &changed.marked];
+        name.is_empty() || cluster.nodes.find(name).is_some_and(|node| sets.iter().any(|set| set.contains(node)))
+    };
+    let mut gaps = judge::snapshot_gaps(cluster);
+    for gap in gaps.iter_mut().filter(|gap| matches!(gap.subject.kind.as_str(), "Pod" | "Node")) {
+        gap.decisive =
+            cluster.unreadable.iter().find(|it| it.object == gap.subject).is_none_or(|it| is_touched(&it.node));
+    }
+    if cluster.info().coverage("Pod").is_none() {
+        let message = "what runs on the nodes is not known: no Pod was collected".into();
+        gaps.push(Gap {
+            reason: GapReason::NotCollected,
+            subject: ObjectRef::new("Pod", "", ""),
+            message,
+            decisive: true,
+        });
+    }
+    gaps.extend(changed.gaps.iter().cloned());
+    gaps
+}

@@ -1,0 +1,183 @@
+//! What the changes do to each pod: it stays, goes with its node, is lost, or is made again and waits.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+use super::{changed::Draft, names::Plan};
+use crate::{
+    engine::{
+        Cluster,
+        controllers::{self, Mode},
+        future::fargate,
+        groups::fargate_profile,
+        index::*,
+    },
+    model::*,
+};
+
+const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
+
+#[derive(Default)]
+pub struct Upheaval {
+    /// How many pods of each workload lose their node. A bare pod is its own workload.
+    pub displaced: FxHashMap<Arc<ObjectRef>, usize>,
+    /// Those of them that go by eviction, in the cluster as it was.
+    pub evicted: Vec<PodId>,
+    /// How many pods each DaemonSet loses on nodes that stay.
+    pub leaving: BTreeMap<Arc<ObjectRef>, usize>,
+    /// The replacements that have ephemeral volumes, in the changed cluster.
+    with_ephemeral_claims: Vec<PodId>,
+}
+
+fn is_owned_by(entry: &PodEntry, kind: &str) -> bool {
+    entry.pod.owner.as_ref().is_some_and(|owner| owner.kind == kind)
+}
+
+/// The pods of the changed cluster.
+pub fn displace(draft: &Draft, plan: &Plan) -> (Vec<Pod>, Upheaval) {
+    let before = draft.before;
+    let staying: NodeSet = draft.nodes.keys().copied().collect();
+    let (mut pods, mut upheaval) = (Vec::new(), Upheaval::default());
+    let mut maker = Maker::new(draft, plan);
+    for entry in before.stored_pods() {
+        let is_daemon = is_owned_by(entry, "DaemonSet");
+        let Some(node) = entry.node else {
+            if !(is_daemon && pinned_node(before, entry).is_some_and(|node| !staying.contains(node))) {
+                let is_waiting = entry.pod.node.is_empty() && entry.pod.is_active();
+                pods.push(if is_waiting && maker.is_orphan(entry) { maker.again(entry) } else { entry.pod.clone() });
+            }
+            continue;
+        };
+        let (stays, is_vacated) = (staying.contains(node), draft.vacated.contains(node));
+        let marked = draft.marked.contains(node).then(|| draft.nodes.get(&node)).flatten();
+        let is_cast_out = marked.is_some_and(|new| is_cast_out(before, entry, before.nodes.get(node), new));
+        if stays && !is_vacated && !is_cast_out {
+            pods.push(entry.pod.clone());
+        } else if is_daemon && is_cast_out {
+            *upheaval.leaving.entry(entry.workload.clone()).or_default() += 1;
+        } else if is_daemon || entry.pod.terminating || is_mirror(entry) {
+            pods.extend(stays.then(|| entry.pod.clone()));
+        } else {
+            *upheaval.displaced.entry(entry.workload.clone()).or_default() += 1;
+            upheaval.evicted.extend((is_vacated && !is_cast_out).then_some(entry.id));
+            if entry.workload.kind != "Pod" {
+                let is_ephemeral = entry.spec().volumes.iter().any(|volume| volume.ephemeral.is_some());
+                upheaval.with_ephemeral_claims.extend(is_ephemeral.then_some(pods.len() as PodId));
+                pods.push(maker.again(entry));
+            }
+        }
+    }
+    (pods, upheaval)
+}
+
+fn is_mirror(entry: &PodEntry) -> bool {
+    is_owned_by(entry, "Node") || entry.shape().annotations.contains_key(MIRROR_ANNOTATION)
+}
+
+fn pinned_node(cluster: &Cluster, entry: &PodEntry) -> Option<NodeId> {
+    let term = entry.spec().affinity.node_affinity.required.as_ref()?.node_selector_terms.first()?;
+    cluster.nodes.find(term.match_fields.first()?.values.first()?)
+}
+
+/// A new NoExecute taint evicts, at once or when a toleration runs out. Only a DaemonSet minds a change of labels.
+fn is_cast_out(cluster: &Cluster, entry: &PodEntry, old: &Node, new: &Node) -> bool {
+    let outlasts = |taint: &Taint| {
+        let toleration = entry.spec().tolerations.iter().find(|it| it.tolerates(taint));
+        toleration.is_some_and(|it| it.toleration_seconds.is_none())
+    };
+    let is_deselected = || match cluster.objects.workloads.get(&entry.workload) {
+        Some(set) => set.template.spec.selects_labels(&old.labels) && !set.template.spec.selects_labels(&new.labels),
+        None => entry.spec().node_selector.iter().any(|(key, value)| new.labels.get(key) != Some(value)),
+    };
+    new.taints.iter().any(|taint| taint.effect == Effect::NoExecute && !old.taints.contains(taint) && !outlasts(taint))
+        || is_owned_by(entry, "DaemonSet") && is_deselected()
+}
+
+/// Makes pods again. Those that were alike stay alike, so that one filter serves them all.
+struct Maker<'a> {
+    removed_profiles: Vec<&'a str>,
+    /// With the changed inventory, to ask which Fargate profile claims a pod now.
+    cluster: Cluster,
+    by_shape: FxHashMap<*const PodShape, Arc<PodShape>>,
+}
+
+impl<'a> Maker<'a> {
+    fn new(draft: &Draft, plan: &'a Plan) -> Self {
+        let removed = plan.groups.iter().filter(|(id, own)| id.kind == GroupKind::FargateProfile && own.is_removed);
+        let mut cluster = draft.before.clone();
+        cluster.objects = draft.objects.clone();
+        Self {
+            removed_profiles: removed.map(|(id, _)| id.name.as_str()).collect(),
+            cluster,
+            by_shape: FxHashMap::default(),
+        }
+    }
+
+    fn is_orphan(&self, entry: &PodEntry) -> bool {
+        fargate_profile(entry.shape()).is_some_and(|name| self.removed_profiles.contains(&name))
+    }
+
+    fn again(&mut self, entry: &PodEntry) -> Pod {
+        let key = Arc::as_ptr(&entry.pod.shape);
+        let shape = self.by_shape.get(&key).cloned().unwrap_or_else(|| {
+            let shape = self.shape(entry);
+            self.by_shape.insert(key, shape.clone());
+            shape
+        });
+        let Pod { name, owner, created, .. } = &entry.pod;
+        Pod {
+            name: name.clone(),
+            shape,
+            owner: owner.clone(),
+            created: *created,
+            phase: Phase::Pending,
+            ..Pod::default()
+        }
+    }
+
+    fn shape(&self, entry: &PodEntry) -> Arc<PodShape> {
+        let mut shape = entry.pod.shape.clone();
+        let template = self.cluster.objects.workloads.get(&entry.workload).map(|workload| &workload.template.spec);
+        // A stored pod does not show whether its author or the scheduler named its node.
+        if let Some(pinned) = template.filter(|spec| !spec.node_name.is_empty()) {
+            Arc::make_mut(&mut shape).spec_mut().node_name = pinned.node_name.clone();
+        }
+        if self.is_orphan(entry) {
+            let shape = Arc::make_mut(&mut shape);
+            shape.labels.remove(FARGATE_PROFILE_LABEL);
+            let class = template.map(|spec| spec.priority_class_name.clone()).unwrap_or_default();
+            let priority = self.cluster.objects.priority_classes.get(&class).map(|it| it.value);
+            let spec = shape.spec_mut();
+            // Fargate's webhook set these. One that the template states itself stays.
+            spec.scheduler_name = Str::default();
+            if spec.priority_class_name != class {
+                (spec.priority_class_name, spec.priority) = (class, priority);
+            }
+            if let Some(other) = fargate::claimant(&self.cluster, shape).map(|profile| profile.name.clone()) {
+                fargate::claim(shape, other);
+            }
+        }
+        shape
+    }
+}
+
+/// An ephemeral volume goes with its pod, so the replacement is not tied to its zone.
+pub fn renew_ephemeral_claims(cluster: &mut Cluster, upheaval: &Upheaval) {
+    controllers::plan_stored(cluster, &upheaval.with_ephemeral_claims, Mode::Restart);
+}
+
+/// The pods that DaemonSets would make for those of the marked nodes that they did not want before.
+pub fn new_daemons(before: &Cluster, after: &mut Cluster, marked: &NodeSet) -> Vec<PodEntry> {
+    let workloads = after.objects.workloads.clone();
+    let sets =
+        workloads.values().filter(|it| !marked.is_empty() && matches!(it.controller, Controller::DaemonSet { .. }));
+    let mut pods = Vec::new();
+    for set in sets {
+        let old = controllers::plan_daemon_set(&mut before.clone(), set, Mode::Current).targets;
+        let plan = controllers::plan_daemon_set(after, set, Mode::Current);
+        let is_new = |node: &NodeId| before.nodes.find(after.node_name(*node)).is_none_or(|id| !old.contains(id));
+        pods.extend(plan.targets.and(marked).iter().filter(is_new).filter_map(|node| plan.pod_for(after, node)));
+    }
+    pods
+}

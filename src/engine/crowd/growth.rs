@@ -1,0 +1,186 @@
+//! Adds nodes to a board, as the autoscaler, Karpenter and Fargate would.
+
+use std::sync::Arc;
+
+use super::board::{Batch, Board, Landing, Search, leans_on_others};
+use crate::{
+    engine::{
+        Filter,
+        future::{self, Offer, Template},
+        groups::Group,
+        index::*,
+        run::Choice,
+    },
+    model::*,
+};
+
+/// How many kinds of pod are remembered with the group that grew for them.
+const REMEMBERED: usize = 32;
+
+/// How far a pod may go for a node.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    Existing,
+    Sure,
+    /// A group that only might help is used last.
+    Unsure,
+}
+
+#[derive(Clone)]
+pub(super) struct Launched {
+    group: GroupId,
+    /// Why it may not come.
+    doubt: Option<Gap>,
+    /// What AWS may launch in its place.
+    possibilities: Vec<Arc<Template>>,
+}
+
+impl Board {
+    /// The group of an existing node, or of one that the board has added.
+    pub fn group_of(&self, node: NodeId) -> Option<&GroupId> {
+        self.launched.get(&node).map(|it| &it.group).or_else(|| Some(&self.cluster.groups.of(node)?.id))
+    }
+
+    /// Adds the nodes that are on their way to the group.
+    pub(super) fn await_nodes(&mut self, id: &GroupId) {
+        let groups = self.cluster.groups.clone();
+        let Some(group) = groups.get(id) else { return };
+        for (which, templates) in group.outlook.arriving.iter().enumerate() {
+            let size = |it: &&Arc<Template>| [CPU, MEMORY].map(|name| it.node.allocatable.get(name).copied());
+            if let Some(smallest) = templates.iter().min_by_key(size) {
+                self.launch(group, smallest, Some(which), group.outlook.doubt.clone());
+                self.count_node(group, true, smallest.node.labels.get(INSTANCE_TYPE_LABEL));
+            }
+        }
+    }
+
+    /// An autoscaler with no pod on a node adds none, so its own pods are placed before all others.
+    pub(super) fn revive_scalers(&mut self, batches: &mut Vec<Batch>) {
+        let groups = self.cluster.groups.clone();
+        let is_scaler = |batch: &mut Batch| {
+            let mut gates = groups.iter().flat_map(|group| &group.outlook.gates);
+            gates.any(|gate| matches!(gate, Gate::AutoscalerDown { workload, .. } if *workload == *batch.workload))
+        };
+        let scalers: Vec<Batch> = batches.extract_if(.., is_scaler).collect();
+        if !scalers.is_empty() {
+            batches.extend(self.pass(scalers, Reach::Existing, Choice::Emptiest));
+            batches.sort_by_key(|batch| std::cmp::Reverse(batch.priority));
+            if !self.landings.is_empty() {
+                self.cluster.regroup();
+            }
+        }
+    }
+
+    /// Whether so many more pods like this one could be placed, going by the nodes that fit one.
+    pub fn has_room_for(&self, pod: &PodEntry, count: usize) -> bool {
+        let filter = Filter::new(&self.cluster, pod);
+        let grows = |group| self.offer(&filter, group, count).is_some_and(|offer| offer.verdict.is_good());
+        filter.fitting(&self.cluster).len() >= count || self.cluster.groups.iter().any(grows)
+    }
+
+    /// Gives the pod a new node, if a group will add one. Sets `has_hope` if one only might.
+    pub(super) fn grow(&mut self, search: &mut Search, reach: Reach, remaining: usize, has_hope: &mut bool) -> bool {
+        if reach == Reach::Existing {
+            return false;
+        }
+        let (groups, pod) = (self.cluster.groups.clone(), search.filter.pod.clone());
+        let ask = |group| Some((group, self.offer(&search.filter, group, remaining)?));
+        let last = self.last_growth.iter().find(|(spec, _)| wants_same_nodes(spec, pod.spec()));
+        let again = last.and_then(|(_, id)| ask(groups.get(id)?)).filter(|(_, offer)| offer.verdict.is_good());
+        let best = || groups.iter().filter_map(ask).min_by_key(|(group, offer)| future::preference(group, offer));
+        let Some((group, offer)) = again.or_else(best) else { return false };
+        if !offer.verdict.is_good() && reach == Reach::Sure {
+            *has_hope = true;
+            return false;
+        }
+        let Some(template) = &offer.node else {
+            self.count_node(group, false, offer.scale_up.instance_types.first());
+            self.doubts.extend(offer.gap.map(|gap| (pod.workload.clone(), gap)));
+            self.land(&pod, Landing::Fargate(group.id.clone()));
+            return true;
+        };
+        let growth = self.cluster.growth.get(&group.id).cloned().unwrap_or_default();
+        let node = self.launch(group, template, offer.arriving, offer.gap.clone());
+        search.filter = Filter::new(&self.cluster, &pod);
+        if !search.filter.fits(&self.cluster, node) {
+            let daemons: Vec<PodId> = self.cluster.pods_on(node).map(|entry| entry.id).collect();
+            daemons.into_iter().for_each(|id| _ = self.cluster.remove_pod(id));
+            self.cluster.live.remove(node);
+            self.cluster.growth.insert(group.id.clone(), growth);
+            search.filter = Filter::new(&self.cluster, &pod);
+            return false;
+        }
+        self.count_node(group, offer.arriving.is_some(), template.node.labels.get(INSTANCE_TYPE_LABEL));
+        self.last_growth.retain(|(spec, _)| !wants_same_nodes(spec, pod.spec()));
+        self.last_growth.truncate(REMEMBERED);
+        self.last_growth.insert(0, (pod.shape().spec.clone(), group.id.clone()));
+        self.openings += 1;
+        self.bind(search, node);
+        true
+    }
+
+    /// `None` if the group will not help. An offer spells out why, which is too slow to ask of every group.
+    fn offer(&self, filter: &Filter, group: &Group, remaining: usize) -> Option<Offer> {
+        let (cluster, outlook) = (&self.cluster, &group.outlook);
+        if let Some(asg) = &group.asg {
+            let (added, arrived) = cluster.growth.get(&group.id).map_or((0, 0), |it| (it.added, it.arrived.len()));
+            let headroom = future::max_size(&cluster.objects.scalers, asg).0.saturating_sub(asg.desired);
+            let is_shut = !outlook.gates.is_empty() || headroom.max(0) as usize <= added;
+            let is_known = outlook.doubt.is_none() && !group.nodes.is_empty();
+            let fits = |it: &Arc<Template>| filter.distance_on(cluster, it.id, &it.daemons) == 0;
+            if is_shut && arrived >= outlook.arriving.len() || is_known && !outlook.real.iter().any(fits) {
+                return None;
+            }
+        }
+        future::offer(cluster, filter, group, remaining).filter(|offer| offer.verdict != Verdict::Blocked)
+    }
+
+    fn launch(&mut self, group: &Group, template: &Template, arriving: Option<usize>, doubt: Option<Gap>) -> NodeId {
+        future::launch(&mut self.cluster, group, arriving, template);
+        let node = self.cluster.nodes.len() - 1;
+        let possibilities =
+            arriving.and_then(|at| group.outlook.arriving.get(at)).unwrap_or(&group.outlook.real).clone();
+        self.launched.insert(node, Launched { group: group.id.clone(), doubt, possibilities });
+        node
+    }
+
+    fn count_node(&mut self, group: &Group, is_arriving: bool, instance_type: Option<&Str>) {
+        let at = self.new_nodes.iter().position(|it| it.group == group.id).unwrap_or(self.new_nodes.len());
+        if at == self.new_nodes.len() {
+            self.new_nodes.push(NewNodes {
+                group: group.id.clone(),
+                count: 0,
+                arriving: 0,
+                instance_types: Vec::new(),
+            });
+        }
+        let nodes = &mut self.new_nodes[at];
+        nodes.count += 1;
+        nodes.arriving += usize::from(is_arriving);
+        nodes.instance_types.extend(instance_type.filter(|name| !nodes.instance_types.contains(name)).cloned());
+    }
+
+    /// For a pod that is about to go to the node. One that was added for another pod may suit this one only by luck.
+    pub(super) fn note_doubt(&mut self, filter: &Filter, node: NodeId) {
+        let Some(Launched { group, doubt, possibilities }) = self.launched.get(&node) else { return };
+        let is_luck = possibilities.len() > 1
+            && !leans_on_others(filter.pod.spec())
+            && possibilities.iter().any(|it| filter.distance_on(&self.cluster, it.id, &it.daemons) > 0);
+        let luck = is_luck.then(|| Gap {
+            reason: GapReason::NotModelled,
+            subject: group.reference(),
+            message: format!("a new node of {} fits only if AWS picks the right zone and instance type", group.name),
+            decisive: false,
+        });
+        if let Some(gap) = doubt.clone().or(luck) {
+            self.doubts.entry(filter.pod.workload.clone()).or_insert(gap);
+        }
+    }
+}
+
+fn wants_same_nodes(a: &PodSpec, b: &PodSpec) -> bool {
+    a.node_selector == b.node_selector
+        && a.affinity.node_affinity.required == b.affinity.node_affinity.required
+        && a.tolerations == b.tolerations
+        && a.container_peak(|it| &it.requests).keys().eq(b.container_peak(|it| &it.requests).keys())
+}

@@ -1,0 +1,161 @@
+//! Changes to a cluster that somebody wonders about, and what they would do to it.
+
+use std::{collections::BTreeMap, fmt};
+
+use super::*;
+
+/// One thing that is supposed to happen. Groups, zones and nodes are named as the user wrote them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Supposition {
+    Group { name: Str, edit: GroupEdit },
+    Drain(Str),
+    LoseZone(Str),
+    LoseSpot,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GroupEdit {
+    Remove,
+    Resize(i32),
+    MaxSize(i32),
+    Taint(Taint),
+    /// With no effect, it stands for every taint of the key.
+    Untaint {
+        key: Str,
+        effect: Option<Effect>,
+    },
+    Label {
+        key: Str,
+        value: Str,
+    },
+    Unlabel(Str),
+    InstanceType(Str),
+}
+
+impl fmt::Display for Supposition {
+    /// A clause that can follow "if".
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Drain(node) => write!(f, "the node {node} is drained"),
+            Self::LoseZone(zone) => write!(f, "the zone {zone} is lost"),
+            Self::LoseSpot => f.write_str("all spot capacity is lost"),
+            Self::Group { name, edit } => match edit {
+                GroupEdit::Remove => write!(f, "the group {name} is removed"),
+                GroupEdit::Resize(size) => write!(f, "the group {name} is resized to {size}"),
+                GroupEdit::MaxSize(size) => write!(f, "the group {name} gets a max size of {size}"),
+                GroupEdit::Taint(taint) => write!(f, "the group {name} gains the taint {taint}"),
+                GroupEdit::Untaint { key, effect: None } => write!(f, "the group {name} loses the taint {key}"),
+                GroupEdit::Untaint { key, effect: Some(it) } => {
+                    write!(f, "the group {name} loses the taint {key}:{it}")
+                }
+                GroupEdit::Label { key, value } => write!(f, "the group {name} gets the label {key}={value}"),
+                GroupEdit::Unlabel(key) => write!(f, "the group {name} loses the label {key}"),
+                GroupEdit::InstanceType(new) => write!(f, "the group {name} changes to {new}"),
+            },
+        }
+    }
+}
+
+/// What becomes of one workload. Ordered from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Stranded,
+    /// A bare pod, which nothing makes again.
+    Lost,
+    Unknown,
+    CannotRestart,
+    /// A DaemonSet loses its pods on nodes that stay.
+    LeavesNodes,
+    Moves,
+    Helped,
+}
+
+/// Ordered from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ImpactVerdict {
+    Strands,
+    Unknown,
+    Caution,
+    Safe,
+}
+
+/// What the changes would do to one cluster. Each list that could be long is capped.
+#[derive(Clone, Debug)]
+pub struct Impact {
+    pub snapshot: SnapshotInfo,
+    pub verdict: ImpactVerdict,
+    pub summary: String,
+    pub removed_nodes: usize,
+    pub drained_nodes: usize,
+    /// Those whose labels or taints change.
+    pub marked_nodes: usize,
+    /// Without DaemonSet and mirror pods.
+    pub displaced_pods: usize,
+    /// The fewest and the most pods that the changes leave without a node, over the orders that were tried.
+    pub stranded_pods: (usize, usize),
+    pub orders_tried: usize,
+    /// By fate, then by name. The cap is for each fate.
+    pub workloads: Vec<Affected>,
+    /// Workloads, without the cap.
+    pub counts: BTreeMap<Fate, usize>,
+    /// Workloads that have pods which were stuck before, and are no worse or better off.
+    pub stuck_before: usize,
+    pub victims: Vec<Victim>,
+    pub victim_count: usize,
+    pub new_nodes: Vec<NewNodes>,
+    /// Those that block first.
+    pub budgets: Vec<BudgetConflict>,
+    pub budget_count: usize,
+    pub blocking_budget_count: usize,
+    pub gaps: Vec<Gap>,
+    pub assumptions: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Affected {
+    pub workload: ObjectRef,
+    pub fate: Fate,
+    pub summary: String,
+    /// Pods that lose their node, to the changes or to preemption.
+    pub displaced: usize,
+    /// The fewest and the most that are left without a node, beyond `stuck_before`.
+    pub stranded: (usize, usize),
+    pub stuck_before: usize,
+    pub destinations: Vec<Destination>,
+    /// Why a pod of it finds no node.
+    pub obstacles: Obstacles,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Obstacles {
+    pub summary: String,
+    pub scheduler_message: String,
+    /// What stops the pod before any node is looked at.
+    pub blockers: Vec<Blocker>,
+    /// The closest few.
+    pub groups: Vec<GroupVerdict>,
+}
+
+/// The pods of one workload that go to one group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Destination {
+    pub group: GroupId,
+    pub pods: usize,
+    pub on_new_nodes: usize,
+    /// Some of the existing nodes that they go to.
+    pub nodes: Vec<Str>,
+}
+
+/// A PodDisruptionBudget that does not allow all the evictions at once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BudgetConflict {
+    pub budget: ObjectRef,
+    pub allowed: usize,
+    pub evictions: usize,
+    /// How many of the evicted pods would not come back.
+    pub unreplaced: usize,
+    /// The evictions would never finish. Otherwise they only wait for replacements.
+    pub blocks: bool,
+    pub message: String,
+}
