@@ -9,7 +9,7 @@ export PATH := $(CACHE)/tools/bin:$(CACHE)/moto/bin:$(PATH)
 POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/podberth,$(CACHE))
 export PATH := $(PATH):$(POSTGRES_CACHE)/tools/bin
 
-.PHONY: demo postgres test lint conformance tools
+.PHONY: demo postgres test lint conformance bench tools
 
 test: lint
 	$(CARGO) test $(FEATURES)
@@ -33,6 +33,12 @@ conformance:
 	$(CARGO) test $(FEATURES) --test conformance -- \
 		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(FIXES),--fixes $(FIXES)) \
 		$(if $(JOBS),--jobs $(JOBS))
+
+# Measures podberth beside a real kube-scheduler: make bench [NODES=500,5000] [ONLY=place,ingest] [SCHEDULER=no] [ARGS=--help]
+bench: postgres
+	@$(if $(filter no,$(SCHEDULER)),,scripts/install-tools control-plane)
+	@$(CARGO) bench $(FEATURES) --features bench --bench scale -- \
+		$(if $(NODES),--nodes $(NODES)) $(if $(ONLY),--only $(ONLY)) $(if $(filter no,$(SCHEDULER)),--no-scheduler) $(ARGS)
 
 tools: postgres
 	@scripts/install-tools control-plane clients postgres moto

@@ -29,6 +29,7 @@ pub enum Role {
     Stuck,
 }
 
+#[derive(Clone)]
 pub struct App {
     pub name: String,
     pub namespace: String,

@@ -46,6 +46,7 @@ const NAMESPACES: usize = 100;
 const CREATED: &str = "2026-03-02T09:15:00Z";
 
 /// Which nodes and workloads there are, and where each pod runs.
+#[derive(Clone)]
 pub struct Layout {
     seed: u64,
     nodes: Vec<Node>,

@@ -12,6 +12,7 @@ use super::{
 /// A kubelet lists up to 50.
 const IMAGES: usize = 30;
 
+#[derive(Clone)]
 pub struct Node {
     pub name: String,
     pub address: String,

@@ -10,7 +10,7 @@ use super::{
     text::with,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Question {
     /// A pod with requests only.
     Plain,

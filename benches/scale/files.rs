@@ -1,11 +1,29 @@
-//! A generated cluster on disk: `first/`, `next/` with 1% of its pods replaced, and some `questions/`.
+//! A generated cluster on disk, and as `podberth ingest` would send it.
 
-use std::{fs, path::Path};
+use std::{
+    fs::{self, File},
+    ops::ControlFlow,
+    path::Path,
+};
 
 use anyhow::Result;
+use podberth::{
+    bench::input::{self, Item},
+    v1,
+};
 
 use crate::cluster::{Layout, Obstacle, Question};
 
+/// As in `podberth ingest`.
+const DOCUMENT_BYTES: usize = 1 << 20;
+
+/// Waits for the disk, which would otherwise be busy during the next measurement.
+pub fn write(layout: &Layout, folder: &Path) -> Result<()> {
+    layout.write(0, folder)?;
+    Ok(File::open(folder.join("cluster.json"))?.sync_all()?)
+}
+
+/// Writes `first/`, `next/` with 1% of its pods replaced, and some `questions/`.
 pub fn write_all(layout: &Layout, folder: &Path) -> Result<()> {
     layout.write(0, &folder.join("first"))?;
     layout.write(1, &folder.join("next"))?;
@@ -21,4 +39,41 @@ pub fn write_all(layout: &Layout, folder: &Path) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// A snapshot after the client's allow-list.
+#[derive(Clone)]
+pub struct Trimmed {
+    pub documents: Vec<Vec<u8>>,
+    pub end: v1::IngestEnd,
+}
+
+impl Trimmed {
+    pub fn new(layout: &Layout, generation: usize) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        layout.write(generation, folder.path())?;
+        let (mut documents, mut coverage) = (Vec::<Vec<u8>>::new(), Vec::new());
+        let read = input::read_paths(&[folder.path().into()], &mut |item| {
+            match item {
+                Item::Object(object) => {
+                    let line = [object.json.as_bytes(), b"\n"].concat();
+                    match documents.last_mut().filter(|document| document.len() < DOCUMENT_BYTES) {
+                        Some(document) => document.extend(line),
+                        None => documents.push(line),
+                    }
+                }
+                // The generator writes nothing that was denied or failed.
+                Item::Coverage { kind, .. } => {
+                    let state = v1::CoverageState::Collected.into();
+                    coverage.push(v1::Coverage { kind: kind.name().into(), state, detail: String::new() });
+                }
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(Self {
+            documents,
+            end: v1::IngestEnd { coverage, allow_list_version: read.allow_list, ..Default::default() },
+        })
+    }
 }
