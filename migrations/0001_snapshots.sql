@@ -20,6 +20,7 @@ CREATE TABLE halves (
     kinds       jsonb NOT NULL,
     -- SHA-256 of its objects' hashes, in ascending order.
     digest      bytea NOT NULL,
+    example     boolean NOT NULL DEFAULT false,
     UNIQUE (cluster_id, side, taken_at)
 );
 
@@ -32,9 +33,12 @@ CREATE TABLE snapshots (
     kubernetes_half bigint REFERENCES halves,
     aws_half        bigint REFERENCES halves,
     superseded      boolean NOT NULL DEFAULT false,
+    -- Its figures, verdicts and findings have been recorded.
+    reviewed        boolean NOT NULL DEFAULT false,
     CHECK (kubernetes_half IS NOT NULL OR aws_half IS NOT NULL)
 );
 CREATE UNIQUE INDEX snapshots_timeline ON snapshots (cluster_id, taken_at) WHERE NOT superseded;
+CREATE INDEX snapshots_to_review ON snapshots (cluster_id, taken_at) WHERE NOT superseded AND NOT reviewed;
 CREATE INDEX snapshots_by_kubernetes_half ON snapshots (kubernetes_half);
 CREATE INDEX snapshots_by_aws_half ON snapshots (aws_half);
 
@@ -66,4 +70,5 @@ CREATE TABLE spans (
     PRIMARY KEY (content_id, valid_from),
     CHECK (valid_from < valid_to)
 );
-CREATE INDEX spans_by_end ON spans (cluster_id, side, valid_to);
+CREATE INDEX spans_by_end ON spans (cluster_id, side, valid_to, valid_from);
+CREATE INDEX spans_by_start ON spans (cluster_id, side, valid_from);

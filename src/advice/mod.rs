@@ -3,6 +3,7 @@
 pub mod audit;
 mod explain;
 pub mod fix;
+pub mod history;
 mod intent;
 mod notes;
 mod pasted;

@@ -17,19 +17,11 @@ impl Question for Audit {
     type Response = v1::AuditResponse;
 
     fn parse(request: v1::AuditRequest) -> Result<Self, ApiError> {
-        // A misspelt code would otherwise pass for a clean audit.
-        if let Some(code) = request.codes.iter().find(|code| !CODES.contains(&code.as_str())) {
-            let hint =
-                words::similar(code, CODES).first().map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-            return Err(ApiError::field("codes", format!("{code:?} is not the code of an audit finding{hint}")));
-        }
-        let least_severity = match v1::Severity::try_from(request.min_severity) {
-            Ok(v1::Severity::Unspecified | v1::Severity::Note) => None,
-            Ok(v1::Severity::Warning) => Some(Severity::Warning),
-            Ok(v1::Severity::Error) => Some(Severity::Error),
-            Err(_) => return Err(ApiError::field("min_severity", "is not a severity")),
-        };
-        Ok(Self(Scope { codes: request.codes, least_severity, namespaces: request.namespaces }))
+        scope(request.codes, request.min_severity, request.namespaces).map(Self)
+    }
+
+    fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>> {
+        response.clusters.iter_mut().find(|it| it.name == cluster).map(|it| &mut it.assumptions)
     }
 
     fn answer(
@@ -52,4 +44,20 @@ impl Question for Audit {
         }
         Ok(response)
     }
+}
+
+pub(super) fn scope(codes: Vec<String>, min_severity: i32, namespaces: Vec<String>) -> Result<Scope, ApiError> {
+    // A misspelt code would otherwise pass for a clean audit.
+    if let Some(code) = codes.iter().find(|code| !CODES.contains(&code.as_str())) {
+        let hint =
+            words::similar(code, CODES).first().map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+        return Err(ApiError::field("codes", format!("{code:?} is not the code of an audit finding{hint}")));
+    }
+    let least_severity = match v1::Severity::try_from(min_severity) {
+        Ok(v1::Severity::Unspecified | v1::Severity::Note) => None,
+        Ok(v1::Severity::Warning) => Some(Severity::Warning),
+        Ok(v1::Severity::Error) => Some(Severity::Error),
+        Err(_) => return Err(ApiError::field("min_severity", "is not a severity")),
+    };
+    Ok(Scope { codes, least_severity, namespaces })
 }

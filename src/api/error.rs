@@ -4,6 +4,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use jiff::Timestamp;
 use tokio::task::JoinError;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
@@ -39,12 +40,18 @@ pub enum ApiError {
     NoClusters,
     #[error("there is no cluster {name:?}{}", hint(similar, known))]
     ClusterNotFound { name: String, similar: Vec<String>, known: Vec<String> },
+    #[error("there is no snapshot {id}{}; it may have been pruned", of(cluster))]
+    SnapshotNotFound { id: i64, cluster: String },
+    #[error("{time:.0} is {} {cluster}: its history begins at {earliest}", beyond(*was_pruned))]
+    TimeOutOfRange { cluster: String, time: Timestamp, earliest: Timestamp, was_pruned: bool },
     #[error("there is no {target}{}{}", outside(unsearched), hint(similar, &[]))]
     WorkloadNotFound { target: String, similar: Vec<String>, unsearched: Vec<String> },
     #[error("{target} could be any of {}; give its kind and namespace", list(choices))]
     Ambiguous { target: String, choices: Vec<String> },
     #[error("the deadline passed before the answer was ready")]
     Deadline,
+    #[error("the server is stopping; call again")]
+    Stopping,
     #[error("{}", store_message(.0))]
     Store(Arc<StoreError>),
     #[error("{FAULT}")]
@@ -61,6 +68,14 @@ fn hint(similar: &[String], known: &[String]) -> String {
     }
 }
 
+fn of(cluster: &str) -> String {
+    if cluster.is_empty() { String::new() } else { format!(" of cluster {cluster:?}") }
+}
+
+fn beyond(was_pruned: bool) -> &'static str {
+    if was_pruned { "past the retention of" } else { "before the first snapshot of" }
+}
+
 fn outside(unsearched: &[String]) -> String {
     if unsearched.is_empty() { String::new() } else { format!(" ({} could not be searched)", list(unsearched)) }
 }
@@ -69,6 +84,7 @@ fn store_message(error: &StoreError) -> String {
     match error {
         StoreError::Conflict { .. } => format!("{error}; give this one a time of its own"),
         StoreError::Damaged { .. } => format!("{error}; ingest a new one"),
+        StoreError::Pruned { .. } => error.to_string(),
         _ if error.is_unavailable() => "the server cannot reach its database; try again".into(),
         _ => FAULT.into(),
     }
@@ -90,15 +106,24 @@ impl ApiError {
             Self::Ambiguous { .. } => (Code::InvalidArgument, ErrorReason::AmbiguousWorkload),
             Self::NoClusters | Self::ClusterNotFound { .. } => (Code::NotFound, ErrorReason::ClusterNotFound),
             Self::WorkloadNotFound { .. } => (Code::NotFound, ErrorReason::WorkloadNotFound),
+            Self::SnapshotNotFound { .. } => (Code::NotFound, ErrorReason::SnapshotNotFound),
+            Self::TimeOutOfRange { .. } => (Code::OutOfRange, ErrorReason::TimeOutOfRange),
+            Self::Stopping => (Code::Unavailable, ErrorReason::ServerStopping),
             Self::Deadline => (Code::DeadlineExceeded, ErrorReason::DeadlineExceeded),
             Self::Internal(_) => (Code::Internal, ErrorReason::Internal),
             Self::Store(error) => match **error {
                 StoreError::Conflict { .. } => (Code::AlreadyExists, ErrorReason::SnapshotConflict),
                 StoreError::Damaged { .. } => (Code::DataLoss, ErrorReason::SnapshotDamaged),
+                StoreError::Pruned { .. } => (Code::NotFound, ErrorReason::SnapshotNotFound),
                 _ if error.is_unavailable() => (Code::Unavailable, ErrorReason::DatabaseUnavailable),
                 _ => (Code::Internal, ErrorReason::Internal),
             },
         }
+    }
+
+    /// Whether the same work may succeed later.
+    pub(super) fn is_passing(&self) -> bool {
+        self.classify().0 == Code::Unavailable
     }
 
     fn reason(&self) -> &'static str {
@@ -113,6 +138,7 @@ impl ApiError {
                 [names("similar", similar)].into()
             }
             Self::Ambiguous { choices, .. } => [names("choices", choices)].into(),
+            Self::TimeOutOfRange { earliest, .. } => [("earliest".into(), earliest.to_string())].into(),
             Self::Limit { limit, maximum, .. } => {
                 [("limit".into(), limit.to_string()), ("maximum".into(), maximum.to_string())].into()
             }
@@ -120,9 +146,11 @@ impl ApiError {
         }
     }
 
-    fn log_cause(&self) {
+    pub(super) fn log_cause(&self) {
         match self {
-            Self::Store(error) if !matches!(**error, StoreError::Conflict { .. }) => tracing::error!("{error}"),
+            Self::Store(error) if !matches!(**error, StoreError::Conflict { .. } | StoreError::Pruned { .. }) => {
+                tracing::error!("{error}")
+            }
             Self::Internal(cause) => tracing::error!("{cause}"),
             _ => tracing::debug!(reason = self.reason(), "refused a call"),
         }

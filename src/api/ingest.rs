@@ -1,11 +1,15 @@
 //! `IngestService`. Nothing goes to the database until the stream has ended whole.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{ApiError, compute, convert, upload::Upload};
+use super::{ApiError, catalog::Catalog, compute, convert, upkeep::Upkeep, upload::Upload};
 use crate::{
-    store::{NewHalf, Store},
+    input::{Half, SnapshotBuilder},
+    model::words,
+    store::{NewHalf, Written},
     v1::{self, ingest_chunk::Content, ingest_request::Part, ingest_service_server::IngestService},
 };
 
@@ -13,7 +17,8 @@ use crate::{
 const LARGEST_DOCUMENT: usize = 256 << 20;
 
 pub(super) struct Ingest {
-    pub store: Store,
+    pub catalog: Catalog,
+    pub upkeep: Upkeep,
 }
 
 type Parts = Streaming<v1::IngestRequest>;
@@ -29,10 +34,24 @@ impl IngestService for Ingest {
 impl Ingest {
     async fn store(&self, upload: Upload, end: v1::IngestEnd) -> Result<v1::IngestResponse, ApiError> {
         let cluster = upload.cluster().to_owned();
-        let (halves, warnings) = compute(move || upload.finish(&end, Timestamp::now())).await?;
-        let written = self.store.write(&cluster, &halves).await?;
+        let (halves, mut warnings) = compute(move || upload.finish(&end, Timestamp::now())).await?;
         let kinds = convert::kind_summaries(halves.iter().map(NewHalf::stored));
-        tokio::task::spawn_blocking(|| drop(halves));
+        // The new snapshot's empty groups are judged by what the earlier ones showed. This also keeps a sender from
+        // getting ahead of the reviews.
+        self.upkeep.try_to_catch_up(Some(&cluster)).await;
+        let written = self.write(&cluster, halves).await?;
+        if written.late {
+            self.upkeep.try_to_catch_up(Some(&cluster)).await;
+            let kept = self.upkeep.retention.longest();
+            if Timestamp::now().duration_since(written.snapshot.taken_at()) > kept {
+                let kept = words::length_of_time(kept.as_secs());
+                warnings
+                    .push(format!("this snapshot is older than the {kept} for which any is kept, and will be pruned"));
+            }
+        } else {
+            let (upkeep, cluster) = (self.upkeep.clone(), cluster.clone());
+            tokio::spawn(async move { upkeep.try_to_catch_up(Some(&cluster)).await });
+        }
         let (id, changed, removed) = (written.snapshot.id, written.changed, written.removed);
         tracing::info!(%cluster, id, changed, removed, "stored a snapshot");
         Ok(v1::IngestResponse {
@@ -45,6 +64,32 @@ impl Ingest {
             removed_object_count: convert::count(removed),
             warnings,
         })
+    }
+
+    /// Decodes while Postgres writes, and commits only once the index is ready.
+    async fn write(&self, cluster: &str, halves: Vec<NewHalf>) -> Result<Written, ApiError> {
+        let Catalog { store, loaded, .. } = &self.catalog;
+        let halves = Arc::new(halves);
+        let to_decode = halves.clone();
+        let decode = compute(move || {
+            let mut builder = SnapshotBuilder::default();
+            to_decode.iter().flat_map(NewHalf::objects).for_each(|object| builder.add(object));
+            Ok(builder)
+        });
+        let (staged, builder) = tokio::join!(store.stage(cluster, &halves), decode);
+        let mut lacking = vec![Half::Kubernetes, Half::Aws];
+        lacking.retain(|half| halves.iter().all(|brought| brought.half() != *half));
+        tokio::task::spawn_blocking(|| drop(halves));
+        let staged = staged?;
+        let is_newest = !staged.written.late && !staged.written.already_stored;
+        if is_newest {
+            // What cannot be indexed is still worth keeping: a later release may read it.
+            let primed = async { loaded.prime(&staged.written.snapshot, builder?, &lacking).await };
+            primed.await.unwrap_or_else(|error| error.log_cause());
+        }
+        let written = staged.commit().await?;
+        loaded.tidy(is_newest.then_some(&written.snapshot)).await;
+        Ok(written)
     }
 }
 

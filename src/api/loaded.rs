@@ -11,9 +11,9 @@ use tokio::sync::{Semaphore, mpsc};
 
 use super::{ApiError, compute};
 use crate::{
-    engine::Cluster,
-    input::{Object, SnapshotBuilder},
-    model::Str,
+    engine::{Cluster, future::memory},
+    input::{Half, Object, SnapshotBuilder},
+    model::{ObjectRef, Str},
     store::{Store, StoredSnapshot},
 };
 
@@ -27,14 +27,32 @@ struct Key {
     id: i64,
     /// A database that was restored from a backup gives out some ids a second time.
     cluster: Str,
-    taken_at: Option<Timestamp>,
+    taken_at: Timestamp,
     objects: usize,
+}
+
+impl Key {
+    fn of(snapshot: &StoredSnapshot) -> Self {
+        Self {
+            id: snapshot.id,
+            cluster: snapshot.cluster.clone(),
+            taken_at: snapshot.taken_at(),
+            objects: snapshot.object_count(),
+        }
+    }
+}
+
+struct Entry {
+    bare: Arc<Cluster>,
+    empty_groups: Vec<ObjectRef>,
+    /// With what is remembered of its empty groups, and the revision of that. A late snapshot can change it.
+    recalled: tokio::sync::Mutex<Option<(i64, Arc<Cluster>)>>,
 }
 
 #[derive(Clone)]
 pub(super) struct Loaded {
     store: Store,
-    cache: Cache<Key, Arc<Cluster>>,
+    cache: Cache<Key, Arc<Entry>>,
     newest_by_cluster: Arc<Mutex<HashMap<Str, Key>>>,
     loads: Arc<Semaphore>,
 }
@@ -50,54 +68,114 @@ impl Loaded {
         Self { store, cache, newest_by_cluster: Arc::default(), loads: Arc::new(Semaphore::new(LOADS)) }
     }
 
-    /// Gives a cluster's newest snapshot, and lets go of the one that it replaces.
-    pub async fn newest(&self, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {
-        let key = Key {
-            id: snapshot.id,
-            cluster: snapshot.cluster.clone(),
-            taken_at: snapshot.halves().map(|(_, half)| half.info.taken_at).max(),
-            objects: snapshot.object_count(),
+    /// A cluster's newest snapshot makes the cache let go of the one that it replaces.
+    pub async fn get(&self, snapshot: &Arc<StoredSnapshot>, is_newest: bool) -> Result<Arc<Cluster>, ApiError> {
+        let key = Key::of(snapshot);
+        let entry = match self.cache.get(&key).await {
+            Some(entry) => entry,
+            None => {
+                // A task of its own, so that a load outlives a caller whose deadline is shorter, and the retry finds it
+                // done.
+                let (this, snapshot) = (self.clone(), snapshot.clone());
+                let load = async move {
+                    let entry = this.cache.try_get_with_by_ref(&key, this.load(&snapshot)).await;
+                    this.tidy(is_newest.then_some(&*snapshot)).await;
+                    entry.map_err(Arc::unwrap_or_clone)
+                };
+                tokio::spawn(load).await??
+            }
         };
-        if let Some(cluster) = self.cache.get(&key).await {
-            return Ok(cluster);
-        }
-        // A task of its own, so that a load outlives a caller whose deadline is shorter, and the retry finds it done.
-        let (this, snapshot) = (self.clone(), snapshot.clone());
-        let load = async move {
-            let cluster = this.cache.try_get_with_by_ref(&key, this.load(&snapshot)).await;
-            this.retire_older(key).await;
-            cluster.map_err(Arc::unwrap_or_clone)
-        };
-        tokio::spawn(load).await?
+        self.recall(&entry, snapshot).await
     }
 
-    async fn load(&self, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {
+    /// For one look, which is not worth pushing another snapshot out for.
+    pub async fn glance(&self, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {
+        let entry = match self.cache.get(&Key::of(snapshot)).await {
+            Some(entry) => entry,
+            None => self.load(snapshot).await?,
+        };
+        self.recall(&entry, snapshot).await
+    }
+
+    /// Indexes a snapshot before it is committed, so that no question has to wait for it. `builder` has all but the
+    /// `lacking` halves, which are older ones.
+    pub async fn prime(
+        &self,
+        snapshot: &StoredSnapshot,
+        builder: SnapshotBuilder,
+        lacking: &[Half],
+    ) -> Result<(), ApiError> {
+        let entry = self.finish(snapshot, builder, lacking).await?;
+        self.cache.insert(Key::of(snapshot), entry).await;
+        Ok(())
+    }
+
+    async fn load(&self, snapshot: &StoredSnapshot) -> Result<Arc<Entry>, ApiError> {
         let _turn = self.loads.acquire().await;
         let started = std::time::Instant::now();
+        let entry = self.finish(snapshot, SnapshotBuilder::default(), &[Half::Kubernetes, Half::Aws]).await?;
+        let (id, objects, took) = (snapshot.id, snapshot.object_count(), started.elapsed());
+        tracing::info!(cluster = %snapshot.cluster, id, objects, ?took, "loaded a snapshot");
+        Ok(entry)
+    }
+
+    async fn finish(
+        &self,
+        snapshot: &StoredSnapshot,
+        mut builder: SnapshotBuilder,
+        lacking: &[Half],
+    ) -> Result<Arc<Entry>, ApiError> {
         let (sender, mut batches) = mpsc::channel::<Vec<Object>>(READ_AHEAD);
         let decode = compute(move || {
-            let mut builder = SnapshotBuilder::default();
             while let Some(batch) = batches.blocking_recv() {
                 batch.iter().for_each(|object| builder.add(object));
             }
             Ok(builder)
         });
-        let (read, builder) = tokio::join!(self.store.read_objects(snapshot, sender), decode);
+        let (read, builder) = tokio::join!(self.store.read_objects(snapshot, lacking, sender), decode);
         read?;
         let (builder, info) = (builder?, snapshot.info());
-        let cluster = compute(move || Ok(Arc::new(Cluster::new(builder.finish(info))))).await?;
-        let (id, objects, took) = (snapshot.id, snapshot.object_count(), started.elapsed());
-        tracing::info!(cluster = %snapshot.cluster, id, objects, ?took, "loaded a snapshot");
+        let bare = compute(move || Ok(Arc::new(Cluster::new(builder.finish(info))))).await?;
+        let empty_groups = memory::empty_groups(&bare).map(|group| group.reference()).collect();
+        Ok(Arc::new(Entry { bare, empty_groups, recalled: None.into() }))
+    }
+
+    async fn recall(&self, entry: &Entry, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {
+        if entry.empty_groups.is_empty() {
+            return Ok(entry.bare.clone());
+        }
+        let mut recalled = entry.recalled.lock().await;
+        if let Some((_, cluster)) = recalled.as_ref().filter(|(revision, _)| *revision >= snapshot.memory_revision) {
+            return Ok(cluster.clone());
+        }
+        let (memories, bare) = (self.store.memories(snapshot, &entry.empty_groups).await?, entry.bare.clone());
+        let cluster = compute(move || Ok(memory::recall(&bare, memories).map_or(bare, Arc::new))).await?;
+        *recalled = Some((snapshot.memory_revision, cluster.clone()));
         Ok(cluster)
     }
 
-    async fn retire_older(&self, key: Key) {
-        let older = {
-            let mut newest = self.newest_by_cluster.lock().unwrap_or_else(PoisonError::into_inner);
-            let held = newest.entry(key.cluster.clone()).or_insert_with(|| key.clone());
+    /// Lets go of the snapshot that a cluster's newest replaces, and of all that is over the bound.
+    pub async fn tidy(&self, newest: Option<&StoredSnapshot>) {
+        let older = newest.map(Key::of).and_then(|key| {
+            let mut by_cluster = self.newest_by_cluster.lock().unwrap_or_else(PoisonError::into_inner);
+            let held = by_cluster.entry(key.cluster.clone()).or_insert_with(|| key.clone());
             (key.id > held.id).then(|| std::mem::replace(held, key))
-        };
-        let retired = if let Some(older) = older { self.cache.remove(&older).await } else { None };
+        });
+        self.retire(older).await;
+    }
+
+    pub async fn forget(&self, cluster: &str) {
+        self.newest_by_cluster.lock().unwrap_or_else(PoisonError::into_inner).remove(cluster);
+        let keys: Vec<Key> =
+            self.cache.iter().map(|(key, _)| Key::clone(&key)).filter(|key| key.cluster == cluster).collect();
+        self.retire(keys).await;
+    }
+
+    async fn retire(&self, keys: impl IntoIterator<Item = Key, IntoIter: Send>) {
+        let mut retired = Vec::new();
+        for key in keys {
+            retired.push(self.cache.remove(&key).await);
+        }
         // The cache would otherwise put off evicting until it is next busy.
         self.cache.run_pending_tasks().await;
         // Freeing a large snapshot is work for the CPU too.

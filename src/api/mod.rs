@@ -2,13 +2,17 @@
 
 mod advisor;
 pub mod audit;
+mod catalog;
 pub mod convert;
 mod deadline;
 mod error;
+mod history;
 mod ingest;
 mod loaded;
+mod paging;
 pub mod question;
 mod server;
+mod upkeep;
 mod upload;
 pub mod what_if;
 

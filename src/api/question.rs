@@ -25,6 +25,9 @@ pub trait Question: Send + Sized + 'static {
         false
     }
 
+    /// Where the response lists what it took for granted about a cluster, if it is about that one.
+    fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>>;
+
     /// `now` sets the snapshots' ages. `skipped` are the clusters that were asked for and could not be loaded.
     fn answer(
         self,
@@ -58,6 +61,10 @@ impl Question for Place {
         Ok(Self { manifest, together: request.together, intent, detail: detail(request.max_nodes, request.all_nodes) })
     }
 
+    fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>> {
+        response.placements.iter().any(|it| it.cluster == cluster).then_some(&mut response.assumptions)
+    }
+
     fn answer(
         self,
         clusters: &[&Cluster],
@@ -82,14 +89,17 @@ impl Question for Explain {
     type Response = v1::ExplainResponse;
 
     fn parse(request: v1::ExplainRequest) -> Result<Self, ApiError> {
-        let v1::ExplainRequest { kind, namespace, name, max_nodes, all_nodes, intent_files, pasted_text, cluster: _ } =
-            request;
+        let v1::ExplainRequest { kind, namespace, name, max_nodes, all_nodes, intent_files, pasted_text, .. } = request;
         if name.is_empty() && pasted_text.is_empty() {
             return Err(ApiError::field("name", "is required"));
         }
         let pasted = (!pasted_text.is_empty()).then(|| input::read_pasted("pasted_text", pasted_text.as_bytes()));
         let (pasted, intent) = (pasted.transpose()?.unwrap_or_default(), intent(&intent_files)?);
         Ok(Self { target: Target { kind, namespace, name }, intent, pasted, detail: detail(max_nodes, all_nodes) })
+    }
+
+    fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>> {
+        response.placements.iter().any(|it| it.cluster == cluster).then_some(&mut response.assumptions)
     }
 
     fn stands_alone(&self) -> bool {

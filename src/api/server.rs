@@ -12,12 +12,15 @@ use tonic::{
 use tonic_health::{ServingStatus, server::HealthReporter};
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{ApiError, advisor::Advisor, deadline::Deadline, ingest::Ingest, loaded::Loaded};
+use super::{
+    ApiError, advisor::Advisor, catalog::Catalog, deadline::Deadline, history::History, ingest::Ingest, upkeep::Upkeep,
+};
 use crate::{
-    store::Store,
+    store::{Retention, Store},
     v1::{
         self,
         advisor_service_server::{self, AdvisorServiceServer},
+        history_service_server::{self, HistoryServiceServer},
         ingest_service_server::{self, IngestServiceServer},
     },
 };
@@ -35,6 +38,8 @@ pub struct Settings {
     pub deadline: Duration,
     /// How many objects the loaded snapshots may hold together.
     pub cache_objects: u32,
+    pub retention: Retention,
+    pub prune_every: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -71,15 +76,20 @@ pub async fn serve(
     };
     let (reporter, health) = tonic_health::server::health_reporter();
     report(&reporter, ServingStatus::Serving).await;
-    let advisor = Advisor { store: store.clone(), loaded: Loaded::new(store.clone(), settings.cache_objects) };
-
     let stopping = tokio_util::sync::CancellationToken::new();
+    let catalog = Catalog::new(store.clone(), settings.cache_objects);
+    let upkeep = Upkeep::new(catalog.clone(), settings.retention);
+    let advisor = Advisor { catalog: catalog.clone() };
+    let history = History { catalog: catalog.clone(), upkeep: upkeep.clone(), stopping: stopping.clone() };
+    let ingest = Ingest { catalog, upkeep: upkeep.clone() };
+
     let server = Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
         .layer(CatchPanicLayer::custom(after_panic))
         .layer(tower::layer::layer_fn(move |inner| Deadline { inner, default: settings.deadline }))
         .add_service(configured!(AdvisorServiceServer::new(advisor)))
-        .add_service(configured!(IngestServiceServer::new(Ingest { store: store.clone() })))
+        .add_service(configured!(HistoryServiceServer::new(history)))
+        .add_service(configured!(IngestServiceServer::new(ingest)))
         .add_service(configured!(health))
         .add_service(configured!(reflection().build_v1()?))
         .add_service(configured!(reflection().build_v1alpha()?))
@@ -89,6 +99,7 @@ pub async fn serve(
     tokio::select! {
         ended = &mut server => return Ok(ended?),
         () = watch_database(&store, &reporter) => {}
+        () = upkeep.run(settings.prune_every) => {}
         () = stop => {}
     }
     tracing::info!("stopping");
@@ -116,7 +127,12 @@ async fn watch_database(store: &Store, reporter: &HealthReporter) {
 }
 
 async fn report(reporter: &HealthReporter, status: ServingStatus) {
-    for service in ["", advisor_service_server::SERVICE_NAME, ingest_service_server::SERVICE_NAME] {
+    for service in [
+        "",
+        advisor_service_server::SERVICE_NAME,
+        history_service_server::SERVICE_NAME,
+        ingest_service_server::SERVICE_NAME,
+    ] {
         reporter.set_service_status(service, status).await;
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A snapshot from the future would hide every real one until its time came.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
+pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 /// Of trimmed JSON, which is held in memory until the stream ends.
 const LARGEST_SNAPSHOT: usize = 2 << 30;
 const MOST_WARNINGS: usize = 100;
@@ -21,6 +21,7 @@ const MOST_WARNINGS: usize = 100;
 pub(super) struct Upload {
     cluster: String,
     taken_at: Option<Timestamp>,
+    example: bool,
     /// The oldest that any object went through, since what that one dropped is gone.
     allow_list: u32,
     stated_coverage: Vec<(Kind, Coverage)>,
@@ -47,6 +48,7 @@ impl Upload {
         let mut upload = Self {
             cluster: header.cluster,
             taken_at: stated_time("taken_at", header.taken_at, now)?,
+            example: header.example,
             allow_list: ALLOW_LIST_VERSION,
             stated_coverage: Vec::new(),
             kubernetes: Gathered::default(),
@@ -95,7 +97,9 @@ impl Upload {
                 None => stated_time(field, stated.or(gathered.taken_at.map(convert::time)), now)?.unwrap_or(now),
             };
             let info = HalfInfo { taken_at, allow_list: self.allow_list, coverage: gathered.coverage };
-            halves.push(NewHalf::new(half, info, gathered.objects.into_values().collect()));
+            halves.push(
+                NewHalf::new(half, info, gathered.objects.into_values().collect()).marked_as_example(self.example),
+            );
         }
         if halves.is_empty() { Err(ApiError::EmptySnapshot) } else { Ok((halves, self.warnings)) }
     }

@@ -40,6 +40,10 @@ impl Question for WhatIf {
         Ok(Self { suppositions: suppositions.map_err(invalid)?, cap })
     }
 
+    fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>> {
+        response.impacts.iter_mut().find(|it| it.cluster == cluster).map(|it| &mut it.assumptions)
+    }
+
     fn answer(
         self,
         clusters: &[&Cluster],

@@ -14,6 +14,7 @@ use super::{
     Failure, Outcome,
     output::{self, Output},
     remote::Remote,
+    times,
 };
 use crate::{
     api::question::{Explain, Place, Question},
@@ -31,6 +32,9 @@ pub(super) struct Common {
     /// The cluster to ask about [default: all]. With --from, it only names the snapshot
     #[arg(long, value_name = "NAME")]
     pub(super) cluster: Option<String>,
+    /// Answer as of a time, such as 2026-03-01T09:00:00Z or '2d ago', or of a snapshot's id [default: the newest]
+    #[arg(long, value_parser = times::point, conflicts_with = "from", value_name = "TIME")]
+    pub(super) at: Option<v1::PointInTime>,
     /// Read the snapshot from a file, a folder or - (standard input), and use no server. May be repeated
     #[arg(long, value_name = "PATH")]
     pub(super) from: Vec<PathBuf>,
@@ -112,6 +116,7 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
         cluster: common.cluster.clone().unwrap_or_default(),
         together,
         intent_files: intent.read()?,
+        at: common.at,
         max_nodes: detail.max_nodes,
         all_nodes: detail.all_nodes,
     };
@@ -146,12 +151,7 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
     // The environment in a description stays on this machine.
     let pasted_text =
         text.map(|(name, bytes)| input::strip_pasted(&name, &bytes)).transpose().map_err(Failure::usage)?;
-    let (kind, name) = match (target.split_once('/'), &name) {
-        (None, None) => ("", target.as_str()),
-        (None, Some(name)) => (target.as_str(), name.as_str()),
-        (Some((kind, name)), None) if !name.contains('/') => (kind, name),
-        _ => return Err(Failure::usage(anyhow!("name one workload, as KIND/NAME, and give its namespace with -n"))),
-    };
+    let (kind, name) = kind_and_name(&target, name.as_deref())?;
     let request = v1::ExplainRequest {
         kind: kind.into(),
         namespace: namespace.unwrap_or_default(),
@@ -161,6 +161,7 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
         all_nodes: detail.all_nodes,
         intent_files: intent.read()?,
         pasted_text: pasted_text.unwrap_or_default(),
+        at: common.at,
     };
     let response = match &common.remote {
         remote if common.from.is_empty() => match remote.advisor().await {
@@ -174,6 +175,16 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
     };
     common.output.show(&response)?;
     Ok(outcome(response.skipped_clusters.is_empty() && response.placements.iter().all(is_good)))
+}
+
+/// From `KIND/NAME`, `KIND NAME` or a name alone.
+pub(super) fn kind_and_name<'a>(first: &'a str, second: Option<&'a str>) -> Result<(&'a str, &'a str), Failure> {
+    match (first.split_once('/'), second) {
+        (None, None) => Ok(("", first)),
+        (None, Some(name)) => Ok((first, name)),
+        (Some((kind, name)), None) if !name.contains('/') => Ok((kind, name)),
+        _ => Err(Failure::usage(anyhow!("name one workload, as KIND/NAME, and give its namespace with -n"))),
+    }
 }
 
 impl Common {
@@ -198,8 +209,11 @@ impl Intent {
 }
 
 fn is_good(placement: &v1::Placement) -> bool {
-    matches!(placement.verdict(), Verdict::Fits | Verdict::FitsAfterPreemption | Verdict::FitsAfterScaleUp)
-        && placement.findings.iter().all(|finding| finding.severity() != v1::Severity::Error)
+    fits(placement.verdict()) && placement.findings.iter().all(|finding| finding.severity() != v1::Severity::Error)
+}
+
+pub(super) fn fits(verdict: Verdict) -> bool {
+    matches!(verdict, Verdict::Fits | Verdict::FitsAfterPreemption | Verdict::FitsAfterScaleUp)
 }
 
 pub(super) fn outcome(good: bool) -> Outcome {

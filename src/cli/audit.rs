@@ -7,7 +7,7 @@ use super::{
 use crate::{api::audit::Audit, v1};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Severity {
+pub(super) enum Severity {
     Note = v1::Severity::Note as isize,
     Warning = v1::Severity::Warning as isize,
     Error = v1::Severity::Error as isize,
@@ -21,17 +21,24 @@ enum Threshold {
     Never = i32::MAX as isize,
 }
 
+/// Which findings to report.
 #[derive(clap::Args)]
-pub struct Args {
+pub(super) struct Scope {
     /// Only findings with this code. May be repeated, or hold several with commas between them
     #[arg(long = "code", value_name = "CODE", value_delimiter = ',')]
-    codes: Vec<String>,
+    pub(super) codes: Vec<String>,
     /// Only findings that matter at least this much
     #[arg(long, default_value = "note")]
-    severity: Severity,
+    pub(super) severity: Severity,
     /// Only findings about workloads in this namespace. May be repeated
     #[arg(short, long = "namespace", value_name = "NAMESPACE", value_delimiter = ',')]
-    namespaces: Vec<String>,
+    pub(super) namespaces: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    scope: Scope,
     /// Exit with 1 if a reported finding matters at least this much
     #[arg(long, default_value = "error", value_name = "SEVERITY")]
     fail_on: Threshold,
@@ -39,12 +46,14 @@ pub struct Args {
     common: Common,
 }
 
-pub async fn run(Args { codes, severity, namespaces, fail_on, common }: Args) -> Result<Outcome, Failure> {
+pub async fn run(Args { scope, fail_on, common }: Args) -> Result<Outcome, Failure> {
+    let Scope { codes, severity, namespaces } = scope;
     let request = v1::AuditRequest {
         cluster: common.cluster.clone().unwrap_or_default(),
         codes,
         min_severity: severity as i32,
         namespaces,
+        at: common.at,
     };
     let response = match &common.remote {
         remote if common.from.is_empty() => {

@@ -1,17 +1,53 @@
 //! `podberth clusters`.
 
+use anyhow::anyhow;
+
 use super::{Failure, Outcome, output::Output, remote::Remote};
 use crate::v1;
 
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
     #[command(flatten)]
     remote: Remote,
     #[command(flatten)]
     output: Output,
 }
 
-pub async fn run(Args { remote, output }: Args) -> Result<Outcome, Failure> {
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Delete a cluster and all its history, for good
+    Delete {
+        /// The cluster's exact name
+        name: String,
+        /// Go ahead. Without this, nothing is deleted
+        #[arg(long)]
+        yes: bool,
+        #[command(flatten)]
+        remote: Remote,
+        #[command(flatten)]
+        output: Output,
+    },
+}
+
+pub async fn run(Args { command, remote, output }: Args) -> Result<Outcome, Failure> {
+    match command {
+        None => list(remote, output).await,
+        Some(Command::Delete { name, yes: false, .. }) => Err(Failure::usage(anyhow!(
+            "this would delete {name:?} and all its history, for good; add --yes to go ahead"
+        ))),
+        Some(Command::Delete { name, remote, output, .. }) => {
+            let request = remote.request(v1::DeleteClusterRequest { cluster: name });
+            output
+                .show(&remote.response(remote.history().await?.delete_cluster(request).await)?)
+                .map(|()| Outcome::Good)
+        }
+    }
+}
+
+async fn list(remote: Remote, output: Output) -> Result<Outcome, Failure> {
     let mut advisor = remote.advisor().await?;
     let mut all = v1::ListClustersResponse::default();
     loop {

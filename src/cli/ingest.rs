@@ -37,15 +37,18 @@ pub struct Args {
     /// else now]
     #[arg(long, value_parser = times::time, value_name = "TIME")]
     taken_at: Option<Timestamp>,
+    /// Mark the snapshot as made-up data
+    #[arg(long)]
+    example: bool,
     #[command(flatten)]
     remote: Remote,
     #[command(flatten)]
     output: Output,
 }
 
-pub async fn run(Args { paths, cluster, taken_at, remote, output }: Args) -> Result<Outcome, Failure> {
+pub async fn run(Args { paths, cluster, taken_at, example, remote, output }: Args) -> Result<Outcome, Failure> {
     let mut ingester = remote.ingester().await?;
-    let header = v1::IngestHeader { cluster, taken_at: taken_at.map(convert::time), coverage: Vec::new() };
+    let header = v1::IngestHeader { cluster, taken_at: taken_at.map(convert::time), example, coverage: Vec::new() };
     // It draws only on a terminal.
     let progress = ProgressBar::new_spinner().with_message("reading");
     progress.enable_steady_tick(Duration::from_millis(200));

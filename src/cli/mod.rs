@@ -5,6 +5,7 @@ mod audit;
 mod clusters;
 mod collect;
 mod exit;
+mod history;
 mod ingest;
 mod output;
 mod remote;
@@ -35,11 +36,14 @@ enum Command {
     Audit(audit::Args),
     /// Tell what a change to groups, zones or nodes would strand, move or add
     WhatIf(what_if::Args),
+    /// Look at the past: snapshots, changes, causes, trends and findings
+    #[command(subcommand)]
+    History(history::Command),
     /// Read a live cluster and its AWS account, and send the snapshot to the server or a folder
     Collect(collect::Args),
     /// Send a snapshot of a cluster to the server
     Ingest(ingest::Args),
-    /// List the clusters that the server has
+    /// List the clusters that the server has, or delete one
     Clusters(clusters::Args),
     /// Run the gRPC service
     Serve(serve::Args),
@@ -85,6 +89,7 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
             Command::Explain(args) => ask::explain(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::WhatIf(args) => what_if::run(args).await,
+            Command::History(command) => history::run(command).await,
             Command::Collect(args) => collect::run(args).await,
             Command::Ingest(args) => ingest::run(args).await,
             Command::Clusters(args) => clusters::run(args).await,

@@ -19,7 +19,7 @@ pub struct Output {
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Choice {
+pub enum Choice {
     #[default]
     Text,
     Json,
@@ -29,7 +29,22 @@ enum Choice {
 
 impl Output {
     pub fn show(&self, response: &impl Readable) -> Result<(), Failure> {
-        let format = match self.output {
+        self.output.show(response)
+    }
+
+    /// One message of a stream: a line of JSON, a YAML document, or a paragraph.
+    pub fn show_one_of_many(&self, response: &impl Readable) -> Result<(), Failure> {
+        match self.output {
+            Choice::Json => print(&render::render(response, Format::JsonLine).map_err(Failure::service)?),
+            Choice::Yaml => print("---\n").and_then(|()| self.show(response)),
+            _ => self.show(response).and_then(|()| print("\n")),
+        }
+    }
+}
+
+impl Choice {
+    pub fn show(self, response: &impl Readable) -> Result<(), Failure> {
+        let format = match self {
             Choice::Text => {
                 let terminal = terminal_size::terminal_size_of(io::stdout());
                 Format::Text { width: terminal.map_or(WIDTH, |(width, _)| usize::from(width.0).clamp(60, 140)) }

@@ -10,7 +10,10 @@ use tonic::{
 };
 
 use super::{Failure, times};
-use crate::v1::{advisor_service_client::AdvisorServiceClient, ingest_service_client::IngestServiceClient};
+use crate::v1::{
+    advisor_service_client::AdvisorServiceClient, history_service_client::HistoryServiceClient,
+    ingest_service_client::IngestServiceClient,
+};
 
 const LOCAL: &str = "http://127.0.0.1:50051";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -31,6 +34,11 @@ impl Remote {
     pub async fn advisor(&self) -> Result<AdvisorServiceClient<Channel>, Failure> {
         let client = AdvisorServiceClient::new(self.connect().await?);
         Ok(client.send_compressed(Zstd).accept_compressed(Zstd).max_decoding_message_size(usize::MAX))
+    }
+
+    pub async fn history(&self) -> Result<HistoryServiceClient<Channel>, Failure> {
+        let client = HistoryServiceClient::new(self.connect().await?);
+        Ok(client.accept_compressed(Zstd).max_decoding_message_size(usize::MAX))
     }
 
     pub async fn ingester(&self) -> Result<IngestServiceClient<Channel>, Failure> {

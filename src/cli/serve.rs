@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::anyhow;
+use jiff::SignedDuration;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -18,7 +19,7 @@ use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
 use super::{Failure, Outcome, output, times};
 use crate::{
     api::{self, Settings},
-    store::{Address, Store, private::PrivatePostgres},
+    store::{Address, Retention, Store, private::PrivatePostgres},
 };
 
 /// A connection that a cut-off call still holds is not worth waiting longer for.
@@ -42,6 +43,18 @@ pub struct Args {
     /// How many objects, over all clusters, to keep indexed in memory
     #[arg(long, default_value_t = 2_000_000, value_name = "COUNT")]
     cache_objects: u32,
+    /// Keep every snapshot for this long
+    #[arg(long, default_value = "7d", value_parser = times::age, value_name = "DURATION")]
+    keep_all: SignedDuration,
+    /// Keep the first snapshot of each hour for this long
+    #[arg(long, default_value = "30d", value_parser = times::age, value_name = "DURATION")]
+    keep_hourly: SignedDuration,
+    /// Keep the first snapshot of each day for this long. A cluster's newest is always kept
+    #[arg(long, default_value = "400d", value_parser = times::age, value_name = "DURATION")]
+    keep_daily: SignedDuration,
+    /// How often to prune snapshots that are past retention
+    #[arg(long, default_value = "10m", value_parser = times::duration, value_name = "DURATION")]
+    prune_every: Duration,
 }
 
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
@@ -54,7 +67,12 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
         let failure = if error.kind() == io::ErrorKind::InvalidInput { Failure::usage } else { Failure::service };
         failure(anyhow!("cannot listen on {}: {error}", args.listen))
     })?;
-    let settings = Settings { deadline: args.default_deadline, cache_objects: args.cache_objects };
+    let settings = Settings {
+        deadline: args.default_deadline,
+        cache_objects: args.cache_objects,
+        retention: Retention { all: args.keep_all, hourly: args.keep_hourly, daily: args.keep_daily },
+        prune_every: args.prune_every,
+    };
 
     if let Some(address) = address {
         return serve(&address, listener, settings, &stop).await;

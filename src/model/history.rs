@@ -1,5 +1,4 @@
 //! What history adds to a snapshot, and what it tells of several.
-#![allow(dead_code)]
 
 use jiff::Timestamp;
 
@@ -61,6 +60,8 @@ pub struct Review {
     pub findings: Vec<Finding>,
     /// The kinds that were denied or failed. A finding that vanishes together with a kind is not resolved.
     pub missing_kinds: Vec<Str>,
+    /// What each group's nodes show of its next one.
+    pub nodes: Vec<(ObjectRef, EarlierNodes)>,
 }
 
 /// What a difference is about.

@@ -55,7 +55,6 @@ pub use selector::*;
 pub use snapshot::*;
 pub use storage::*;
 pub use taint::*;
-#[allow(unused_imports)]
 pub use trend::*;
 pub use what_if::*;
 pub use workload::*;

@@ -1,5 +1,4 @@
 //! Figures over time. A value holds from its snapshot until the next.
-#![allow(dead_code)]
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -74,7 +73,7 @@ impl Summary {
         (from < to).then_some(Self { low: value, high: value, area: value * seconds, seconds })
     }
 
-    fn and(self, other: Self) -> Self {
+    pub fn and(self, other: Self) -> Self {
         Self {
             low: self.low.min(other.low),
             high: self.high.max(other.high),

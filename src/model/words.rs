@@ -23,6 +23,25 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// "Tuesday 22 December 14:05 UTC".
+pub fn moment(time: jiff::Timestamp) -> String {
+    time.strftime("%A %-d %B %H:%M UTC").to_string()
+}
+
+/// "90 minutes", "3 days": in the largest unit that there are two of.
+pub fn length_of_time(seconds: i64) -> String {
+    let seconds = seconds.max(0) as usize;
+    match seconds {
+        60 => "1 minute".into(),
+        3600 => "1 hour".into(),
+        86_400 => "1 day".into(),
+        0..120 => count(seconds, "second"),
+        120..7200 => count(seconds / 60, "minute"),
+        7200..172_800 => count(seconds / 3600, "hour"),
+        _ => count(seconds / 86_400, "day"),
+    }
+}
+
 /// The candidates that `word` is likely a slip for, closest first.
 pub fn similar<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let word = word.to_lowercase();

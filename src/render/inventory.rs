@@ -50,13 +50,20 @@ impl Readable for v1::ListClustersResponse {
     }
 }
 
+impl Readable for v1::DeleteClusterResponse {
+    fn document(&self) -> Document {
+        let (title, aside) = (format!("cluster {}", self.cluster), count(self.snapshot_count as usize, "snapshot"));
+        vec![Block::Heading { badge: Tone::Good.on("DELETED"), title, aside }]
+    }
+}
+
 fn cluster_row(cluster: &v1::Cluster) -> Vec<Cell> {
     let snapshot = cluster.snapshot.unwrap_or_default();
     let number = |name| cluster.kinds.iter().find(|kind| kind.kind == name).map_or(0, |kind| kind.object_count);
     let taken = |half: Option<v1::SnapshotHalf>| half.as_ref().map_or("-".into(), age);
     let missing = join(missing(&cluster.kinds).map(|kind| &kind.kind), ", ");
     vec![
-        Cell::from(&cluster.name),
+        format!("{}{}", cluster.name, if snapshot.example { " (example)" } else { "" }).into(),
         snapshot.id.to_string().into(),
         number("Node").to_string().into(),
         number("Pod").to_string().into(),
@@ -66,6 +73,6 @@ fn cluster_row(cluster: &v1::Cluster) -> Vec<Cell> {
     ]
 }
 
-fn missing(kinds: &[v1::KindSummary]) -> impl Iterator<Item = &v1::KindSummary> {
+pub(super) fn missing(kinds: &[v1::KindSummary]) -> impl Iterator<Item = &v1::KindSummary> {
     kinds.iter().filter(|kind| kind.state() != CoverageState::Collected)
 }

@@ -6,6 +6,7 @@ mod audit;
 mod document;
 mod fix;
 mod growth;
+mod history;
 mod inventory;
 mod markdown;
 mod pasted;
@@ -14,11 +15,13 @@ mod safe;
 mod tests;
 mod text;
 mod time;
+mod trend;
 mod what_if;
 
 pub use document::Document;
 pub use safe::printable;
 use serde::Serialize;
+pub use trend::csv;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -28,6 +31,7 @@ pub enum Format {
     },
     Markdown,
     Json,
+    JsonLine,
     Yaml,
 }
 
@@ -44,9 +48,14 @@ pub fn render(response: &impl Readable, format: Format) -> Result<String, Render
     match format {
         Format::Text { width } => Ok(text::write(&response.document(), width)),
         Format::Markdown => Ok(markdown::write(&response.document())),
-        Format::Json => serde_json::to_string_pretty(response)
-            .map(|json| safe::json(json) + "\n")
-            .map_err(|error| RenderError(error.to_string())),
+        Format::Json | Format::JsonLine => {
+            let json = if format == Format::Json {
+                serde_json::to_string_pretty(response)
+            } else {
+                serde_json::to_string(response)
+            };
+            json.map(|json| safe::json(json) + "\n").map_err(|error| RenderError(error.to_string()))
+        }
         Format::Yaml => match serde_saphyr::to_string(response).map_err(|error| RenderError(error.to_string()))? {
             // The YAML writer leaves some of these unescaped. JSON is YAML too.
             yaml if yaml.contains(safe::is_active_within_lines) => render(response, Format::Json),

@@ -2,19 +2,29 @@
 
 use jiff::Timestamp;
 
-use crate::{model::words::count, v1};
+use crate::{model::words::length_of_time, v1};
 
 /// "5 minutes ago".
 pub(super) fn age(half: &v1::SnapshotHalf) -> String {
-    let seconds = half.age.map_or(0, |age| age.seconds.max(0)) as usize;
-    let amount = match seconds {
-        0..2 => return "just now".into(),
-        2..120 => count(seconds, "second"),
-        120..7200 => count(seconds / 60, "minute"),
-        7200..172_800 => count(seconds / 3600, "hour"),
-        _ => count(seconds / 86_400, "day"),
-    };
-    format!("{amount} ago")
+    match half.age.map_or(0, |age| age.seconds) {
+        ..2 => "just now".into(),
+        seconds => format!("{} ago", length_of_time(seconds)),
+    }
+}
+
+/// "2026-03-01T09:00:00Z", which `--at` takes.
+pub(super) fn stamp(time: &Option<pbjson_types::Timestamp>) -> String {
+    time.and_then(|time| Timestamp::from_second(time.seconds).ok()).map_or("-".into(), |time| time.to_string())
+}
+
+/// The time of a snapshot's later half.
+pub(super) fn taken_at(snapshot: &v1::Snapshot) -> Option<pbjson_types::Timestamp> {
+    snapshot
+        .kubernetes
+        .iter()
+        .chain(&snapshot.aws)
+        .filter_map(|half| half.taken_at)
+        .max_by_key(|it| (it.seconds, it.nanos))
 }
 
 /// "5 minutes ago (2026-03-01T09:00:00Z)".
@@ -25,7 +35,11 @@ fn moment(half: &v1::SnapshotHalf) -> String {
 
 /// The sentence that names a snapshot and its age.
 pub(super) fn provenance(snapshot: &v1::Snapshot) -> String {
-    let name = if snapshot.id == 0 { "Snapshot from files".into() } else { format!("Snapshot {}", snapshot.id) };
+    let name = match snapshot.id {
+        0 => "Snapshot from files".into(),
+        id if snapshot.example => format!("Snapshot {id} of example data"),
+        id => format!("Snapshot {id}"),
+    };
     match (&snapshot.kubernetes, &snapshot.aws) {
         (Some(kubernetes), Some(aws)) if kubernetes.taken_at != aws.taken_at => {
             format!("{name}: Kubernetes taken {}, AWS {}.", moment(kubernetes), moment(aws))

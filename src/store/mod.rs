@@ -1,23 +1,35 @@
 //! Snapshots in Postgres. What was acknowledged reads back whole, and what was not is never seen.
 
+mod collections;
+mod findings;
+mod memories;
 pub mod private;
+mod prune;
 mod read;
+mod readings;
 mod record;
+mod review;
+mod rollups;
 mod spans;
 #[cfg(test)]
 mod tests;
+mod trends;
+mod verdicts;
 mod write;
 
 use std::{io, str::FromStr, sync::Arc, time::Duration};
 
+pub use findings::{FindingEvent, FindingFilter, FindingLife, RecordedFinding};
 use jiff::Timestamp;
+pub use prune::Retention;
 pub use record::{HashedObject, NewHalf, StoredHalf, StoredSnapshot};
 use sqlx::{
-    ConnectOptions, Connection, PgPool,
+    ConnectOptions, Connection, PgPool, Postgres, Transaction,
     migrate::MigrateError,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::sync::Semaphore;
+pub use write::Written;
 
 const CONNECTIONS: u32 = 16;
 /// Writes hold a connection for seconds, so they queue here and leave the rest to questions.
@@ -42,6 +54,8 @@ pub enum StoreError {
     Conflict { cluster: String, taken_at: Timestamp },
     #[error("snapshot {id} of cluster {cluster} does not read back whole")]
     Damaged { cluster: String, id: i64 },
+    #[error("snapshot {id} of cluster {cluster} is no longer kept")]
+    Pruned { cluster: String, id: i64 },
 }
 
 impl From<sqlx::Error> for StoreError {
@@ -115,6 +129,11 @@ impl Store {
             .acquire_timeout(ACQUIRE_TIMEOUT)
             .connect_lazy_with(options);
         Ok(Self { pool, writers: Arc::new(Semaphore::new(WRITERS)) })
+    }
+
+    /// Whatever the database's default: statements after a lock must see what its last holder wrote.
+    async fn begin(&self) -> sqlx::Result<Transaction<'static, Postgres>> {
+        self.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await
     }
 
     pub async fn ping(&self) -> Result<(), StoreError> {

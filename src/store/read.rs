@@ -1,6 +1,7 @@
 //! Finding snapshots, and reading their objects back.
 
 use futures::TryStreamExt;
+use jiff::Timestamp;
 use sqlx::{
     PgExecutor, Row,
     postgres::PgRow,
@@ -10,25 +11,25 @@ use tokio::sync::mpsc;
 
 use super::{
     Store, StoreError, StoredHalf, StoredSnapshot,
-    record::{self, Hash, Kinds, Side, sql_time},
+    record::{self, Hash, Kinds, Side, from_sql, sql_end, sql_time},
 };
-use crate::input::{Kind, Object};
+use crate::input::{Half, Kind, Object};
 
 /// Objects in one message to a reader.
 const BATCH: usize = 1024;
 
-/// Selects, for each cluster `c` that `$rest` lets through, its newest snapshot that meets `$which`.
+/// Selects the snapshots that `$which` gives for each cluster `c`.
 macro_rules! select_snapshots {
     ($which:literal, $rest:literal) => {
         concat!(
-            "SELECT s.id, c.id, c.name,
-                    k.taken_at, k.allow_list, k.kinds, k.digest, a.taken_at, a.allow_list, a.kinds, a.digest
+            "SELECT s.id, c.id, c.name, r.memory_revision,
+                    k.taken_at, k.allow_list, k.kinds, k.digest, k.example,
+                    a.taken_at, a.allow_list, a.kinds, a.digest, a.example
              FROM clusters c
-             CROSS JOIN LATERAL (
-                 SELECT * FROM snapshots WHERE cluster_id = c.id AND NOT superseded ",
+             JOIN reviews r ON r.cluster_id = c.id
+             CROSS JOIN LATERAL (SELECT * FROM snapshots WHERE cluster_id = c.id AND ",
             $which,
-            " ORDER BY taken_at DESC LIMIT 1
-             ) s
+            ") s
              LEFT JOIN halves k ON k.id = s.kubernetes_half
              LEFT JOIN halves a ON a.id = s.aws_half ",
             $rest
@@ -36,25 +37,83 @@ macro_rules! select_snapshots {
     };
 }
 
+/// Enough to tell whether a snapshot that was read earlier is still the newest, and unchanged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Revision {
+    id: i64,
+    /// A database that was restored from a backup gives out some ids a second time.
+    taken_at: Timestamp,
+    memory: i64,
+}
+
+impl StoredSnapshot {
+    pub fn revision(&self) -> Revision {
+        Revision { id: self.id, taken_at: self.taken_at(), memory: self.memory_revision }
+    }
+}
+
 impl Store {
-    pub async fn newest(&self, cluster: &str) -> Result<Option<StoredSnapshot>, StoreError> {
-        snapshot_at(&self.pool, cluster, None).await
+    pub async fn newest_revision(&self, cluster: &str) -> Result<Option<Revision>, StoreError> {
+        let row: Option<(i64, OffsetDateTime, i64)> = sqlx::query_as(
+            "SELECT s.id, s.taken_at, r.memory_revision FROM clusters c JOIN reviews r ON r.cluster_id = c.id,
+             LATERAL (SELECT id, taken_at FROM snapshots WHERE cluster_id = c.id AND NOT superseded
+                      ORDER BY taken_at DESC LIMIT 1) s
+             WHERE c.name = $1",
+        )
+        .bind(cluster)
+        .fetch_optional(&self.pool)
+        .await?;
+        Ok(row.map(|(id, taken_at, memory)| Revision { id, taken_at: from_sql(taken_at), memory }))
     }
 
-    /// The newest snapshot of each cluster whose name sorts after `after`, in order of name.
-    pub async fn newest_of_each(&self, after: &str, limit: Option<u32>) -> Result<Vec<StoredSnapshot>, StoreError> {
-        let query = sqlx::query(select_snapshots!("", "WHERE c.name > $1 ORDER BY c.name LIMIT $2"));
-        let rows = query.bind(after).bind(limit.map(i64::from)).fetch_all(&self.pool).await?;
-        Ok(rows.iter().map(decode_snapshot).collect::<Result<_, _>>()?)
+    /// The newest snapshot that was taken at or before a time.
+    pub async fn snapshot_at(&self, cluster: &str, time: Timestamp) -> Result<Option<StoredSnapshot>, StoreError> {
+        snapshot_at(&self.pool, cluster, sql_end(time)).await
     }
 
-    /// Sends the snapshot's objects in no particular order. They are all there only if this returns `Ok`.
+    /// The oldest snapshot that was taken at or after a time.
+    pub async fn snapshot_from(&self, cluster: &str, time: Timestamp) -> Result<Option<StoredSnapshot>, StoreError> {
+        let select =
+            select_snapshots!("NOT superseded AND taken_at >= $2 ORDER BY taken_at LIMIT 1", "WHERE c.name = $1");
+        let row = sqlx::query(select).bind(cluster).bind(sql_time(time)).fetch_optional(&self.pool).await?;
+        Ok(row.as_ref().map(decode_snapshot).transpose()?)
+    }
+
+    pub async fn snapshot_by_id(&self, id: i64) -> Result<Option<StoredSnapshot>, StoreError> {
+        snapshot_by_id(&self.pool, id).await
+    }
+
+    /// The newest `limit` of those taken between two times, both included. The newest comes first.
+    pub async fn snapshots(
+        &self,
+        cluster: &str,
+        (since, until): (Timestamp, Timestamp),
+        limit: u32,
+    ) -> Result<Vec<StoredSnapshot>, StoreError> {
+        let query = sqlx::query(select_snapshots!(
+            "NOT superseded AND taken_at BETWEEN $2 AND coalesce($3, 'infinity'::timestamptz)
+             ORDER BY taken_at DESC LIMIT $4",
+            "WHERE c.name = $1 ORDER BY s.taken_at DESC"
+        ));
+        let query = query.bind(cluster).bind(sql_time(since)).bind(sql_end(until)).bind(i64::from(limit));
+        Ok(query.fetch_all(&self.pool).await?.iter().map(decode_snapshot).collect::<Result<_, _>>()?)
+    }
+
+    /// The newest snapshot of each cluster, in order of name.
+    pub async fn newest_of_each(&self) -> Result<Vec<StoredSnapshot>, StoreError> {
+        let query = sqlx::query(select_snapshots!("NOT superseded ORDER BY taken_at DESC LIMIT 1", "ORDER BY c.name"));
+        Ok(query.fetch_all(&self.pool).await?.iter().map(decode_snapshot).collect::<Result<_, _>>()?)
+    }
+
+    /// Sends the objects of some of a snapshot's halves, in no particular order. They are all there only if this
+    /// returns `Ok`.
     pub async fn read_objects(
         &self,
         snapshot: &StoredSnapshot,
+        halves: &[Half],
         to: mpsc::Sender<Vec<Object>>,
     ) -> Result<(), StoreError> {
-        for (half, stored) in snapshot.halves() {
+        for (half, stored) in snapshot.halves().filter(|(half, _)| halves.contains(half)) {
             // Planned afresh each time: the best plan depends on the cluster's share of the tables.
             let mut rows = sqlx::query(
                 "SELECT c.hash, c.kind, c.namespace, c.name, c.body
@@ -76,9 +135,14 @@ impl Store {
                     _ = to.send(std::mem::take(&mut batch)).await;
                 }
             }
+            drop(rows);
             _ = to.send(batch).await;
             if tokio::task::spawn_blocking(|| record::digest(hashes)).await.ok() != Some(stored.digest) {
-                return Err(StoreError::Damaged { cluster: snapshot.cluster.to_string(), id: snapshot.id });
+                let (cluster, id) = (snapshot.cluster.to_string(), snapshot.id);
+                return Err(match self.snapshot_by_id(id).await? {
+                    Some(_) => StoreError::Damaged { cluster, id },
+                    None => StoreError::Pruned { cluster, id },
+                });
             }
         }
         Ok(())
@@ -91,9 +155,19 @@ pub(super) async fn snapshot_at(
     cluster: &str,
     time: Option<OffsetDateTime>,
 ) -> Result<Option<StoredSnapshot>, StoreError> {
-    let query =
-        sqlx::query(select_snapshots!("AND taken_at <= coalesce($2, 'infinity'::timestamptz)", "WHERE c.name = $1"));
+    let query = sqlx::query(select_snapshots!(
+        "NOT superseded AND taken_at <= coalesce($2, 'infinity'::timestamptz) ORDER BY taken_at DESC LIMIT 1",
+        "WHERE c.name = $1"
+    ));
     let row = query.bind(cluster).bind(time).fetch_optional(database).await?;
+    Ok(row.as_ref().map(decode_snapshot).transpose()?)
+}
+
+pub(super) async fn snapshot_by_id(
+    database: impl PgExecutor<'_>,
+    id: i64,
+) -> Result<Option<StoredSnapshot>, StoreError> {
+    let row = sqlx::query(select_snapshots!("id = $1", "")).bind(id).fetch_optional(database).await?;
     Ok(row.as_ref().map(decode_snapshot).transpose()?)
 }
 
@@ -101,14 +175,16 @@ fn decode_snapshot(row: &PgRow) -> sqlx::Result<StoredSnapshot> {
     let half = |first: usize| -> sqlx::Result<Option<StoredHalf>> {
         let Some(taken_at) = row.try_get(first)? else { return Ok(None) };
         let Json(kinds): Json<Kinds> = row.try_get(first + 2)?;
-        Ok(Some(StoredHalf::from_columns(taken_at, row.try_get(first + 1)?, kinds, row.try_get(first + 3)?)))
+        let (digest, example) = (row.try_get(first + 3)?, row.try_get(first + 4)?);
+        Ok(Some(StoredHalf::from_columns(taken_at, row.try_get(first + 1)?, kinds, digest, example)))
     };
     Ok(StoredSnapshot {
         id: row.try_get(0)?,
         cluster_id: row.try_get(1)?,
         cluster: row.try_get::<&str, _>(2)?.into(),
-        kubernetes: half(3)?,
-        aws: half(7)?,
+        memory_revision: row.try_get(3)?,
+        kubernetes: half(4)?,
+        aws: half(9)?,
     })
 }
 

@@ -53,7 +53,20 @@ impl NewHalf {
             info.coverage.entry(kind.clone()).or_insert(Coverage::Collected);
         }
         let digest = digest(objects.iter().map(|held| held.hash).collect());
-        Self { half, stored: StoredHalf { info, counts, digest }, objects }
+        Self { half, stored: StoredHalf { info, counts, example: false, digest }, objects }
+    }
+
+    pub fn marked_as_example(mut self, example: bool) -> Self {
+        self.stored.example = example;
+        self
+    }
+
+    pub fn half(&self) -> Half {
+        self.half
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.objects.iter().map(|held| &held.object)
     }
 
     pub fn stored(&self) -> &StoredHalf {
@@ -71,6 +84,7 @@ pub struct StoredHalf {
     pub info: HalfInfo,
     /// How many objects it has of each kind that has any.
     pub counts: BTreeMap<Str, usize>,
+    pub example: bool,
     pub(super) digest: Hash,
 }
 
@@ -80,6 +94,8 @@ pub struct StoredSnapshot {
     pub id: i64,
     pub cluster: Str,
     pub(super) cluster_id: i32,
+    /// Changes when what is remembered of the cluster's groups does.
+    pub memory_revision: i64,
     pub kubernetes: Option<StoredHalf>,
     pub aws: Option<StoredHalf>,
 }
@@ -90,7 +106,7 @@ impl StoredSnapshot {
         SnapshotInfo {
             cluster: self.cluster.clone(),
             id: Some(self.id),
-            example: false,
+            example: self.halves().any(|(_, half)| half.example),
             kubernetes: info(&self.kubernetes),
             aws: info(&self.aws),
         }
@@ -100,6 +116,11 @@ impl StoredSnapshot {
         [(Half::Kubernetes, &self.kubernetes), (Half::Aws, &self.aws)]
             .into_iter()
             .filter_map(|(half, stored)| Some((half, stored.as_ref()?)))
+    }
+
+    /// The time of its later half.
+    pub fn taken_at(&self) -> Timestamp {
+        self.halves().map(|(_, half)| half.info.taken_at).max().unwrap_or_default()
     }
 
     pub fn object_count(&self) -> usize {
@@ -158,7 +179,13 @@ impl StoredHalf {
         self.info.coverage.iter().map(|(kind, coverage)| (kind.clone(), record(kind, coverage))).collect()
     }
 
-    pub(super) fn from_columns(taken_at: OffsetDateTime, allow_list: i32, kinds: Kinds, digest: Hash) -> Self {
+    pub(super) fn from_columns(
+        taken_at: OffsetDateTime,
+        allow_list: i32,
+        kinds: Kinds,
+        digest: Hash,
+        example: bool,
+    ) -> Self {
         let (mut coverage, mut counts) = (BTreeMap::new(), BTreeMap::new());
         for (kind, record) in kinds {
             if record.objects > 0 {
@@ -171,12 +198,25 @@ impl StoredHalf {
             };
             coverage.insert(kind, state);
         }
-        let taken_at = Timestamp::from_nanosecond(taken_at.unix_timestamp_nanos()).unwrap_or(Timestamp::MAX);
-        Self { info: HalfInfo { taken_at, allow_list: allow_list.cast_unsigned(), coverage }, counts, digest }
+        let info = HalfInfo { taken_at: from_sql(taken_at), allow_list: allow_list.cast_unsigned(), coverage };
+        Self { info, counts, example, digest }
     }
 }
 
 pub(super) fn sql_time(time: Timestamp) -> OffsetDateTime {
     // Every `Timestamp` is within the range of `OffsetDateTime`.
     OffsetDateTime::from_unix_timestamp_nanos(time.as_nanosecond()).unwrap_or(OffsetDateTime::UNIX_EPOCH)
+}
+
+pub(super) fn from_sql(time: OffsetDateTime) -> Timestamp {
+    Timestamp::from_nanosecond(time.unix_timestamp_nanos()).unwrap_or(Timestamp::MAX)
+}
+
+/// The end of a stretch of time. Infinity travels as null, and is [`Timestamp::MAX`] here.
+pub(super) fn sql_end(time: Timestamp) -> Option<OffsetDateTime> {
+    (time != Timestamp::MAX).then(|| sql_time(time))
+}
+
+pub(super) fn end_from_sql(time: Option<OffsetDateTime>) -> Timestamp {
+    time.map_or(Timestamp::MAX, from_sql)
 }

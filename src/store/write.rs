@@ -1,12 +1,12 @@
 //! Writing a snapshot: one transaction, under the cluster's lock.
 
 use sqlx::{
-    PgConnection,
+    PgConnection, Postgres, Transaction,
     types::{Json, time::OffsetDateTime},
 };
 
 use super::{
-    NewHalf, Store, StoreError, StoredSnapshot,
+    NewHalf, Store, StoreError, StoredSnapshot, collections,
     read::snapshot_at,
     record::{Hash, Kinds, Side, sql_time},
     spans::{self, Slot},
@@ -26,12 +26,25 @@ pub struct Written {
     pub removed: usize,
 }
 
+/// A write that nobody else sees yet. Dropping it undoes it.
+pub struct Staged {
+    pub written: Written,
+    transaction: Transaction<'static, Postgres>,
+    _turn: Option<tokio::sync::OwnedSemaphorePermit>,
+}
+
+impl Staged {
+    pub async fn commit(self) -> Result<Written, StoreError> {
+        self.transaction.commit().await?;
+        Ok(self.written)
+    }
+}
+
 impl Store {
     /// Puts each half in its place in time. `halves` is not empty, and holds each side at most once.
-    pub async fn write(&self, cluster: &str, halves: &[NewHalf]) -> Result<Written, StoreError> {
-        let _turn = self.writers.acquire().await;
-        // Whatever the database's default: statements after the lock must see what its last holder wrote.
-        let mut transaction = self.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
+    pub async fn stage(&self, cluster: &str, halves: &[NewHalf]) -> Result<Staged, StoreError> {
+        let turn = self.writers.clone().acquire_owned().await.ok();
+        let mut transaction = self.begin().await?;
         let cluster_id = lock_cluster(&mut transaction, cluster).await?;
 
         let (mut already_stored, mut late, mut changed, mut removed) = (true, false, 0, 0);
@@ -43,29 +56,39 @@ impl Store {
             }
             already_stored = false;
             insert_half(&mut transaction, &slot, half).await?;
+            collections::record(&mut transaction, &slot).await?;
             let change = spans::write(&mut transaction, &slot, &half.objects).await?;
             changed += change.changed;
             removed += change.removed;
         }
 
-        let times = || halves.iter().map(|half| sql_time(half.stored.info.taken_at));
-        if !already_stored {
-            pair_halves(&mut transaction, cluster_id, times().min()).await?;
-        }
-        let snapshot = snapshot_at(&mut *transaction, cluster, times().max().filter(|_| late)).await?;
+        let times: Vec<_> = halves.iter().map(|half| sql_time(half.stored.info.taken_at)).collect();
+        // Also for a repeat, whose half may have outlived its own snapshot.
+        pair_halves(&mut transaction, cluster_id, &times).await?;
+        let snapshot = snapshot_at(&mut *transaction, cluster, times.into_iter().max().filter(|_| late)).await?;
         let snapshot = snapshot.ok_or(sqlx::Error::RowNotFound)?;
-        transaction.commit().await?;
-        Ok(Written { snapshot, already_stored, late, changed, removed })
+        Ok(Staged { written: Written { snapshot, already_stored, late, changed, removed }, transaction, _turn: turn })
     }
+}
+
+/// `None` if there is no such cluster.
+pub(super) async fn lock_existing(database: &mut PgConnection, name: &str) -> sqlx::Result<Option<i32>> {
+    sqlx::query_scalar("SELECT id FROM clusters WHERE name = $1 FOR NO KEY UPDATE")
+        .bind(name)
+        .fetch_optional(database)
+        .await
 }
 
 async fn lock_cluster(database: &mut PgConnection, name: &str) -> sqlx::Result<i32> {
     loop {
-        let lock = sqlx::query_scalar("SELECT id FROM clusters WHERE name = $1 FOR NO KEY UPDATE").bind(name);
-        if let Some(id) = lock.fetch_optional(&mut *database).await? {
+        if let Some(id) = lock_existing(database, name).await? {
             return Ok(id);
         }
-        let create = sqlx::query("INSERT INTO clusters (name) VALUES ($1) ON CONFLICT DO NOTHING").bind(name);
+        let create = sqlx::query(
+            "WITH new AS (INSERT INTO clusters (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id)
+             INSERT INTO reviews (cluster_id) SELECT id FROM new",
+        )
+        .bind(name);
         create.execute(&mut *database).await?;
     }
 }
@@ -105,7 +128,8 @@ async fn is_stored(
 
 async fn insert_half(database: &mut PgConnection, slot: &Slot, half: &NewHalf) -> sqlx::Result<()> {
     sqlx::query(
-        "INSERT INTO halves (cluster_id, side, taken_at, allow_list, kinds, digest) VALUES ($1, $2, $3, $4, $5, $6)",
+        "INSERT INTO halves (cluster_id, side, taken_at, allow_list, kinds, digest, example)
+         VALUES ($1, $2, $3, $4, $5, $6, $7)",
     )
     .bind(slot.cluster_id)
     .bind(slot.side)
@@ -113,42 +137,49 @@ async fn insert_half(database: &mut PgConnection, slot: &Slot, half: &NewHalf) -
     .bind(half.stored.info.allow_list.cast_signed())
     .bind(Json(half.stored.kinds()))
     .bind(half.stored.digest)
+    .bind(half.stored.example)
     .execute(database)
     .await?;
     Ok(())
 }
 
-/// Makes sure that from `since` on, each half's time has a snapshot of the newest half of each side.
-async fn pair_halves(database: &mut PgConnection, cluster_id: i32, since: Option<OffsetDateTime>) -> sqlx::Result<()> {
-    macro_rules! with_pairs {
-        ($statement:literal) => {
-            concat!(
-                "WITH pairs AS (
-                     SELECT t.taken_at,
-                            (SELECT id FROM halves WHERE cluster_id = $1 AND side = 'kubernetes'
-                             AND taken_at <= t.taken_at ORDER BY taken_at DESC LIMIT 1) AS kubernetes_half,
-                            (SELECT id FROM halves WHERE cluster_id = $1 AND side = 'aws'
-                             AND taken_at <= t.taken_at ORDER BY taken_at DESC LIMIT 1) AS aws_half
-                     FROM (SELECT DISTINCT taken_at FROM halves
-                           WHERE cluster_id = $1 AND side IN ('kubernetes', 'aws') AND taken_at >= $2) t
-                 ) ",
-                $statement
-            )
-        };
-    }
-    let supersede = with_pairs!(
-        "UPDATE snapshots s SET superseded = true FROM pairs p
-         WHERE s.cluster_id = $1 AND NOT s.superseded AND s.taken_at >= $2 AND s.taken_at = p.taken_at
-         AND (s.kubernetes_half, s.aws_half) IS DISTINCT FROM (p.kubernetes_half, p.aws_half)"
-    );
-    let add = with_pairs!(
-        "INSERT INTO snapshots (cluster_id, taken_at, kubernetes_half, aws_half)
-         SELECT $1, * FROM pairs p
-         WHERE NOT EXISTS (SELECT FROM snapshots WHERE cluster_id = $1 AND NOT superseded AND taken_at = p.taken_at)
-         ORDER BY taken_at"
-    );
-    for statement in [supersede, add] {
-        sqlx::query(statement).bind(cluster_id).bind(since).execute(&mut *database).await?;
-    }
+/// Makes sure that each of these times has a snapshot, and that it and every later one is of the newest half of each
+/// side. Snapshots that were pruned do not come back.
+async fn pair_halves(database: &mut PgConnection, cluster_id: i32, times: &[OffsetDateTime]) -> sqlx::Result<()> {
+    let pairs: Vec<(OffsetDateTime, Option<i64>, Option<i64>)> = sqlx::query_as(
+        "SELECT t.taken_at,
+                (SELECT id FROM halves WHERE cluster_id = $1 AND side = 'kubernetes'
+                 AND taken_at <= t.taken_at ORDER BY taken_at DESC LIMIT 1),
+                (SELECT id FROM halves WHERE cluster_id = $1 AND side = 'aws'
+                 AND taken_at <= t.taken_at ORDER BY taken_at DESC LIMIT 1)
+         FROM (SELECT unnest($2) UNION
+               SELECT taken_at FROM snapshots WHERE cluster_id = $1 AND NOT superseded AND taken_at >= $3
+         ) AS t (taken_at)
+         EXCEPT SELECT taken_at, kubernetes_half, aws_half FROM snapshots
+                WHERE cluster_id = $1 AND NOT superseded AND taken_at >= $3
+         ORDER BY 1",
+    )
+    .bind(cluster_id)
+    .bind(times)
+    .bind(times.iter().min())
+    .fetch_all(&mut *database)
+    .await?;
+    let (times, kubernetes, aws): (Vec<_>, Vec<_>, Vec<_>) = pairs.into_iter().collect();
+    sqlx::query(
+        "UPDATE snapshots SET superseded = true WHERE cluster_id = $1 AND NOT superseded AND taken_at = ANY($2)",
+    )
+    .bind(cluster_id)
+    .bind(&times)
+    .execute(&mut *database)
+    .await?;
+    sqlx::query(
+        "INSERT INTO snapshots (cluster_id, taken_at, kubernetes_half, aws_half) SELECT $1, * FROM unnest($2, $3, $4)",
+    )
+    .bind(cluster_id)
+    .bind(times)
+    .bind(kubernetes)
+    .bind(aws)
+    .execute(database)
+    .await?;
     Ok(())
 }

@@ -108,7 +108,7 @@ async fn stated_coverage_is_kept() {
         detail: "list pods".into(),
     };
     let coverage = vec![denied("Pod"), denied("Gadget")];
-    let header = Part::Header(v1::IngestHeader { cluster: "prod".into(), coverage, taken_at: None });
+    let header = Part::Header(v1::IngestHeader { cluster: "prod".into(), coverage, ..Default::default() });
     let response = send(&server, vec![header, chunk(NODE, false), end()]).await.unwrap();
     assert!(response.warnings[0].contains("Gadget"));
     assert_eq!(

@@ -3,14 +3,18 @@
 mod blocker;
 mod fix;
 mod growth;
+mod history;
 mod pasted;
 mod placement;
 mod snapshot;
+mod trend;
 mod what_if;
 
+pub use history::{churn, difference, finding_event, finding_life, workload_history};
 pub use pasted::pasted_message;
 pub use placement::{finding, gap, placement};
-pub use snapshot::{coverage, kind_summaries, parse_coverage, parse_time, snapshot, time};
+pub use snapshot::{coverage, duration, kind_summaries, parse_coverage, parse_time, snapshot, time};
+pub use trend::{collection_gap, forecast, parse_metric, series};
 pub use what_if::impact;
 
 use crate::{model::*, v1};

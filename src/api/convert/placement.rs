@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::{blocker::blockers, count, each, fix::fixes, growth, object, snapshot};
-use crate::{model::*, v1};
+use crate::{model::*, store::RecordedFinding, v1};
 
 pub fn placement(placement: Placement, now: Timestamp) -> v1::Placement {
     let Placement {
@@ -134,24 +134,17 @@ pub fn gap(Gap { reason, subject, message, decisive }: Gap) -> v1::Gap {
 }
 
 pub fn finding(finding: Finding, cluster: &str) -> v1::Finding {
-    let (code, ObjectRef { kind, namespace, name }, field) = finding.identity();
-    let digest = Sha256::digest([cluster, code, &kind, &namespace, &name, &field].join("\0"));
-    let id = words::join(digest[..8].iter().map(|byte| format!("{byte:02x}")), "");
     let Finding { code, severity, subject, message, field, suggestion, fixes: cures } = finding;
-    let severity = match severity {
-        Severity::Note => v1::Severity::Note,
-        Severity::Warning => v1::Severity::Warning,
-        Severity::Error => v1::Severity::Error,
-    };
-    v1::Finding {
-        code: code.into(),
-        severity: severity.into(),
-        subject: object(subject),
-        message,
-        field,
-        suggestion,
-        fixes: fixes(cures),
-        cluster: cluster.into(),
-        id,
-    }
+    let bare = RecordedFinding { cluster: cluster.into(), code: code.into(), subject, field, severity, message };
+    v1::Finding { suggestion, fixes: fixes(cures), ..recorded_finding(bare) }
+}
+
+pub fn recorded_finding(
+    RecordedFinding { cluster, code, subject, field, severity, message }: RecordedFinding,
+) -> v1::Finding {
+    let digest =
+        Sha256::digest([cluster.as_str(), &code, &subject.kind, &subject.namespace, &subject.name, &field].join("\0"));
+    let id = words::join(digest[..8].iter().map(|byte| format!("{byte:02x}")), "");
+    let severity = super::same_names!(severity, Severity: Note, Warning, Error);
+    v1::Finding { code, severity, subject: object(subject), message, field, cluster, id, ..Default::default() }
 }

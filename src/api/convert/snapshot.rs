@@ -14,6 +14,10 @@ pub fn time(time: Timestamp) -> pbjson_types::Timestamp {
     }
 }
 
+pub fn duration(duration: jiff::SignedDuration) -> pbjson_types::Duration {
+    pbjson_types::Duration { seconds: duration.as_secs(), nanos: 0 }
+}
+
 pub fn parse_time(time: pbjson_types::Timestamp) -> Option<Timestamp> {
     Timestamp::new(time.seconds, time.nanos).ok()
 }
@@ -28,6 +32,7 @@ pub fn snapshot(info: &SnapshotInfo, now: Timestamp) -> v1::Snapshot {
         id: info.id.unwrap_or(0),
         kubernetes: info.kubernetes.as_ref().map(half),
         aws: info.aws.as_ref().map(half),
+        example: info.example,
     }
 }
 

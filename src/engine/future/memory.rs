@@ -1,5 +1,4 @@
 //! A group at zero is judged by its last real nodes, for as long as it launches what it launched then.
-#![allow(dead_code)]
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 

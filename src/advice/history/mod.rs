@@ -1,0 +1,20 @@
+//! History: what to record of a snapshot, how two differ, which change did the harm, and where figures are heading.
+
+mod diff;
+mod forecast;
+mod pending;
+mod review;
+mod silence;
+mod trend;
+mod turns;
+mod why;
+mod wording;
+
+pub use diff::{churn, differences};
+pub use forecast::{FORECAST_WINDOW, forecast};
+pub use review::review;
+pub use silence::Collections;
+pub use trend::{Steps, points};
+pub use turns::{Turn, last_turn};
+pub use why::{inquire, resolve, verdicts};
+pub use wording::{rank, summary};

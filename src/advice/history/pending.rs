@@ -1,0 +1,46 @@
+//! The one word under which a trend counts a workload's pending pods. The words are stored, so they must stay.
+
+use crate::model::*;
+
+pub fn cause(placement: &Placement) -> &'static str {
+    match placement.verdict {
+        Verdict::Fits => "has-room",
+        Verdict::FitsAfterPreemption => "preemption",
+        Verdict::FitsAfterScaleUp => "scale-up",
+        Verdict::Unknown => "unknown",
+        Verdict::Blocked | Verdict::Rejected => chief_blocker(placement).map_or("no-nodes", word),
+    }
+}
+
+/// Full nodes are no cause where the group would have added one but for something else.
+fn chief_blocker(placement: &Placement) -> Option<&Cause> {
+    let of_group = placement.groups.first().and_then(|group| {
+        let is_full =
+            group.blockers.iter().all(|it| it.view != View::Present || matches!(it.cause, Cause::Resource(_)));
+        let of_growth = group.new_node_blockers.iter().find(|it| it.cause != Cause::Gate(Gate::NoAutoscaler));
+        of_growth.filter(|_| is_full).or(group.blockers.first())
+    });
+    placement.blockers.first().or(of_group).map(|blocker| &blocker.cause)
+}
+
+fn word(cause: &Cause) -> &'static str {
+    match cause {
+        Cause::Refused(_) | Cause::Quota(_) => "admission",
+        Cause::Gated { .. } => "scheduling-gate",
+        Cause::RolloutStuck { .. } | Cause::StalePod { .. } => "rollout",
+        Cause::Cordoned => "cordon",
+        Cause::Taint(_) => "taint",
+        Cause::NodeName { .. } | Cause::Label(_) | Cause::UnusableTerm { .. } | Cause::TopologyKeyMissing { .. } => {
+            "label"
+        }
+        Cause::HostPort { .. } => "host-port",
+        Cause::Resource(_) => "resources",
+        Cause::Volume(_) | Cause::VolumeLimit { .. } => "volume",
+        Cause::Spread(_) => "spread",
+        Cause::PodAffinity(_) => "pod-affinity",
+        Cause::PodAntiAffinity(_) | Cause::RepelledBy(_) => "anti-affinity",
+        Cause::Gate(Gate::AtMaxSize { .. } | Gate::PoolLimit { .. } | Gate::ClusterLimit { .. }) => "max-size",
+        Cause::Gate(_) => "cannot-grow",
+        Cause::Fargate(_) => "fargate",
+    }
+}

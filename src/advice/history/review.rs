@@ -1,0 +1,188 @@
+//! What is recorded of a snapshot: its figures, each workload's verdicts, and its findings.
+//!
+//! A figure that rests on something which could not be collected is left out, and never recorded as zero.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+use super::pending;
+use crate::{
+    advice::{
+        audit::{Scope, audit_and_tell},
+        fix::labels::says_spot,
+    },
+    engine::{Cluster, future, groups::Group, index::*},
+    model::*,
+};
+
+const RESOURCES: [&str; 3] = [CPU, MEMORY, GPU];
+
+pub fn review(cluster: &Cluster) -> Review {
+    let (mut verdicts, mut stuck) = (Vec::new(), BTreeMap::new());
+    let audit = audit_and_tell(cluster, &Scope::default(), |placement, restart| {
+        let id = &placement.workload;
+        // Bare pods are too many and too brief. `why` judges them when it is asked.
+        if id.kind != "Pod" {
+            verdicts.push((id.clone(), Verdicts { current: placement.verdict, restart }));
+        }
+        let closest = placement.groups.first().map(|group| group.id.reference());
+        stuck.insert(id.clone(), (pending::cause(placement), closest));
+    });
+
+    let info = cluster.info();
+    let coverage = info.kubernetes.iter().chain(&info.aws).flat_map(|half| &half.coverage);
+    let missing_kinds: Vec<Str> =
+        coverage.filter(|(_, it)| **it != Coverage::Collected).map(|(kind, _)| kind.clone()).collect();
+    let has = |kind: &str| info.kubernetes.is_some() && !missing_kinds.iter().any(|missing| missing == kind);
+
+    let mut gauges = Gauges::default();
+    gauges.findings(&audit.findings);
+    gauges.headroom(cluster);
+    if has("Node") {
+        let spot = spot_nodes(cluster);
+        gauges.nodes(cluster, spot.as_ref(), has("Pod"));
+        if has("Pod") {
+            gauges.namespaces(cluster, spot.as_ref());
+        }
+    }
+    if has("Pod") {
+        gauges.pending(cluster, &stuck);
+    }
+    let evidence = |group: &Group| Some((group.reference(), future::memory::evidence(cluster, group)?));
+    let nodes = cluster.groups.iter().filter_map(evidence).collect();
+    Review { gauges: gauges.0.into_iter().collect(), verdicts, findings: audit.findings, missing_kinds, nodes }
+}
+
+/// By EC2's word, else by a label. `None` if nothing tells for any node.
+fn spot_nodes(cluster: &Cluster) -> Option<NodeSet> {
+    let is_spot = |node: &Node| {
+        let instance = node.instance_id().and_then(|id| cluster.objects.aws.instances.get(id));
+        let by_label = || node.labels.iter().find_map(|(key, value)| says_spot(key, value));
+        instance.map(|instance| instance.lifecycle == "spot").or_else(by_label)
+    };
+    let known: Vec<(NodeId, bool)> =
+        cluster.existing().iter().filter_map(|id| Some((id, is_spot(cluster.nodes.get(id))?))).collect();
+    (!known.is_empty()).then(|| known.into_iter().filter(|(_, spot)| *spot).map(|(id, _)| id).collect())
+}
+
+#[derive(Default)]
+struct Gauges(BTreeMap<Series, f64>);
+
+fn whole() -> ObjectRef {
+    ObjectRef::new(Series::CLUSTER, "", "")
+}
+
+fn namespace(name: &Str) -> ObjectRef {
+    ObjectRef::new(Series::NAMESPACE, "", name.clone())
+}
+
+/// Cores, bytes or devices.
+fn in_units(resource: &str, amount: i64) -> f64 {
+    if resource == CPU { amount as f64 / 1000.0 } else { amount as f64 }
+}
+
+impl Gauges {
+    fn add(&mut self, subject: &ObjectRef, metric: Metric, part: &str, value: f64) {
+        *self.0.entry(Series { subject: subject.clone(), metric, part: part.into() }).or_default() += value;
+    }
+
+    /// Counts one under its part and in the total, for each subject.
+    fn count(&mut self, subjects: impl IntoIterator<Item = ObjectRef>, metric: Metric, part: &str) {
+        for subject in subjects {
+            self.add(&subject, metric, "", 1.0);
+            self.add(&subject, metric, part, 1.0);
+        }
+    }
+
+    fn findings(&mut self, findings: &[Finding]) {
+        self.add(&whole(), Metric::OpenFindings, "", 0.0);
+        for Finding { subject, severity, .. } in findings {
+            let own = if subject.namespace.is_empty() { subject.clone() } else { namespace(&subject.namespace) };
+            let part = match severity {
+                Severity::Note => "note",
+                Severity::Warning => "warning",
+                Severity::Error => "error",
+            };
+            self.count([whole(), own], Metric::OpenFindings, part);
+        }
+    }
+
+    fn headroom(&mut self, cluster: &Cluster) {
+        for group in cluster.groups.iter().filter(|group| group.exists) {
+            let Some(asg) = group.asg.as_ref().filter(|asg| !asg.weighted) else { continue };
+            let (max, _) = future::max_size(&cluster.objects.scalers, asg);
+            for subject in [whole(), group.reference()] {
+                self.add(&subject, Metric::Headroom, "", max.saturating_sub(asg.desired).max(0).into());
+            }
+        }
+    }
+
+    fn nodes(&mut self, cluster: &Cluster, spot: Option<&NodeSet>, with_pods: bool) {
+        let groups = cluster.groups.iter().filter(|it| it.exists).map(|it| (it.reference(), it.nodes.clone()));
+        for (subject, nodes) in groups.chain([(whole(), cluster.existing())]) {
+            self.add(&subject, Metric::Nodes, "", nodes.len() as f64);
+            if let Some(spot) = spot.filter(|_| !nodes.is_empty()) {
+                self.add(&subject, Metric::SpotShare, "", nodes.and(spot).len() as f64 / nodes.len() as f64);
+            }
+            for resource in RESOURCES {
+                let sum = |column: &[i64]| {
+                    in_units(
+                        resource,
+                        nodes.iter().filter_map(|node| column.get(node)).fold(0, |a, b| b.saturating_add(a)),
+                    )
+                };
+                let allocatable = sum(cluster.nodes.allocatable(resource));
+                if resource != GPU || allocatable > 0.0 {
+                    self.add(&subject, Metric::Allocatable, resource, allocatable);
+                    if with_pods {
+                        self.add(&subject, Metric::Requested, resource, sum(cluster.used(resource)));
+                    }
+                }
+            }
+        }
+    }
+
+    fn namespaces(&mut self, cluster: &Cluster, spot: Option<&NodeSet>) {
+        #[derive(Default)]
+        struct Tally {
+            requested: [i64; RESOURCES.len()],
+            pods: usize,
+            on_spot: usize,
+        }
+        let mut by_namespace: FxHashMap<&Str, Tally> = FxHashMap::default();
+        for entry in cluster.stored_pods() {
+            let Some(node) = entry.node else { continue };
+            let tally = by_namespace.entry(&entry.shape().namespace).or_default();
+            for (sum, resource) in tally.requested.iter_mut().zip(RESOURCES) {
+                *sum = sum.saturating_add(entry.profile.request(resource));
+            }
+            tally.pods += 1;
+            tally.on_spot += usize::from(spot.is_some_and(|spot| spot.contains(node)));
+        }
+        for (name, Tally { requested, pods, on_spot }) in by_namespace {
+            let subject = namespace(name);
+            for (sum, resource) in requested.into_iter().zip(RESOURCES).filter(|it| *it != (0, GPU)) {
+                self.add(&subject, Metric::Requested, resource, in_units(resource, sum));
+            }
+            if spot.is_some() {
+                self.add(&subject, Metric::SpotShare, "", on_spot as f64 / pods as f64);
+            }
+        }
+    }
+
+    /// `stuck` has each judged workload's cause and closest group.
+    fn pending(&mut self, cluster: &Cluster, stuck: &BTreeMap<ObjectRef, (&'static str, Option<ObjectRef>)>) {
+        self.add(&whole(), Metric::PendingPods, "", 0.0);
+        // Of bare pods that are alike, only one was judged.
+        let by_shape: FxHashMap<_, _> = (cluster.waiting_pods())
+            .filter_map(|entry| Some((Arc::as_ptr(&entry.pod.shape), stuck.get(&entry.workload)?)))
+            .collect();
+        for entry in cluster.waiting_pods() {
+            let judged = stuck.get(&entry.workload).or_else(|| by_shape.get(&Arc::as_ptr(&entry.pod.shape)).copied());
+            let (cause, group) = judged.cloned().unwrap_or(("unknown", None));
+            let subjects = [whole(), namespace(&entry.shape().namespace)].into_iter().chain(group);
+            self.count(subjects, Metric::PendingPods, cause);
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! From a cluster's name and a point in time to snapshots. Each call asks the database what is newest, so all replicas
+//! give the same answer.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use futures::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{ApiError, convert, is_cluster_name, loaded::Loaded, upload::CLOCK_SKEW};
+use crate::{
+    engine::Cluster,
+    model::{Str, words},
+    store::{Store, StoredSnapshot},
+    v1::{self, point_in_time::Point},
+};
+
+/// A snapshot that is older than the time asked about by more than this is remarked on.
+const NEAR: SignedDuration = SignedDuration::from_mins(15);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Moment {
+    Newest,
+    Time(Timestamp),
+    Snapshot(i64),
+}
+
+impl Moment {
+    pub fn parse(field: &'static str, point: Option<v1::PointInTime>) -> Result<Self, ApiError> {
+        match point.and_then(|it| it.point) {
+            None => Ok(Self::Newest),
+            Some(Point::SnapshotId(id)) => Ok(Self::Snapshot(id)),
+            Some(Point::Time(time)) => match parse_time(field, time)? {
+                time if time.duration_since(Timestamp::now()) > CLOCK_SKEW => {
+                    Err(ApiError::field(field, format!("{time:.0} is in the future")))
+                }
+                time => Ok(Self::Time(time)),
+            },
+        }
+    }
+
+    /// What an answer from this snapshot should add, if it is not of the time that was asked about.
+    pub fn caveat(self, snapshot: &StoredSnapshot) -> Option<String> {
+        let (Self::Time(time), taken_at) = (self, snapshot.taken_at()) else { return None };
+        let early = Some(time.duration_since(taken_at)).filter(|early| *early > NEAR)?;
+        let (cluster, early) = (&snapshot.cluster, words::length_of_time(early.as_secs()));
+        Some(format!("At {time:.0}, {cluster} was as in its nearest kept snapshot, which was taken {early} earlier."))
+    }
+}
+
+/// No snapshot is from before 1970, and Postgres cannot hold the earliest times.
+pub(super) fn parse_time(field: &'static str, time: pbjson_types::Timestamp) -> Result<Timestamp, ApiError> {
+    let time = convert::parse_time(time).ok_or_else(|| ApiError::field(field, "is not a valid time"))?;
+    Ok(time.max(Timestamp::UNIX_EPOCH))
+}
+
+pub(super) type Found = Arc<StoredSnapshot>;
+
+/// The snapshots of a question, and the clusters that it is about but that have none to give.
+#[derive(Default)]
+pub(super) struct Selection {
+    pub snapshots: Vec<Found>,
+    pub skipped: Vec<v1::SkippedCluster>,
+    moment: Option<Moment>,
+}
+
+impl Selection {
+    /// Leaves out a cluster that fails, which is an error only if all do.
+    fn keep<T>(&mut self, results: Vec<Result<T, ApiError>>) -> Result<Vec<T>, ApiError> {
+        if let Some(Err(error)) = results.first().filter(|_| results.iter().all(Result::is_err)) {
+            return Err(error.clone());
+        }
+        let mut kept = Vec::new();
+        for (snapshot, result) in std::mem::take(&mut self.snapshots).into_iter().zip(results) {
+            match result {
+                Ok(value) => {
+                    kept.push(value);
+                    self.snapshots.push(snapshot);
+                }
+                Err(error) => self.skipped.push(error.skipped(&snapshot.cluster)),
+            }
+        }
+        Ok(kept)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Catalog {
+    pub store: Store,
+    pub loaded: Loaded,
+    /// As last read. It saves reading all of a snapshot's record for each question.
+    newest_by_cluster: Arc<Mutex<BTreeMap<Str, Found>>>,
+}
+
+impl Catalog {
+    pub fn new(store: Store, cache_objects: u32) -> Self {
+        Self { loaded: Loaded::new(store.clone(), cache_objects), store, newest_by_cluster: Arc::default() }
+    }
+
+    fn known(&self) -> MutexGuard<'_, BTreeMap<Str, Found>> {
+        self.newest_by_cluster.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The newest snapshot of each cluster, in order of name.
+    pub async fn all(&self) -> Result<Vec<Found>, ApiError> {
+        let all: Vec<Found> = self.store.newest_of_each().await?.into_iter().map(Arc::new).collect();
+        *self.known() = all.iter().map(|snapshot| (snapshot.cluster.clone(), snapshot.clone())).collect();
+        Ok(all)
+    }
+
+    async fn newest(&self, cluster: &str) -> Result<Found, ApiError> {
+        if is_cluster_name(cluster)
+            && let Some(revision) = self.store.newest_revision(cluster).await?
+        {
+            if let Some(known) = self.known().get(cluster).filter(|known| known.revision() == revision) {
+                return Ok(known.clone());
+            }
+            if let Some(snapshot) = self.store.snapshot_at(cluster, Timestamp::MAX).await?.map(Arc::new) {
+                self.known().insert(cluster.into(), snapshot.clone());
+                return Ok(snapshot);
+            }
+        }
+        let all = self.all().await?;
+        let known = || all.iter().map(|snapshot| snapshot.cluster.as_str());
+        let similar = if is_cluster_name(cluster) { words::similar(cluster, known()) } else { Vec::new() };
+        Err(ApiError::ClusterNotFound {
+            name: cluster.into(),
+            similar: similar.into_iter().map(String::from).collect(),
+            known: known().map(String::from).collect(),
+        })
+    }
+
+    /// The snapshot of the named cluster, or of each. There is at least one.
+    pub async fn select(&self, cluster: &str, moment: Moment) -> Result<Selection, ApiError> {
+        let snapshots = match (cluster, moment) {
+            (_, Moment::Snapshot(id)) => {
+                let found =
+                    self.store.snapshot_by_id(id).await?.filter(|it| cluster.is_empty() || it.cluster == cluster);
+                vec![Arc::new(found.ok_or_else(|| ApiError::SnapshotNotFound { id, cluster: cluster.into() })?)]
+            }
+            ("", _) => Some(self.all().await?).filter(|all| !all.is_empty()).ok_or(ApiError::NoClusters)?,
+            _ => vec![self.newest(cluster).await?],
+        };
+        let mut selection = Selection { snapshots, skipped: Vec::new(), moment: Some(moment) };
+        if let Moment::Time(time) = moment {
+            let mut earlier = Vec::new();
+            for newest in &selection.snapshots {
+                earlier.push(self.as_of(newest, time).await);
+            }
+            selection.snapshots = selection.keep(earlier)?;
+        }
+        Ok(selection)
+    }
+
+    /// For a question about one cluster, which needs no name if it is the only one.
+    pub async fn one(&self, cluster: &str, moment: Moment) -> Result<Found, ApiError> {
+        let Selection { mut snapshots, skipped, .. } = self.select(cluster, moment).await?;
+        match snapshots.pop() {
+            Some(only) if snapshots.is_empty() && skipped.is_empty() => Ok(only),
+            _ => {
+                let names = words::list(self.all().await?.iter().map(|snapshot| &snapshot.cluster));
+                Err(ApiError::field("cluster", format!("is required, since the server has {names}")))
+            }
+        }
+    }
+
+    async fn as_of(&self, newest: &Found, time: Timestamp) -> Result<Found, ApiError> {
+        if let Some(snapshot) = self.store.snapshot_at(&newest.cluster, time).await? {
+            return Ok(Arc::new(snapshot));
+        }
+        let oldest = self.store.snapshot_from(&newest.cluster, time).await?;
+        Err(ApiError::TimeOutOfRange {
+            cluster: newest.cluster.to_string(),
+            time,
+            earliest: oldest.map_or(newest.taken_at(), |oldest| oldest.taken_at()),
+            was_pruned: self.store.first_collection(newest).await? <= time,
+        })
+    }
+
+    /// Indexes the selection's snapshots. One that cannot be loaded moves to those that are skipped.
+    pub async fn load(&self, selection: &mut Selection) -> Result<Vec<Arc<Cluster>>, ApiError> {
+        let is_newest = selection.moment == Some(Moment::Newest);
+        let results = join_all(selection.snapshots.iter().map(|snapshot| self.loaded.get(snapshot, is_newest))).await;
+        selection.keep(results)
+    }
+
+    pub async fn forget(&self, cluster: &str) {
+        self.known().remove(cluster);
+        self.loaded.forget(cluster).await;
+    }
+}

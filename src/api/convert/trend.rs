@@ -1,0 +1,56 @@
+//! Series, gaps and forecasts.
+
+use super::{duration, object, same_names, time};
+use crate::{model::*, v1};
+
+fn metric(metric: Metric) -> i32 {
+    same_names!(metric, Metric: PendingPods, PendingTime, Requested, Allocatable, Nodes, Headroom, SpotShare, OpenFindings)
+}
+
+pub fn parse_metric(number: i32) -> Option<Metric> {
+    Metric::ALL.into_iter().find(|it| metric(*it) == number)
+}
+
+pub fn series(series: &Series, shown: Metric, points: Vec<Point>) -> v1::TrendSeries {
+    let point = |it: Point| v1::TrendPoint {
+        time: Some(time(it.time)),
+        value: it.value,
+        low: it.low,
+        high: it.high,
+        last: it.last,
+    };
+    v1::TrendSeries {
+        subject: object(series.subject.clone()),
+        metric: metric(shown),
+        part: series.part.to_string(),
+        points: points.into_iter().map(point).collect(),
+    }
+}
+
+pub fn collection_gap(silence: &Silence, aws: bool) -> v1::CollectionGap {
+    v1::CollectionGap {
+        aws,
+        start: Some(time(silence.from)),
+        end: silence.to.map(time),
+        usual_interval: Some(duration(silence.usual)),
+    }
+}
+
+pub fn forecast(group: ObjectRef, forecast: Forecast, headroom: f64) -> v1::Forecast {
+    use v1::ForecastOutcome as Outcome;
+    let mut told = v1::Forecast { group: object(group), headroom: headroom as u32, ..Default::default() };
+    let (outcome, message) = match forecast {
+        Forecast::AtMax => (Outcome::AtMax, "is at its max size".into()),
+        Forecast::NotGrowing => (Outcome::NotGrowing, "is not growing".into()),
+        Forecast::CannotTell(reason) => (Outcome::CannotTell, format!("cannot be foretold: {reason}")),
+        Forecast::Reaches { at, nodes_a_day } => {
+            (told.reaches_max_at, told.nodes_per_day) = (Some(time(at)), nodes_a_day);
+            let day = at.strftime("%A %-d %B");
+            (
+                Outcome::ReachesMax,
+                format!("will reach its max size around {day}, if it goes on gaining {nodes_a_day:.1} nodes a day"),
+            )
+        }
+    };
+    v1::Forecast { outcome: outcome.into(), message, ..told }
+}

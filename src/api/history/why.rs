@@ -1,0 +1,130 @@
+//! Why. The recorded verdicts say where to look, and what is told is always judged afresh.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{History, just_before, optional_time};
+use crate::{
+    advice::{
+        Target,
+        history::{self, Turn},
+    },
+    api::{
+        ApiError,
+        catalog::{Catalog, Moment},
+        compute, convert,
+    },
+    engine::Cluster,
+    model::{Held, ObjectRef, Regression, Track, Verdict, Verdicts},
+    store::StoredSnapshot,
+    v1,
+};
+
+/// Where there is no record to go by, old snapshots are judged one by one, up to these bounds.
+const SCANNED_SNAPSHOTS: u32 = 1000;
+const SCANNED_OBJECTS: usize = 2_000_000;
+
+pub(super) async fn answer(history: &History, request: v1::WhyRequest) -> Result<v1::WhyResponse, ApiError> {
+    let v1::WhyRequest { kind, namespace, name, cluster, since, at } = request;
+    if name.is_empty() {
+        return Err(ApiError::field("name", "is required"));
+    }
+    let (catalog, since) = (&history.catalog, optional_time("since", since)?.unwrap_or_default());
+    let mut selection = catalog.select(&cluster, Moment::parse("at", at)?).await?;
+    let clusters = catalog.load(&mut selection).await?;
+    let found = compute(move || {
+        let all: Vec<&Cluster> = clusters.iter().map(Arc::as_ref).collect();
+        let judged = |(cluster, id): (&Cluster, ObjectRef)| {
+            (cluster.info().cluster.clone(), history::verdicts(cluster, &id), id)
+        };
+        Ok(history::resolve(&all, &Target { kind, namespace, name })?.into_iter().map(judged).collect::<Vec<_>>())
+    })
+    .await?;
+
+    let mut histories = Vec::new();
+    for (cluster, present, id) in found {
+        let Some(snapshot) = selection.snapshots.iter().find(|it| it.cluster == cluster) else { continue };
+        history.upkeep.catch_up(Some(&cluster)).await?;
+        let present = present.unwrap_or(Verdicts { current: Verdict::Unknown, restart: Verdict::Unknown });
+        let (regressions, known_since) = Search { catalog, snapshot, id: &id, present, since }.run().await?;
+        let told = convert::workload_history(&snapshot.info(), id, present, regressions, known_since);
+        histories.push((Reverse((present.current, present.restart)), told));
+    }
+    histories.sort_by_key(|(rank, _)| *rank);
+    Ok(v1::WhyResponse {
+        histories: histories.into_iter().map(|(_, it)| it).collect(),
+        skipped_clusters: selection.skipped,
+    })
+}
+
+struct Search<'a> {
+    catalog: &'a Catalog,
+    snapshot: &'a StoredSnapshot,
+    id: &'a ObjectRef,
+    present: Verdicts,
+    since: Timestamp,
+}
+
+impl Search<'_> {
+    /// Also gives how far back it looked.
+    async fn run(&self) -> Result<(Vec<Regression>, Timestamp), ApiError> {
+        let mut record = self.catalog.store.verdicts(self.snapshot, self.id).await?;
+        record.retain(|held| held.to >= self.since);
+        // A bare pod has no record, and one made by another release may disagree with this one.
+        let is_sound =
+            record.last().is_some_and(|last| last.value == self.present && last.to > self.snapshot.taken_at());
+        if is_sound && let (regressions, true) = self.regressions(&record).await? {
+            return Ok((regressions, record[0].from.max(self.since)));
+        }
+        let record = self.scan().await?;
+        Ok((self.regressions(&record).await?.0, record[0].from.max(self.since)))
+    }
+
+    /// Also tells whether judging again bore the record out.
+    async fn regressions(&self, record: &[Held<Verdicts>]) -> Result<(Vec<Regression>, bool), ApiError> {
+        let (mut regressions, mut is_borne_out) = (Vec::<Regression>::new(), true);
+        for track in [Track::Current, Track::Restart] {
+            let Some(Turn { before, after, recovered_at }) = history::last_turn(record, track) else { continue };
+            let (seen_at, from, to) = (after.from, before.value, after.value);
+            if seen_at < self.since || regressions.iter().any(|it| (it.seen_at, it.from, it.to) == (seen_at, from, to))
+            {
+                continue;
+            }
+            let (store, cluster) = (&self.catalog.store, &self.snapshot.cluster);
+            let earlier =
+                store.snapshot_at(cluster, just_before(before.to)).await?.filter(|it| it.taken_at() >= before.from);
+            let later = store.snapshot_from(cluster, after.from).await?.filter(|it| it.taken_at() < after.to);
+            let mut inquiry = None;
+            if let Some((earlier, later)) = earlier.map(Arc::new).zip(later.map(Arc::new)) {
+                let loaded = &self.catalog.loaded;
+                let ((was, is), id) =
+                    (tokio::try_join!(loaded.get(&earlier, false), loaded.get(&later, false))?, self.id.clone());
+                inquiry = compute(move || Ok(history::inquire(&was, &is, &id, track))).await?;
+                is_borne_out &= inquiry.is_some();
+            }
+            regressions.push(Regression { track, from, to, seen_at, recovered_at, inquiry });
+        }
+        history::rank(&mut regressions);
+        Ok((regressions, is_borne_out))
+    }
+
+    /// A record made by judging each snapshot, back to where both verdicts were better. It has at least the present.
+    async fn scan(&self) -> Result<Vec<Held<Verdicts>>, ApiError> {
+        let present = Held { from: self.snapshot.taken_at(), to: Timestamp::MAX, value: self.present };
+        let stretch = (Timestamp::UNIX_EPOCH, just_before(present.from));
+        let (mut record, mut objects) = (vec![present], 0);
+        for snapshot in self.catalog.store.snapshots(&self.snapshot.cluster, stretch, SCANNED_SNAPSHOTS).await? {
+            let has_both =
+                [Track::Current, Track::Restart].into_iter().all(|it| history::last_turn(&record, it).is_some());
+            if has_both || objects > SCANNED_OBJECTS || record[0].from < self.since {
+                break;
+            }
+            objects += snapshot.object_count();
+            let (cluster, id) = (self.catalog.loaded.glance(&snapshot).await?, self.id.clone());
+            let Some(value) = compute(move || Ok(history::verdicts(&cluster, &id))).await? else { break };
+            record.insert(0, Held { from: snapshot.taken_at(), to: record[0].from, value });
+        }
+        Ok(record)
+    }
+}

@@ -1,0 +1,154 @@
+//! `podberth history`: snapshots, diff and why here, and the rest in files of their own.
+
+mod findings;
+mod trend;
+
+use super::{
+    Failure, Outcome,
+    ask::{fits, kind_and_name, outcome},
+    output::Output,
+    remote::Remote,
+    times,
+};
+use crate::v1;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List a cluster's snapshots, the newest first, and the gaps in their collection
+    Snapshots(SnapshotsArgs),
+    /// Tell what changed for placement between two times
+    Diff(DiffArgs),
+    /// Tell when a workload's verdict last got worse, and which change did it
+    Why(WhyArgs),
+    /// Show figures over time, and when each group will reach its max size
+    Trend(trend::Args),
+    /// List findings with their lives, or follow them as they open and resolve
+    Findings(findings::Args),
+}
+
+/// Where a question about one cluster goes.
+#[derive(clap::Args)]
+struct OneCluster {
+    /// The cluster to ask about. Needed if the server has several
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(clap::Args)]
+struct Stretch {
+    /// From this time on, such as 2026-03-01T09:00:00Z or 2d
+    #[arg(long, value_parser = times::past, value_name = "TIME")]
+    since: Option<pbjson_types::Timestamp>,
+    /// Up to this time [default: now]
+    #[arg(long, value_parser = times::past, value_name = "TIME")]
+    until: Option<pbjson_types::Timestamp>,
+}
+
+#[derive(clap::Args)]
+struct Page {
+    /// At most this many
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1000), value_name = "COUNT")]
+    limit: u32,
+    /// Go on from where the page before ended
+    #[arg(long, value_name = "TOKEN")]
+    page_token: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct SnapshotsArgs {
+    #[command(flatten)]
+    stretch: Stretch,
+    #[command(flatten)]
+    page: Page,
+    #[command(flatten)]
+    at: OneCluster,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct DiffArgs {
+    /// The earlier side: a time such as 2d, or a snapshot's id [default: the snapshot before the later one]
+    #[arg(long, value_parser = times::past_point, value_name = "TIME")]
+    since: Option<v1::PointInTime>,
+    /// The later side [default: the newest]
+    #[arg(long, visible_alias = "at", value_parser = times::past_point, value_name = "TIME")]
+    until: Option<v1::PointInTime>,
+    /// Of workloads, only those in this namespace. May be repeated
+    #[arg(short, long = "namespace", value_name = "NAMESPACE", value_delimiter = ',')]
+    namespaces: Vec<String>,
+    /// The cap on the list of changes
+    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..), value_name = "COUNT")]
+    max_changes: u32,
+    #[command(flatten)]
+    at: OneCluster,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct WhyArgs {
+    /// The workload or one of its pods, such as deploy/checkout. A name alone looks in every kind
+    #[arg(value_name = "KIND/NAME")]
+    target: String,
+    /// The name, when the kind is given apart as in `why deploy checkout`
+    name: Option<String>,
+    /// The namespace [default: any]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The cluster to ask about [default: all]
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// Look no further back than this time, such as 2d
+    #[arg(long, value_parser = times::past, value_name = "TIME")]
+    since: Option<pbjson_types::Timestamp>,
+    /// Look back from this time, such as '2d ago', or from a snapshot's id [default: the newest]
+    #[arg(long, value_parser = times::point, value_name = "TIME")]
+    at: Option<v1::PointInTime>,
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn run(command: Command) -> Result<Outcome, Failure> {
+    match command {
+        Command::Snapshots(args) => snapshots(args).await,
+        Command::Diff(args) => diff(args).await,
+        Command::Why(args) => why(args).await,
+        Command::Trend(args) => trend::run(args).await,
+        Command::Findings(args) => findings::run(args).await,
+    }
+}
+
+async fn snapshots(SnapshotsArgs { stretch, page, at, output }: SnapshotsArgs) -> Result<Outcome, Failure> {
+    let OneCluster { cluster, remote } = at;
+    let request = remote.request(v1::ListSnapshotsRequest {
+        cluster: cluster.unwrap_or_default(),
+        since: stretch.since,
+        until: stretch.until,
+        page_size: page.limit,
+        page_token: page.page_token.unwrap_or_default(),
+    });
+    output.show(&remote.response(remote.history().await?.list_snapshots(request).await)?).map(|()| Outcome::Good)
+}
+
+async fn diff(DiffArgs { since, until, namespaces, max_changes, at, output }: DiffArgs) -> Result<Outcome, Failure> {
+    let (cluster, remote) = (at.cluster.unwrap_or_default(), at.remote);
+    let request = remote.request(v1::DiffRequest { cluster, before: since, after: until, namespaces, max_changes });
+    output.show(&remote.response(remote.history().await?.diff(request).await)?).map(|()| Outcome::Good)
+}
+
+async fn why(
+    WhyArgs { target, name, namespace, cluster, since, at, remote, output }: WhyArgs,
+) -> Result<Outcome, Failure> {
+    let (kind, name) = kind_and_name(&target, name.as_deref())?;
+    let (namespace, cluster) = (namespace.unwrap_or_default(), cluster.unwrap_or_default());
+    let request =
+        remote.request(v1::WhyRequest { kind: kind.into(), namespace, name: name.into(), cluster, since, at });
+    let response = remote.response(remote.history().await?.why(request).await)?;
+    output.show(&response)?;
+    Ok(outcome(response.skipped_clusters.is_empty() && response.histories.iter().all(|it| fits(it.verdict()))))
+}
