@@ -3,12 +3,13 @@
 use std::{
     cell::RefCell,
     pin::pin,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
-use tokio::task::JoinSet;
+use tokio::{sync::Semaphore, task::JoinSet};
 
 use crate::{
     client::snapshot_id,
@@ -25,6 +26,8 @@ const SUSTAINED_FOR: Duration = Duration::from_secs(10);
 const SUSTAINED_QUESTIONS: usize = 1000;
 /// Between the questions that are put during an ingest.
 const PACE: Duration = Duration::from_millis(10);
+/// More questions than this wait here, so that a slow server gives a slow figure and not a refusal.
+const CHURN_CALLERS: usize = 4;
 const COLD_CALLERS: usize = 32;
 
 pub async fn sustained(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
@@ -63,14 +66,18 @@ pub async fn churn(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     };
     // A question goes out when it is due, and is timed from then, so a stall counts for every caller that it would hit.
     let (mut pace, mut calls) = (tokio::time::interval(PACE), JoinSet::new());
+    let callers = Arc::new(Semaphore::new(CHURN_CALLERS));
     let (changed, until_stored, until_answered) = {
         let mut ingest = pin!(ingest);
         loop {
             tokio::select! {
                 done = &mut ingest => break done?,
                 due = pace.tick() => {
-                    let (client, question) = (client.clone(), site.fresh());
-                    calls.spawn(async move { client.place(question).await.map(|_| due.elapsed()) });
+                    let (client, callers, question) = (client.clone(), callers.clone(), site.fresh());
+                    calls.spawn(async move {
+                        let _turn = callers.acquire().await?;
+                        client.place(question).await.map(|_| due.elapsed())
+                    });
                 }
             }
         }
