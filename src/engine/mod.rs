@@ -16,6 +16,8 @@ mod preemption;
 mod rules;
 mod run;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 pub use cluster::Cluster;
 pub use filter::Filter;
