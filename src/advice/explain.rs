@@ -35,7 +35,7 @@ fn explain_one(cluster: &Cluster, id: &ObjectRef, intent: &Intent, detail: Detai
         check_size(cluster, workload, Mode::Current)?;
     }
     let mut judged = judge::judge(cluster, &subject, Mode::Current, detail);
-    let restarted = judge::judge(cluster, &subject, Mode::Restart, Detail::BRIEF);
+    let restarted = judge::glance(cluster, &subject, Mode::Restart);
     let restart = &restarted.placement;
     judged.placement.restart_verdict = Some(restart.verdict);
     if judged.placement.verdict.is_good() && !restart.verdict.is_good() {
@@ -58,7 +58,7 @@ pub(super) fn subject_of(cluster: &Cluster, id: &ObjectRef) -> Option<Subject> {
 /// A pod stands for its workload, unless it is waiting for a reason that the workload's answer would not tell.
 fn subject(cluster: &Cluster, id: &ObjectRef) -> Result<Subject, Gap> {
     let pod = (id.kind == "Pod")
-        .then(|| cluster.stored_pods().find(|it| it.pod.name == id.name && it.shape().namespace == id.namespace))
+        .then(|| cluster.pods_named(&id.name).find(|it| it.shape().namespace == id.namespace))
         .flatten();
     let top = pod.map_or(id, |pod| &pod.workload);
     let Some(workload) = cluster.objects.workloads.get(top) else {

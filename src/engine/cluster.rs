@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     future::{self, Growth},
-    groups::Groups,
+    groups::{Group, Groups},
     index::*,
 };
 use crate::model::*;
@@ -32,13 +32,7 @@ pub struct Cluster {
     attachments: Arc<FxHashMap<NodeId, Vec<CsiVolume>>>,
     /// For each resource, what the pods on each node request. A column may be shorter than the list of nodes.
     used: FxHashMap<Str, Arc<Vec<i64>>>,
-    added: Vec<Arc<PodEntry>>,
-    added_by_node: FxHashMap<NodeId, Vec<PodId>>,
-    /// A what-if places tens of thousands of pods, too many to look through for each filter.
-    added_by_namespace: FxHashMap<Str, Vec<PodId>>,
-    added_repelling: Vec<PodId>,
-    lowest_priority: Option<i32>,
-    removed: FxHashSet<PodId>,
+    overlay: Overlay,
 }
 
 /// What a question has added to the snapshot's claims, by namespace and name.
@@ -76,17 +70,12 @@ impl Cluster {
             claims: Claims::default(),
             attachments: Arc::new(attachments(&nodes, &objects)),
             used: FxHashMap::default(),
-            added: Vec::new(),
-            added_by_node: FxHashMap::default(),
-            added_by_namespace: FxHashMap::default(),
-            added_repelling: Vec::new(),
-            lowest_priority: pods.lowest_priority,
-            removed: FxHashSet::default(),
+            overlay: Overlay::after(pods.entries.len()),
             nodes: Arc::new(nodes),
             pods: pods.clone(),
             objects,
         };
-        pods.entries.iter().for_each(|entry| cluster.charge(entry, 1));
+        pods.entries.iter().for_each(|entry| cluster.charge(&entry.profile, entry.node, 1));
         cluster.regroup();
         cluster
     }
@@ -108,17 +97,21 @@ impl Cluster {
         future::survey(self);
     }
 
-    /// Changes some nodes, which keep their places. The groups are stale until [`Self::regroup`].
-    pub fn edit_nodes(&mut self, which: &NodeSet, edit: impl Fn(&mut Node)) {
-        let mut nodes = NodeIndex::default();
-        for id in self.nodes.all().iter() {
-            let mut node = self.nodes.get(id).clone();
-            if which.contains(id) {
-                edit(Arc::make_mut(&mut node));
-            }
-            nodes.push(node, self.nodes.csi(id).cloned());
+    /// Like [`Self::regroup`], and far quicker, after a change to these groups' settings or their nodes' marks. It must
+    /// have left alone the DaemonSets, Fargate's profiles, the nodes' zones and each ASG's instances.
+    pub fn regroup_only(&mut self, is_changed: impl Fn(&Group) -> bool) {
+        let old = self.groups.clone();
+        let mut groups = old.rejoined(self);
+        for group in groups.iter_mut() {
+            let same = old.get(&group.id).filter(|old| !is_changed(old) && old.nodes == group.nodes);
+            group.outlook = same.map_or_else(|| future::outlook(self, group), |old| old.outlook.clone());
         }
-        self.nodes = Arc::new(nodes);
+        self.groups = Arc::new(groups);
+    }
+
+    /// Changes some nodes, which keep their names and places. The groups are stale until [`Self::regroup`].
+    pub fn edit_nodes(&mut self, which: &NodeSet, edit: impl Fn(&mut Node)) {
+        Arc::make_mut(&mut self.nodes).edit(which, edit);
     }
 
     /// The nodes of the snapshot.
@@ -151,6 +144,15 @@ impl Cluster {
         self.used.get(resource).map_or(&[], |column| column.as_slice())
     }
 
+    pub fn shared_used(&self, resource: &str) -> Arc<Vec<i64>> {
+        self.used.get(resource).cloned().unwrap_or_default()
+    }
+
+    /// The node's largest users, if the index has them and they still hold.
+    pub(super) fn indexed_users(&self, node: NodeId, resource: &str) -> Option<&Users> {
+        self.pods.users.get(node, resource).filter(|_| !self.overlay.changed.contains(node))
+    }
+
     pub fn attachments(&self, node: NodeId) -> &[CsiVolume] {
         self.attachments.get(&node).map_or(&[], Vec::as_slice)
     }
@@ -161,13 +163,22 @@ impl Cluster {
     }
 
     pub fn pod(&self, id: PodId) -> &PodEntry {
-        let stored = &self.pods.entries;
-        stored.get(id as usize).unwrap_or_else(|| &self.added[id as usize - stored.len()])
+        self.pods.entries.get(id as usize).unwrap_or_else(|| self.overlay.get(id))
     }
 
     /// Every pod of the snapshot that has not been removed, whatever its state.
     pub fn stored_pods(&self) -> impl Iterator<Item = &PodEntry> {
         self.pods.entries.iter().filter(|entry| self.is_present(entry.id))
+    }
+
+    /// Those of [`Self::stored_pods`] that have this name, in any namespace.
+    pub fn pods_named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a PodEntry> + use<'a> {
+        self.present(self.pods.named(name))
+    }
+
+    /// Those of [`Self::stored_pods`] that are for Fargate's scheduler.
+    pub fn fargate_pods(&self) -> impl Iterator<Item = &PodEntry> {
+        self.present(self.pods.on_fargate.iter().copied())
     }
 
     /// The workloads that own the snapshot's pods, whether or not their own objects were collected.
@@ -182,13 +193,13 @@ impl Cluster {
     }
 
     pub fn pods_on(&self, node: NodeId) -> impl Iterator<Item = &PodEntry> {
-        self.present(self.pods.by_node.get(node).into_iter().chain(self.added_by_node.get(&node)).flatten().copied())
+        self.present(self.pods.by_node.get(node).into_iter().flatten().copied().chain(self.overlay.on(node)))
     }
 
     /// At least those of the node's pods that have a disk or a claim.
     pub fn pods_with_volumes_on(&self, node: NodeId) -> impl Iterator<Item = &PodEntry> {
         let stored = self.pods.with_volumes_by_node.get(&node);
-        self.present(stored.into_iter().chain(self.added_by_node.get(&node)).flatten().copied())
+        self.present(stored.into_iter().flatten().copied().chain(self.overlay.on(node)))
     }
 
     /// Pods on nodes that use this port number, on any address and protocol.
@@ -210,10 +221,10 @@ impl Cluster {
         namespaces: &'a Namespaces,
         selector: &'a LabelSelector,
     ) -> impl Iterator<Item = &'a PodEntry> {
-        let in_scope = self.added_by_namespace.iter().filter(|(namespace, _)| namespaces.contains(namespace));
-        let added = self.present(in_scope.flat_map(|(_, ids)| ids).copied());
-        let added = added.filter(move |entry| selector.matches(&entry.shape().labels));
-        self.present(self.pods.select(namespaces, selector).into_iter()).chain(added)
+        let added = self.overlay.matching(move |entry| {
+            namespaces.contains(&entry.shape().namespace) && selector.matches(&entry.shape().labels)
+        });
+        self.present(self.pods.select(namespaces, selector).into_iter().chain(added))
     }
 
     /// Each required anti-affinity term that passes the test, given its namespace, with a pod on a node that states it.
@@ -224,12 +235,14 @@ impl Cluster {
                 found.extend(self.present(pods.iter().copied()).map(|entry| (term, entry)));
             }
         }
-        for entry in self.present(self.added_repelling.iter().copied()) {
-            let terms = &entry.spec().affinity.pod_anti_affinity.required;
-            let distinct = terms.iter().enumerate().filter(|(at, term)| !terms[..*at].contains(term));
-            found.extend(
-                distinct.filter(|(_, term)| test(&entry.shape().namespace, term)).map(|(_, term)| (term, entry)),
-            );
+        for batch in self.overlay.repelling() {
+            let shape = self.pod(batch.start).shape();
+            let terms = &shape.spec.affinity.pod_anti_affinity.required;
+            for (at, term) in terms.iter().enumerate() {
+                if test(&shape.namespace, term) && !terms[..at].contains(term) {
+                    found.extend(self.present(batch.clone()).map(|entry| (term, entry)));
+                }
+            }
         }
         found
     }
@@ -251,7 +264,7 @@ impl Cluster {
 
     /// False only if no pod on any node has a lower priority.
     pub fn may_hold_lower_priority(&self, priority: i32) -> bool {
-        self.lowest_priority.is_some_and(|lowest| lowest < priority)
+        self.pods.lowest_priority.iter().chain(&self.overlay.lowest_priority).any(|lowest| *lowest < priority)
     }
 
     /// Puts the pod on the node, without asking whether it fits.
@@ -259,30 +272,28 @@ impl Cluster {
         if pod.id != PodEntry::NEW {
             self.remove_pod(pod.id);
         }
-        let id = (self.pods.entries.len() + self.added.len()) as PodId;
+        let id = self.overlay.next_id();
         let bound = Pod { node: self.node_name(node).clone(), waiting: None, ready: true, ..pod.pod.clone() };
         let entry = PodEntry { id, pod: bound, node: Some(node), ..pod.clone() };
-        self.charge(&entry, 1);
-        self.added_by_node.entry(node).or_default().push(id);
-        self.added_by_namespace.entry(pod.shape().namespace.clone()).or_default().push(id);
-        self.added_repelling.extend((!pod.spec().affinity.pod_anti_affinity.required.is_empty()).then_some(id));
-        self.lowest_priority = self.lowest_priority.into_iter().chain([pod.spec().priority()]).min();
-        self.added.push(Arc::new(entry));
+        self.charge(&entry.profile, entry.node, 1);
+        self.overlay.add(entry, node);
         id
     }
 
     /// Returns false if it was already gone.
     pub fn remove_pod(&mut self, id: PodId) -> bool {
-        let was_present = self.removed.insert(id);
+        let was_present = self.is_present(id);
         if was_present {
-            self.charge(&self.pod(id).clone(), -1);
+            let (profile, node) = (self.pod(id).profile.clone(), self.pod(id).node);
+            self.overlay.remove(id, node);
+            self.charge(&profile, node, -1);
         }
         was_present
     }
 
-    fn charge(&mut self, entry: &PodEntry, sign: i64) {
-        let Some(node) = entry.node else { return };
-        for (resource, amount) in &entry.profile.requests {
+    fn charge(&mut self, profile: &Profile, node: Option<NodeId>, sign: i64) {
+        let Some(node) = node else { return };
+        for (resource, amount) in &profile.requests {
             let column = Arc::make_mut(self.used.entry(resource.clone()).or_default());
             column.resize(self.nodes.len(), 0);
             column[node] = column[node].saturating_add(sign * amount);
@@ -290,15 +301,11 @@ impl Cluster {
     }
 
     fn is_present(&self, id: PodId) -> bool {
-        self.removed.is_empty() || !self.removed.contains(&id)
+        !self.overlay.is_removed(id)
     }
 
     fn present(&self, ids: impl Iterator<Item = PodId>) -> impl Iterator<Item = &PodEntry> {
         ids.filter(|id| self.is_present(*id)).map(|id| self.pod(id))
-    }
-
-    fn added_pods(&self) -> impl Iterator<Item = &PodEntry> {
-        self.added.iter().map(|entry| &**entry).filter(|entry| self.is_present(entry.id))
     }
 
     /// A list of the index, then the pods placed since that pass the test which the list stands for.
@@ -307,7 +314,7 @@ impl Cluster {
         stored: Option<&'a Vec<PodId>>,
         test: F,
     ) -> impl Iterator<Item = &'a PodEntry> + use<'a, F> {
-        self.present(stored.into_iter().flatten().copied()).chain(self.added_pods().filter(move |entry| test(entry)))
+        self.present(stored.into_iter().flatten().copied().chain(self.overlay.matching(test)))
     }
 }
 

@@ -144,6 +144,32 @@ impl Filter {
         self.at(Site::new(cluster, node), first_plugin).unwrap_or_default()
     }
 
+    /// [`Self::reasons`] for all live nodes at once, a set at a time.
+    fn by_reasons(&self, cluster: &Cluster) -> Vec<(Vec<Reason>, NodeSet)> {
+        let asked = self.prepared.named_nodes.as_ref().map_or_else(|| cluster.live.clone(), |it| it.and(&cluster.live));
+        let with_nominated = asked.and(&self.nominated_by_node.keys().copied().collect());
+        let mut classes = vec![(Vec::new(), asked.without(&with_nominated))];
+        for check in &self.prepared.checks {
+            let mut blocked = check.test().blocked(cluster);
+            if let Check::Fixed(fixed) = check {
+                blocked -= fixed.unreported();
+            }
+            let Some(first) = blocked.iter().next() else { continue };
+            let (reason, mut split) = (check.test().reason(&Site::new(cluster, first)), Vec::new());
+            for (reasons, nodes) in &mut classes {
+                if nodes.intersects(&blocked) && reasons.iter().all(|earlier: &Reason| earlier.is_listed_with(&reason))
+                {
+                    split.push((reasons.iter().chain([&reason]).cloned().collect(), nodes.and(&blocked)));
+                    *nodes -= &blocked;
+                }
+            }
+            classes.append(&mut split);
+        }
+        classes.push((vec![Reason::NotNamed], cluster.live.without(&asked)));
+        classes.extend(with_nominated.iter().map(|node| (self.reasons(cluster, node), [node].into_iter().collect())));
+        classes
+    }
+
     /// The first sentence of the FailedScheduling message, for a pod that fits nowhere.
     pub fn scheduler_message(&self, cluster: &Cluster) -> String {
         if !self.pod.spec().node_name.is_empty() || self.pod.spec().scheduler_name == FARGATE_SCHEDULER {
@@ -156,14 +182,10 @@ impl Filter {
             return "no nodes available to schedule pods".into();
         }
         let body = self.prepared.refusals.first().map(|refusal| refusal.message.clone()).unwrap_or_else(|| {
-            let mut by_reason: FxHashMap<Reason, usize> = FxHashMap::default();
-            cluster
-                .live
-                .iter()
-                .flat_map(|node| self.reasons(cluster, node))
-                .for_each(|reason| *by_reason.entry(reason).or_default() += 1);
             let mut by_text: BTreeMap<String, usize> = BTreeMap::new();
-            by_reason.into_iter().for_each(|(reason, count)| *by_text.entry(reason.to_string()).or_default() += count);
+            for (reasons, nodes) in self.by_reasons(cluster).into_iter().filter(|(_, nodes)| !nodes.is_empty()) {
+                reasons.iter().for_each(|reason| *by_text.entry(reason.to_string()).or_default() += nodes.len());
+            }
             // Sorted as text, count included, so that "10 ..." comes before "2 ...".
             let mut items: Vec<String> =
                 by_text.into_iter().map(|(reason, count)| format!("{count} {reason}")).collect();

@@ -252,17 +252,17 @@ impl<'a> Run<'a> {
 
     fn fitting_node(&self, choice: Choice) -> Option<Eviction> {
         let (cluster, filter) = (&self.cluster, self.filter.as_ref()?);
-        let count = cluster.nodes.len().max(1);
-        let first_from =
-            |start: usize| (start..start + count).map(|node| node % count).find(|node| filter.fits(cluster, *node));
+        let first_from = |start: usize| {
+            let in_turn = (start..cluster.nodes.len()).chain(0..start);
+            in_turn.filter(|node| filter.open().contains(*node)).find(|node| filter.fits(cluster, *node))
+        };
         let node = self.own_nomination(filter).or_else(|| match choice {
             Choice::Spread => first_from(self.last_node.map_or(0, |node| node + 1)),
             Choice::Pack => first_from(self.last_node.unwrap_or(0)),
             Choice::Emptiest => {
-                let at = |column: &[i64], node: NodeId| i128::from(column.get(node).copied().unwrap_or(0));
-                let share = |node: &NodeId| {
-                    at(cluster.used(CPU), *node) * 1000 / at(cluster.nodes.allocatable(CPU), *node).max(1)
-                };
+                let (used, allocatable) = (cluster.used(CPU), cluster.nodes.allocatable(CPU));
+                let at = |column: &[i64], node: NodeId| column.get(node).copied().unwrap_or(0);
+                let share = |node: &NodeId| at(used, *node).saturating_mul(1000) / at(allocatable, *node).max(1);
                 filter.fitting(cluster).iter().min_by_key(share)
             }
             Choice::Random(seed) => {

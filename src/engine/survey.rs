@@ -1,7 +1,5 @@
 //! Every blocker of every node, summarised by group.
 
-use std::cmp::Reverse;
-
 use super::{
     Cluster, Filter,
     index::*,
@@ -60,19 +58,12 @@ impl<'a> Survey<'a> {
         if hit.is_empty() {
             return (Vec::new(), 0);
         }
-        let weight = |check: &Check, blocked: &NodeSet| {
-            blocked.iter().next().map_or(0, |node| check.test().reason(&Site::new(self.cluster, node)).distance())
-        };
-        let weights: Vec<u32> = hit.iter().map(|(check, blocked)| weight(check, blocked)).collect();
-        let distance = |node: NodeId| -> u32 {
-            hit.iter().zip(&weights).filter(|((_, blocked), _)| blocked.contains(node)).map(|(_, weight)| weight).sum()
-        };
-        let mut blockers: Vec<(u32, Blocker)> = Vec::new();
+        let levels = self.by_distance(&hit);
+        let mut blockers: Vec<(u32, Blocker)> = Vec::with_capacity(hit.len());
         for (check, blocked) in &hit {
             let test = check.test();
-            let Some(node) = blocked.iter().min_by_key(|node| (distance(*node), Reverse(test.nearness(*node)))) else {
-                continue;
-            };
+            let Some((distance, level)) = levels.iter().find(|(_, level)| level.intersects(blocked)) else { continue };
+            let Some(node) = test.nearest(&level.and(blocked)) else { continue };
             let evidence = |site: &Site| test.blocks(site).then(|| test.cause(site, blocked));
             if let Some(cause) = self.filter.at(Site::new(self.cluster, node), evidence) {
                 let blocker = Blocker {
@@ -81,13 +72,35 @@ impl<'a> Survey<'a> {
                     node_count: blocked.len(),
                     node: self.cluster.node_name(node).clone(),
                 };
-                blockers.push((distance(node), blocker));
+                blockers.push((*distance, blocker));
             }
         }
         blockers.sort_by_key(|(distance, _)| *distance);
         let closest =
             if nodes.intersects(&self.fitting) { 0 } else { blockers.first().map_or(0, |(distance, _)| *distance) };
         (blockers.into_iter().map(|(_, blocker)| blocker).collect(), closest)
+    }
+
+    /// The blocked nodes, by the sum of their checks' distances, the least first.
+    fn by_distance(&self, hit: &[(&Check, NodeSet)]) -> Vec<(u32, NodeSet)> {
+        let mut levels: Vec<(u32, NodeSet)> = Vec::new();
+        for (check, blocked) in hit {
+            let Some(first) = blocked.iter().next() else { continue };
+            let weight = check.test().reason(&Site::new(self.cluster, first)).distance();
+            let (mut fresh, mut moved) = (blocked.clone(), Vec::new());
+            for (distance, level) in levels.iter_mut().filter(|(_, level)| level.intersects(blocked)) {
+                moved.push((*distance + weight, level.and(blocked)));
+                fresh -= level;
+                *level -= blocked;
+            }
+            for (distance, nodes) in moved.into_iter().chain([(weight, fresh)]) {
+                match levels.binary_search_by_key(&distance, |(own, _)| *own) {
+                    Ok(at) => levels[at].1 |= &nodes,
+                    Err(at) => levels.insert(at, (distance, nodes)),
+                }
+            }
+        }
+        levels
     }
 
     /// Every group with the verdict that `judge` gives its nodes, closest first.

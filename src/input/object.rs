@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Kind, error::Stop, kind::Row, settings, trim::without_nul};
 
-/// etcd holds at most 1.5 MiB of an object. These leave room for indentation, and bound what decoding one can take.
+/// etcd holds at most 1.5 MiB of an object. These leave room for JSON, and bound what decoding one can take.
 const LARGEST_WRITTEN: usize = 16 << 20;
 const LARGEST_TRIMMED: usize = 2 << 20;
 

@@ -5,7 +5,11 @@ mod groups;
 mod ignore;
 mod workloads;
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 pub use bearing::attach;
 pub use workloads::is_pinned_to_fargate;
@@ -62,12 +66,14 @@ pub fn audit(cluster: &Cluster, scope: &Scope) -> Audit {
     audit_and_tell(cluster, scope, |_, _| {})
 }
 
-/// Also tells of each workload that it judges: its placement, and its verdict on a restart.
+/// Also tells of each workload that it judges: its placement, and its verdict on a restart. The placement has
+/// its groups if a pod is waiting or the verdict is not good.
 pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Placement, Verdict)) -> Audit {
     let needs = groups::Needs::of_cluster(cluster);
     let mut found: Vec<Finding> =
         cluster.groups.iter().flat_map(|group| groups::findings(cluster, group, &needs)).collect();
     let mut gaps = judge::snapshot_gaps(cluster);
+    let waiting: BTreeSet<&ObjectRef> = cluster.waiting_pods().map(|entry| &*entry.workload).collect();
     for (id, alike) in subjects(cluster) {
         let Some(subject) = subject_of(cluster, &id) else { continue };
         if matches!(&subject, judge::Subject::Workload(workload) if check_size(cluster, workload, Mode::Current).is_err())
@@ -80,8 +86,11 @@ pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Pl
             });
             continue;
         }
-        let judged = judge::judge(cluster, &subject, Mode::Current, Detail::BRIEF);
-        let restart = judge::judge(cluster, &subject, Mode::Restart, Detail::BRIEF);
+        let judged = match waiting.contains(&id) {
+            true => judge::judge(cluster, &subject, Mode::Current, Detail::BRIEF),
+            false => judge::glance(cluster, &subject, Mode::Current),
+        };
+        let restart = judge::glance(cluster, &subject, Mode::Restart);
         tell(&judged.placement, restart.placement.verdict);
         let case = workloads::Case::new(cluster, &subject, Mode::Current, None, &judged, Some(&restart));
         found.extend(workloads::unschedulable(&case, alike));

@@ -11,35 +11,52 @@ use crate::{
 pub fn apply(cluster: &Cluster, changes: &[Change]) -> Cluster {
     cancel::checkpoint();
     let mut copy = cluster.clone();
-    let mut regroup = false;
+    let mut edited: Vec<&Group> = Vec::new();
     for Change { target, edit } in changes {
         match edit {
-            Edit::Uncordon => copy.edit_nodes(&cluster.nodes.find(&target.name).into_iter().collect(), |node| {
-                node.unschedulable = false;
-                node.taints.retain(|taint| *taint != Taint::cordon());
-            }),
+            Edit::Uncordon => {
+                let node = cluster.nodes.find(&target.name);
+                copy.edit_nodes(&node.into_iter().collect(), |node| {
+                    node.unschedulable = false;
+                    node.taints.retain(|taint| *taint != Taint::cordon());
+                });
+                edited.extend(node.and_then(|node| cluster.groups.of(node)));
+            }
             Edit::SetQuota { resource, quantity } => {
                 let quotas = Arc::make_mut(&mut copy.objects.quotas).get_mut(&target.namespace).into_iter().flatten();
                 quotas
                     .filter(|quota| quota.name == target.name)
                     .for_each(|quota| _ = quota.hard.insert(resource.clone(), *quantity));
-                continue;
             }
-            _ => match cluster.groups.named(target) {
-                Some(group) => edit_group(&mut copy, group, edit),
-                None => continue,
-            },
+            _ => {
+                let Some(group) = cluster.groups.named(target) else { continue };
+                edit_group(&mut copy, group, edit);
+                edited.push(group);
+            }
         }
-        regroup = true;
     }
-    if regroup {
+    let edits = || changes.iter().map(|change| &change.edit);
+    if edits().any(|edit| matches!(edit, Edit::RemoveFargateSelector(_))) {
         copy.regroup();
+    } else if !edited.is_empty() {
+        let edits_launch = edits().any(changes_marks);
+        let is_touched = |group: &Group, by: &Group| group.id == by.id || edits_launch && shares_launch(group, by);
+        copy.regroup_only(|group| edited.iter().any(|by| is_touched(group, by)));
     }
     copy
 }
 
+fn changes_marks(edit: &Edit) -> bool {
+    matches!(edit, Edit::SetLabel { .. } | Edit::RemoveTaint(_))
+}
+
+fn shares_launch(group: &Group, with: &Group) -> bool {
+    let (own, theirs) = (&group.outlook.blueprint, &with.outlook.blueprint.launch);
+    theirs.is_some() && (own.launch == *theirs || own.types.iter().any(|(_, launch)| launch == theirs))
+}
+
 fn edit_group(cluster: &mut Cluster, group: &Group, edit: &Edit) {
-    if matches!(edit, Edit::SetLabel { .. } | Edit::RemoveTaint(_)) {
+    if changes_marks(edit) {
         let nodes: &NodeSet = &group.nodes;
         cluster.edit_nodes(nodes, |node| mark(&mut node.labels, &mut node.taints, edit));
         if let Some(memory) = Arc::make_mut(&mut cluster.objects.memories).get_mut(&group.reference()) {
@@ -98,7 +115,7 @@ fn mark(labels: &mut Labels, taints: &mut Vec<Taint>, edit: &Edit) {
 }
 
 fn edit_launch(launch: &mut Arc<Launch>, edit: &Edit) {
-    if matches!(edit, Edit::SetLabel { .. } | Edit::RemoveTaint(_))
+    if changes_marks(edit)
         && let Some(boot) = &mut Arc::make_mut(launch).boot
     {
         mark(&mut boot.labels, &mut boot.taints, edit);

@@ -9,7 +9,7 @@ use crate::{
         Cluster,
         controllers::Mode,
         index::NodeSet,
-        judge::{self, Detail, Judged},
+        judge::{self, Judged},
     },
     model::*,
 };
@@ -53,7 +53,7 @@ pub fn on_others(before: &Cluster, after: &Cluster, changes: &[Change], own: &Ob
     }
     let waiting: BTreeSet<&ObjectRef> =
         before.waiting_pods().map(|entry| &*entry.workload).filter(|id| *id != own).collect();
-    let frees = |id: &&ObjectRef| !is_good(before, id, Mode::Current) && is_good(after, id, Mode::Current);
+    let frees = |id: &&ObjectRef| is_good(after, id, Mode::Current) && !is_good(before, id, Mode::Current);
     trial.frees = waiting.into_iter().take(MOST_OTHERS).filter(frees).cloned().collect();
 
     let can_harm = |change: &&Change| {
@@ -89,6 +89,5 @@ fn stranded(before: &Cluster, after: &Cluster, nodes: &NodeSet, own: &ObjectRef)
 }
 
 fn is_good(cluster: &Cluster, id: &ObjectRef, mode: Mode) -> bool {
-    subject_of(cluster, id)
-        .is_some_and(|subject| judge::judge(cluster, &subject, mode, Detail::BRIEF).placement.verdict.is_good())
+    subject_of(cluster, id).is_some_and(|subject| judge::is_good(cluster, &subject, mode))
 }

@@ -17,9 +17,7 @@ pub fn own_pods<'a>(cluster: &'a Cluster, workload: &Workload) -> Vec<&'a PodEnt
     let id = workload.id();
     let mut pods: Vec<&PodEntry> = cluster.pods_of(&id).collect();
     if workload.controller == Controller::Pod && pods.is_empty() {
-        pods.extend(
-            cluster.stored_pods().filter(|entry| entry.pod.name == id.name && entry.shape().namespace == id.namespace),
-        );
+        pods.extend(cluster.pods_named(&id.name).filter(|entry| entry.shape().namespace == id.namespace));
     } else if let Some(parent) = &workload.meta.owner {
         let siblings = cluster.pods_of(&ObjectRef::new(parent.kind.clone(), id.namespace.clone(), parent.name.clone()));
         pods.extend(

@@ -105,14 +105,16 @@ pub fn survey(cluster: &mut Cluster) {
     if groups.iter().any(|group| group.asg.is_some() || group.pool.is_some()) {
         cluster.daemons = Arc::new(daemons::of_cluster(cluster));
     }
-    for group in groups.iter_mut() {
-        if let Some(asg) = &group.asg {
-            group.outlook = Arc::new(of_asg(cluster, group, asg));
-        } else if let Some(pool) = &group.pool {
-            group.outlook = Arc::new(karpenter::outlook(cluster, pool));
-        }
-    }
+    groups.iter_mut().for_each(|group| group.outlook = outlook(cluster, group));
     cluster.groups = Arc::new(groups);
+}
+
+pub(super) fn outlook(cluster: &mut Cluster, group: &Group) -> Arc<Outlook> {
+    Arc::new(match (&group.asg, &group.pool) {
+        (Some(asg), _) => of_asg(cluster, group, asg),
+        (None, Some(pool)) => karpenter::outlook(cluster, pool),
+        (None, None) => Outlook::default(),
+    })
 }
 
 fn of_asg(cluster: &mut Cluster, group: &Group, asg: &AutoScalingGroup) -> Outlook {

@@ -12,7 +12,10 @@ use crate::{
 const CLUSTER_TAG: &str = "kubernetes.io/cluster/";
 const AUTOSCALER_TAG: &str = "k8s.io/cluster-autoscaler/";
 
-pub fn asg_by_node(cluster: &Cluster) -> FxHashMap<NodeId, Str> {
+/// The existing nodes of each ASG that has any.
+pub type NodesByAsg = FxHashMap<Str, NodeSet>;
+
+pub fn nodes_by_asg(cluster: &Cluster) -> NodesByAsg {
     let aws = &cluster.objects.aws;
     let members = aws
         .auto_scaling_groups
@@ -24,8 +27,13 @@ pub fn asg_by_node(cluster: &Cluster) -> FxHashMap<NodeId, Str> {
         .map(|(id, instance)| (id.as_str(), &instance.auto_scaling_group))
         .filter(|(_, asg)| !asg.is_empty());
     let by_instance: FxHashMap<&str, &Str> = tagged.chain(members).collect();
-    let asg = |node: NodeId| Some((node, (*by_instance.get(cluster.nodes.get(node).instance_id()?)?).clone()));
-    cluster.existing().iter().filter_map(asg).collect()
+    let mut by_asg = NodesByAsg::default();
+    for node in cluster.existing().iter() {
+        if let Some(asg) = cluster.nodes.get(node).instance_id().and_then(|id| by_instance.get(id)) {
+            by_asg.entry((*asg).clone()).or_default().insert(node);
+        }
+    }
+    by_asg
 }
 
 /// The clusters that an ASG's tags name.
@@ -38,10 +46,9 @@ fn named_clusters(tags: &Labels) -> impl Iterator<Item = &str> {
     })
 }
 
-pub fn eks_name(cluster: &Cluster, asg_by_node: &FxHashMap<NodeId, Str>) -> Option<Str> {
+pub fn eks_name(cluster: &Cluster, nodes_by_asg: &NodesByAsg) -> Option<Str> {
     let Objects { aws, scalers, .. } = &cluster.objects;
-    let with_nodes =
-        || aws.auto_scaling_groups.values().filter(|asg| asg_by_node.values().any(|name| *name == asg.name));
+    let with_nodes = || aws.auto_scaling_groups.values().filter(|asg| nodes_by_asg.contains_key(&asg.name));
     let owned = || with_nodes().find_map(|asg| asg.tags.keys().find_map(|key| key.strip_prefix(CLUSTER_TAG)));
     let of_node_group = || {
         let labelled = cluster.nodes.column(NODE_GROUP_LABEL).values_among(&cluster.existing(), usize::MAX);
@@ -57,14 +64,9 @@ pub fn eks_name(cluster: &Cluster, asg_by_node: &FxHashMap<NodeId, Str>) -> Opti
     stated.or_else(owned).or_else(of_node_group).or_else(of_autoscaler).filter(|name| !name.is_empty()).map(Str::from)
 }
 
-pub fn belongs(
-    cluster: &Cluster,
-    asg: &AutoScalingGroup,
-    eks_name: Option<&Str>,
-    asg_by_node: &FxHashMap<NodeId, Str>,
-) -> bool {
+pub fn belongs(cluster: &Cluster, asg: &AutoScalingGroup, eks_name: Option<&Str>, nodes_by_asg: &NodesByAsg) -> bool {
     let Objects { aws, scalers, .. } = &cluster.objects;
-    if asg_by_node.values().any(|name| *name == asg.name)
+    if nodes_by_asg.contains_key(&asg.name)
         || scalers.autoscalers.iter().any(|it| it.listed_groups.contains_key(&asg.name))
     {
         return true;

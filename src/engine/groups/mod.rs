@@ -44,6 +44,7 @@ pub struct Groups {
     groups: Vec<Group>,
     /// The cluster's name in EKS and in tags, if anything tells.
     pub eks_name: Option<Str>,
+    nodes_by_asg: Arc<membership::NodesByAsg>,
 }
 
 impl Group {
@@ -77,9 +78,17 @@ impl Join {
 impl Groups {
     /// Without outlooks, which need the groups first.
     pub fn new(cluster: &Cluster) -> Self {
+        Self::join(cluster, Arc::new(membership::nodes_by_asg(cluster)))
+    }
+
+    /// The same, for a cluster in which each node's ASG is as it was.
+    pub fn rejoined(&self, cluster: &Cluster) -> Self {
+        Self::join(cluster, self.nodes_by_asg.clone())
+    }
+
+    fn join(cluster: &Cluster, nodes_by_asg: Arc<membership::NodesByAsg>) -> Self {
         let Objects { aws, scalers, .. } = &cluster.objects;
-        let asg_by_node = membership::asg_by_node(cluster);
-        let eks_name = membership::eks_name(cluster, &asg_by_node);
+        let eks_name = membership::eks_name(cluster, &nodes_by_asg);
         let is_ours = |name: &Str| name.is_empty() || eks_name.as_ref().is_none_or(|ours| ours == name);
         let mut join = Join(BTreeMap::new());
 
@@ -89,12 +98,12 @@ impl Groups {
             group.asg = Some(Arc::new(membership::implied_asg(node_group, aws)));
             group.node_group = Some(node_group.clone());
         }
-        let mut by_asg: FxHashMap<&Str, GroupId> = FxHashMap::default();
+        let mut unjoined = cluster.existing();
         let mut by_eksctl_name: FxHashMap<&str, GroupId> = FxHashMap::default();
         for asg in aws
             .auto_scaling_groups
             .values()
-            .filter(|asg| membership::belongs(cluster, asg, eks_name.as_ref(), &asg_by_node))
+            .filter(|asg| membership::belongs(cluster, asg, eks_name.as_ref(), &nodes_by_asg))
         {
             let owner = node_groups().find(|it| it.auto_scaling_groups.contains(&asg.name)).map(|it| &it.name);
             let group = match owner.or(asg.tags.get(NODE_GROUP_TAG)) {
@@ -102,7 +111,10 @@ impl Groups {
                 None => join.group(GroupKind::AutoScalingGroup, &asg.name),
             };
             group.asg = Some(asg.clone());
-            by_asg.insert(&asg.name, group.id.clone());
+            if let Some(nodes) = nodes_by_asg.get(&asg.name) {
+                group.nodes |= nodes;
+                unjoined -= nodes;
+            }
             by_eksctl_name.extend(asg.tags.get(EKSCTL_GROUP_LABEL).map(|name| (name.as_str(), group.id.clone())));
         }
         for pool in scalers.node_pools.values() {
@@ -111,13 +123,12 @@ impl Groups {
         for profile in aws.fargate_profiles.values().filter(|it| is_ours(&it.cluster)) {
             join.group(GroupKind::FargateProfile, &profile.name).exists = !profile.declared;
         }
-        for name in cluster.stored_pods().filter_map(|entry| fargate_profile(entry.shape())) {
+        for name in cluster.fargate_pods().filter_map(|entry| fargate_profile(entry.shape())) {
             join.group(GroupKind::FargateProfile, name);
         }
-        for node in cluster.existing().iter() {
-            let of_eksctl = || by_eksctl_name.get(cluster.nodes.get(node).label(EKSCTL_GROUP_LABEL)?);
-            let joined = asg_by_node.get(&node).and_then(|asg| by_asg.get(asg)).or_else(of_eksctl);
-            let id = joined.cloned().unwrap_or_else(|| labelled_group(cluster, node));
+        for node in unjoined.iter() {
+            let of_eksctl = cluster.nodes.get(node).label(EKSCTL_GROUP_LABEL).and_then(|name| by_eksctl_name.get(name));
+            let id = of_eksctl.cloned().unwrap_or_else(|| labelled_group(cluster, node));
             join.group(id.kind, &id.name).nodes.insert(node);
         }
         for declared in aws.declared_groups.iter().filter(|it| is_ours(&it.cluster)) {
@@ -137,7 +148,7 @@ impl Groups {
                     (false, Some(declared.auto_scaling_group.clone()), declared.node_group.clone());
             }
         }
-        Self { groups: join.0.into_values().collect(), eks_name }
+        Self { groups: join.0.into_values().collect(), eks_name, nodes_by_asg }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Group> {

@@ -1,10 +1,17 @@
-//! The immutable part of a cluster: nodes as columns and bitsets, pods grouped by shape.
+//! What a cluster is made of: nodes as columns and bitsets, pods grouped by shape, and an overlay of changes.
 
+mod labels;
 mod node_set;
 mod nodes;
+mod overlay;
 mod owners;
 mod pods;
+mod shared;
+mod users;
 
+pub use labels::LabelColumn;
 pub use node_set::{NodeId, NodeSet};
-pub use nodes::{LabelColumn, NodeIndex};
+pub use nodes::NodeIndex;
+pub(super) use overlay::Overlay;
 pub use pods::{Namespaces, PodEntry, PodId, PodIndex, Profile};
+pub(super) use users::{Users, largest_users};

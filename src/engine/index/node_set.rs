@@ -7,17 +7,31 @@ use fixedbitset::{Block, FixedBitSet};
 /// A node's position in the index.
 pub type NodeId = usize;
 
+const BITS: usize = Block::BITS as usize;
+
 #[derive(Clone, Debug, Default)]
 pub struct NodeSet(FixedBitSet);
 
 impl NodeSet {
     /// The nodes below `len` that pass the test.
     pub fn from_fn(len: usize, mut test: impl FnMut(NodeId) -> bool) -> Self {
-        const BITS: usize = Block::BITS as usize;
         let blocks = (0..len).step_by(BITS).map(|first| {
             (first..len.min(first + BITS)).fold(0, |block, node| block | Block::from(test(node)) << (node - first))
         });
         Self(FixedBitSet::with_capacity_and_blocks(len, blocks))
+    }
+
+    /// The nodes whose two figures pass the test. The columns are of one length.
+    pub fn from_columns(first: &[i64], second: &[i64], test: impl Fn(i64, i64) -> bool) -> Self {
+        let blocks = first.chunks(BITS).zip(second.chunks(BITS)).map(|(first, second)| {
+            first.iter().zip(second).rev().fold(0, |block, (a, b)| block << 1 | Block::from(test(*a, *b)))
+        });
+        Self(FixedBitSet::with_capacity_and_blocks(first.len(), blocks))
+    }
+
+    /// An empty set that need not grow for nodes below `len`.
+    pub fn with_room(len: usize) -> Self {
+        Self(FixedBitSet::with_capacity(len))
     }
 
     pub fn insert(&mut self, node: NodeId) {
@@ -60,6 +74,12 @@ impl NodeSet {
         let mut rest = self.clone();
         rest -= other;
         rest
+    }
+}
+
+impl PartialEq for NodeSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is_subset(&other.0) && other.0.is_subset(&self.0)
     }
 }
 

@@ -1,104 +1,29 @@
 //! Nodes, by label, taint and allocatable resource.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use rustc_hash::FxHashMap;
 
-use super::{NodeId, NodeSet};
+use super::{
+    LabelColumn, NodeId, NodeSet,
+    shared::{Chunks, Positions},
+};
 use crate::model::*;
 
 #[derive(Clone, Default)]
 pub struct NodeIndex {
-    nodes: Vec<Arc<Node>>,
+    nodes: Chunks<Arc<Node>>,
     all: NodeSet,
-    by_name: FxHashMap<Str, NodeId>,
+    by_name: Positions,
     labels: FxHashMap<Str, Arc<LabelColumn>>,
     by_taint: BTreeMap<Taint, NodeSet>,
     cordoned: NodeSet,
     /// In the units of [`amount`]. A column may be shorter than the list of nodes; the rest have none.
-    allocatable: FxHashMap<Str, Vec<i64>>,
-    csi: Vec<Option<Arc<CsiNode>>>,
-}
-
-/// One label key: each value is interned as a domain number.
-#[derive(Clone, Default)]
-pub struct LabelColumn {
-    values: Vec<Str>,
-    by_value: FxHashMap<Str, u32>,
-    domain_by_node: Vec<u32>,
-    members: Vec<Members>,
-    present: NodeSet,
-}
-
-const NO_DOMAIN: u32 = u32::MAX;
-
-/// A bitset for each hostname would grow with the square of the cluster.
-#[derive(Clone)]
-enum Members {
-    One(NodeId),
-    Many(NodeSet),
-}
-
-impl LabelColumn {
-    fn push(&mut self, node: NodeId, value: &Str) {
-        let domain = *self.by_value.entry(value.clone()).or_insert(self.values.len() as u32);
-        match self.members.get_mut(domain as usize) {
-            Some(Members::Many(nodes)) => nodes.insert(node),
-            Some(members @ &mut Members::One(first)) => *members = Members::Many([first, node].into_iter().collect()),
-            None => {
-                self.values.push(value.clone());
-                self.members.push(Members::One(node));
-            }
-        }
-        self.domain_by_node.resize(node, NO_DOMAIN);
-        self.domain_by_node.push(domain);
-        self.present.insert(node);
-    }
-
-    pub fn domain(&self, node: NodeId) -> Option<usize> {
-        self.domain_by_node.get(node).filter(|domain| **domain != NO_DOMAIN).map(|domain| *domain as usize)
-    }
-
-    /// By domain number.
-    pub fn values(&self) -> &[Str] {
-        &self.values
-    }
-
-    pub fn value(&self, node: NodeId) -> Option<&Str> {
-        self.domain(node).map(|domain| &self.values[domain])
-    }
-
-    /// The nodes that have the label.
-    pub fn present(&self) -> &NodeSet {
-        &self.present
-    }
-
-    /// Whether no two nodes share a value, as with hostnames.
-    pub fn is_per_node(&self) -> bool {
-        self.values.len() == self.present.len()
-    }
-
-    /// The first `limit` values that these nodes have, sorted.
-    pub fn values_among(&self, nodes: &NodeSet, limit: usize) -> Vec<Str> {
-        let held = self.values.iter().zip(&self.members).filter(|(_, members)| match members {
-            Members::One(node) => nodes.contains(*node),
-            Members::Many(members) => members.intersects(nodes),
-        });
-        let mut values: Vec<Str> = held.take(limit).map(|(value, _)| value.clone()).collect();
-        values.sort();
-        values
-    }
-
-    fn union(&self, domains: impl Iterator<Item = usize>) -> NodeSet {
-        let mut nodes = NodeSet::default();
-        for domain in domains {
-            match &self.members[domain] {
-                Members::One(node) => nodes.insert(*node),
-                Members::Many(members) => nodes |= members,
-            }
-        }
-        nodes
-    }
+    allocatable: FxHashMap<Str, Arc<Vec<i64>>>,
+    csi: Chunks<Option<Arc<CsiNode>>>,
 }
 
 impl NodeIndex {
@@ -109,20 +34,51 @@ impl NodeIndex {
         for (key, value) in &node.labels {
             Arc::make_mut(self.labels.entry(key.clone()).or_default()).push(id, value);
         }
+        self.mark(id, &node);
+        self.csi.push(csi);
+        self.nodes.push(node);
+        id
+    }
+
+    /// Changes some nodes in all but their names, and indexes again only the labels that changed.
+    pub fn edit(&mut self, which: &NodeSet, edit: impl Fn(&mut Node)) {
+        let which = which.and(&self.all);
+        self.cordoned -= &which;
+        self.by_taint.values_mut().for_each(|nodes| *nodes -= &which);
+        self.by_taint.retain(|_, nodes| !nodes.is_empty());
+        let mut keys = BTreeSet::new();
+        for id in which.iter() {
+            let (old, mut new) = (self.nodes[id].clone(), Node::clone(&self.nodes[id]));
+            edit(&mut new);
+            let all_keys = old.labels.keys().chain(new.labels.keys());
+            keys.extend(all_keys.filter(|key| old.labels.get(*key) != new.labels.get(*key)).cloned());
+            old.allocatable.keys().for_each(|name| self.set_allocatable(id, name, 0));
+            self.mark(id, &new);
+            *self.nodes.get_mut(id) = Arc::new(new);
+        }
+        for key in keys {
+            let mut column = LabelColumn::default();
+            let values = self.nodes.iter().enumerate().filter_map(|(id, node)| Some((id, node.labels.get(&key)?)));
+            values.for_each(|(id, value)| column.push(id, value));
+            self.labels.insert(key, Arc::new(column));
+        }
+    }
+
+    /// Indexes all but the node's name and labels.
+    fn mark(&mut self, id: NodeId, node: &Node) {
         for taint in node.taints.iter().filter(|taint| taint.repels()) {
             self.by_taint.entry(taint.clone()).or_default().insert(id);
         }
         if node.unschedulable {
             self.cordoned.insert(id);
         }
-        for (name, quantity) in &node.allocatable {
-            let column = self.allocatable.entry(name.clone()).or_default();
-            column.resize(id, 0);
-            column.push(amount(name, *quantity));
-        }
-        self.csi.push(csi);
-        self.nodes.push(node);
-        id
+        node.allocatable.iter().for_each(|(name, quantity)| self.set_allocatable(id, name, amount(name, *quantity)));
+    }
+
+    fn set_allocatable(&mut self, id: NodeId, resource: &Str, amount: i64) {
+        let column = Arc::make_mut(self.allocatable.entry(resource.clone()).or_default());
+        column.resize(column.len().max(id + 1), 0);
+        column[id] = amount;
     }
 
     pub fn len(&self) -> usize {
@@ -134,7 +90,7 @@ impl NodeIndex {
     }
 
     pub fn find(&self, name: &str) -> Option<NodeId> {
-        self.by_name.get(name).copied()
+        self.by_name.get(name)
     }
 
     pub fn all(&self) -> &NodeSet {
@@ -159,7 +115,11 @@ impl NodeIndex {
     }
 
     pub fn allocatable(&self, resource: &str) -> &[i64] {
-        self.allocatable.get(resource).map_or(&[], Vec::as_slice)
+        self.allocatable.get(resource).map_or(&[], |column| column.as_slice())
+    }
+
+    pub fn shared_allocatable(&self, resource: &str) -> Arc<Vec<i64>> {
+        self.allocatable.get(resource).cloned().unwrap_or_default()
     }
 
     /// Empty if no node has the key.
@@ -169,13 +129,12 @@ impl NodeIndex {
 
     pub fn matching(&self, requirement: &Requirement) -> NodeSet {
         let column = self.column(&requirement.key);
-        let listed = || column.union(requirement.values.iter().filter_map(|v| Some(*column.by_value.get(v)? as usize)));
         match requirement.operator {
-            Operator::In => listed(),
-            Operator::NotIn => self.all.without(&listed()),
-            Operator::Exists => column.present.clone(),
-            Operator::DoesNotExist => self.all.without(&column.present),
-            _ => column.union((0..column.values.len()).filter(|at| requirement.accepts(Some(&column.values[*at])))),
+            Operator::In => column.nodes_with(&requirement.values),
+            Operator::NotIn => self.all.without(&column.nodes_with(&requirement.values)),
+            Operator::Exists => column.present().clone(),
+            Operator::DoesNotExist => self.all.without(column.present()),
+            _ => column.nodes_where(|domain| requirement.accepts(Some(&column.values()[domain]))),
         }
     }
 

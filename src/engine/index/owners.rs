@@ -1,5 +1,7 @@
 //! From a pod to the workload that a person would change.
 
+use std::sync::Arc;
+
 use crate::model::*;
 
 /// Deeper chains than CronJob, Job, pod are cycles or nonsense.
@@ -21,6 +23,14 @@ pub fn top_level(pod: &Pod, objects: &Objects) -> ObjectRef {
         top = ObjectRef::new(owner.kind.clone(), namespace.clone(), owner.name.clone());
     }
     top
+}
+
+/// True only if [`top_level`] is the same for both, and much quicker.
+pub fn are_siblings(a: &Pod, b: &Pod) -> bool {
+    let (one, other) = (&a.shape, &b.shape);
+    a.owner.as_ref().is_some_and(|owner| owner.kind != "Node")
+        && a.owner == b.owner
+        && (Arc::ptr_eq(one, other) || one.namespace == other.namespace && one.labels == other.labels)
 }
 
 /// Where ReplicaSets were not collected: a ReplicaSet's name is its owner's, then the pods' template hash.

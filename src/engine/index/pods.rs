@@ -1,10 +1,10 @@
 //! Pods, grouped by shape so that a selector is tested once for all the replicas of a workload.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, hash::BuildHasher, sync::Arc};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{NodeId, NodeIndex, owners};
+use super::{NodeId, NodeIndex, owners, users::UserIndex};
 use crate::model::*;
 
 /// A pod's position in the index, or past it for a pod that a simulation placed.
@@ -103,7 +103,8 @@ struct NamespaceShapes {
     by_label: FxHashMap<Str, FxHashMap<Str, Vec<ShapeId>>>,
 }
 
-/// Every list but `entries`, `by_workload`, `waiting` and `nominated` holds only pods that take room on a node.
+/// Every list but `entries`, `by_workload`, `by_name`, `waiting`, `nominated` and `on_fargate` holds only pods that take
+/// room on a node.
 #[derive(Default)]
 pub struct PodIndex {
     pub entries: Vec<PodEntry>,
@@ -119,6 +120,11 @@ pub struct PodIndex {
     pub waiting: Vec<PodId>,
     pub terminating: Vec<PodId>,
     pub lowest_priority: Option<i32>,
+    /// Those for Fargate's scheduler.
+    pub on_fargate: Vec<PodId>,
+    pub users: UserIndex,
+    /// By the hash of the name, sorted.
+    by_name: Vec<(u64, PodId)>,
     shapes: Vec<(Arc<Profile>, Vec<PodId>)>,
     by_namespace: FxHashMap<Str, NamespaceShapes>,
 }
@@ -128,13 +134,20 @@ impl PodIndex {
         let mut index = Self { by_node: vec![Vec::new(); nodes.len()], ..Self::default() };
         index.entries.reserve_exact(pods.len());
         let mut shape_ids: FxHashMap<*const PodShape, ShapeId> = FxHashMap::default();
+        let mut workloads: FxHashSet<Arc<ObjectRef>> = FxHashSet::default();
         for pod in pods {
             let id = index.entries.len() as PodId;
             let shape = *shape_ids.entry(Arc::as_ptr(&pod.shape)).or_insert_with(|| index.add_shape(&pod.shape));
-            let workload = owners::top_level(&pod, objects);
-            let workload =
-                index.by_workload.get_key_value(&workload).map_or_else(|| workload.into(), |(k, _)| k.clone());
-            index.by_workload.entry(workload.clone()).or_default().push(id);
+            let sibling = index.entries.last().filter(|last| owners::are_siblings(&last.pod, &pod));
+            let workload = sibling.map(|last| last.workload.clone()).unwrap_or_else(|| {
+                let workload = Arc::new(owners::top_level(&pod, objects));
+                workloads.get(&workload).cloned().unwrap_or_else(|| {
+                    workloads.insert(workload.clone());
+                    workload
+                })
+            });
+            index.by_name.push((FxBuildHasher.hash_one(pod.name.as_str()), id));
+            index.on_fargate.extend((pod.shape.spec.scheduler_name == FARGATE_SCHEDULER).then_some(id));
             let node = nodes.find(&pod.node).filter(|_| !pod.is_finished());
             if let Some(nominated) = pod.nominated_node().and_then(|name| nodes.find(name))
                 && !pod.is_finished()
@@ -150,6 +163,11 @@ impl PodIndex {
             index.waiting.extend((pod.node.is_empty() && pod.is_active()).then_some(id));
             index.entries.push(PodEntry { id, pod, profile, node, workload });
         }
+        for run in index.entries.chunk_by(|a, b| Arc::ptr_eq(&a.workload, &b.workload)) {
+            index.by_workload.entry(run[0].workload.clone()).or_default().extend(run.iter().map(|entry| entry.id));
+        }
+        index.by_name.sort_unstable();
+        index.users = UserIndex::new(&index.entries, &index.by_node);
         for (profile, pods) in index.shapes.iter().filter(|(_, pods)| !pods.is_empty()) {
             for term in &profile.shape.spec.affinity.pod_anti_affinity.required {
                 index.repelling.entry((profile.shape.namespace.clone(), term.clone())).or_default().extend(pods);
@@ -191,6 +209,14 @@ impl PodIndex {
                 );
             }
         }
+    }
+
+    /// In any namespace.
+    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = PodId> + use<'a> {
+        let (hash, name) = (FxBuildHasher.hash_one(name), Str::new(name));
+        let from = &self.by_name[self.by_name.partition_point(|(own, _)| *own < hash)..];
+        let ids = from.iter().take_while(move |(own, _)| *own == hash).map(|(_, id)| *id);
+        ids.filter(move |id| self.entries[*id as usize].pod.name == name)
     }
 
     /// The pods on nodes that the selector matches.

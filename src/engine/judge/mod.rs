@@ -69,6 +69,22 @@ impl Subject {
 }
 
 pub fn judge(cluster: &Cluster, subject: &Subject, mode: Mode, detail: Detail) -> Judged {
+    judge_in(cluster, subject, mode, Some(detail))
+}
+
+/// Like a brief [`judge`], but a good verdict may come without its groups and the scheduler's message, which take
+/// most of the time.
+pub fn glance(cluster: &Cluster, subject: &Subject, mode: Mode) -> Judged {
+    let judged = judge_in(cluster, subject, mode, None);
+    if judged.placement.verdict.is_good() { judged } else { judge(cluster, subject, mode, Detail::BRIEF) }
+}
+
+pub fn is_good(cluster: &Cluster, subject: &Subject, mode: Mode) -> bool {
+    judge_in(cluster, subject, mode, None).placement.verdict.is_good()
+}
+
+/// With no `detail`, no blockers are worked out. They can make a blocked verdict unknown, but never change a good one.
+fn judge_in(cluster: &Cluster, subject: &Subject, mode: Mode, detail: Option<Detail>) -> Judged {
     let mut judged = judge_as_collected(cluster, subject, mode, detail);
     gaps::apply(cluster, subject, mode, &mut judged);
     judged
@@ -94,7 +110,7 @@ pub fn unknown(cluster: &Cluster, workload: ObjectRef, gap: Gap) -> Judged {
 }
 
 /// Takes what is missing from the snapshot as not being there.
-fn judge_as_collected(cluster: &Cluster, subject: &Subject, mode: Mode, detail: Detail) -> Judged {
+fn judge_as_collected(cluster: &Cluster, subject: &Subject, mode: Mode, detail: Option<Detail>) -> Judged {
     cancel::checkpoint();
     let mut cluster = cluster.clone();
     let workload = match subject {
@@ -119,7 +135,7 @@ fn judge_as_collected(cluster: &Cluster, subject: &Subject, mode: Mode, detail: 
         if plan.halt.is_empty() {
             plan.halt.extend(reported);
         }
-        return daemon::judge(cluster, workload, &plan, detail);
+        return daemon::judge(cluster, workload, &plan, detail.unwrap_or(Detail::BRIEF));
     }
     let mut plan = controllers::plan(&mut cluster, workload, mode);
     let first_new = plan.pods.iter().position(|pod| pod.id == PodEntry::NEW);

@@ -15,7 +15,7 @@ use crate::{
     model::*,
 };
 
-pub fn judge(cluster: &Cluster, workload: ObjectRef, plan: &Plan, detail: Detail) -> Judged {
+pub fn judge(cluster: &Cluster, workload: ObjectRef, plan: &Plan, detail: Option<Detail>) -> Judged {
     let mut judged = Judged::new(cluster, workload);
     judged.assumptions = plan.assumptions.clone();
     judged.creates_pods = !plan.halt.is_empty() || plan.pods.iter().any(|pod| pod.id == PodEntry::NEW);
@@ -44,28 +44,27 @@ pub fn judge(cluster: &Cluster, workload: ObjectRef, plan: &Plan, detail: Detail
 
     let next = next_pod(cluster, plan).map(Arc::new);
     let preempting = run.first_preemption.clone().map(|moment| (moment, 1));
-    if let Some((moment, _)) = full.as_ref().or(preempting.as_ref()) {
+    if let Some((moment, _)) = full.as_ref().or(preempting.as_ref()).filter(|_| detail.is_some()) {
         placement.scheduler_message = moment.filter.scheduler_message(&moment.cluster);
     }
     let unplaced = stop.or(full).or(preempting);
     let mut closest = Vec::new();
     if let Some((moment, remaining)) = unplaced.clone().or_else(|| Some((next.clone()?, 1))) {
         let Moment { cluster, filter } = &*moment;
-        let survey = Survey::new(cluster, filter);
-        placement.groups = survey.groups(|nodes| group_verdict(cluster, filter, &survey, nodes));
-        scale_up::add(&moment, &mut placement.groups, remaining, detail);
-        placement.nodes = if detail.all_nodes { survey.nodes() } else { Vec::new() };
-        closest = placement
-            .groups
-            .first()
-            .filter(|_| unplaced.is_some())
-            .map(|group| closest_blockers(cluster, &survey, group))
-            .unwrap_or_default();
+        let survey = detail.map(|detail| (Survey::new(cluster, filter), detail));
+        if let Some((survey, detail)) = &survey {
+            placement.groups = survey.groups(|nodes| group_verdict(cluster, filter, survey, nodes));
+            scale_up::add(&moment, &mut placement.groups, remaining, *detail);
+            placement.nodes = if detail.all_nodes { survey.nodes() } else { Vec::new() };
+            let group = placement.groups.first().filter(|_| unplaced.is_some());
+            closest = group.map(|group| closest_blockers(cluster, survey, group)).unwrap_or_default();
+        }
         let fitting = match next.as_deref().filter(|_| unplaced.is_some()) {
             Some(next) => next.filter.fitting(&next.cluster),
-            None => survey.fitting,
+            None => survey.map_or_else(|| filter.fitting(cluster), |(survey, _)| survey.fitting),
         };
-        (placement.fitting_nodes, placement.fitting_node_count) = names(cluster, &fitting, detail);
+        (placement.fitting_nodes, placement.fitting_node_count) =
+            names(cluster, &fitting, detail.unwrap_or(Detail::BRIEF));
         judged.described = Some(moment);
     }
     placement.summary = summary::of_replicas(placement, &closest);

@@ -27,6 +27,10 @@ impl Fixed {
         &self.0.nodes
     }
 
+    pub fn unreported(&self) -> &NodeSet {
+        &self.0.unreported
+    }
+
     pub fn is_reported(&self, site: &Site) -> bool {
         !self.0.unreported.contains(site.node)
     }

@@ -33,6 +33,10 @@ impl Test for Port {
         self.holders_by_node.get(&site.node).unwrap_or(&0) + site.count_shift(|pod| self.is_held_by(pod)) > 0
     }
 
+    fn blocked(&self, _: &Cluster) -> NodeSet {
+        self.holders_by_node.iter().filter(|(_, holders)| **holders > 0).map(|(node, _)| *node).collect()
+    }
+
     fn reason(&self, _: &Site) -> Reason {
         Reason::HostPort
     }

@@ -50,11 +50,12 @@ pub trait Test {
         false
     }
 
-    /// Among nodes that it blocks, a larger number is nearer to passing.
-    fn nearness(&self, _node: NodeId) -> i64 {
-        0
+    /// Among nodes that it blocks, the first of those that are nearest to passing.
+    fn nearest(&self, among: &NodeSet) -> Option<NodeId> {
+        among.iter().next()
     }
 
+    /// The nodes that it blocks as they are.
     fn blocked(&self, cluster: &Cluster) -> NodeSet {
         NodeSet::from_fn(cluster.nodes.len(), |node| self.blocks(&Site::new(cluster, node)))
     }

@@ -157,12 +157,18 @@ impl Tally {
         Some(self.counts[self.column.domain(site.node)?] + site.count_shift(matches))
     }
 
+    fn occupied(&self) -> NodeSet {
+        self.column.nodes_where(|domain| self.counts[domain] > 0)
+    }
+
+    /// Names those of the pods that are in the site's domain and match.
     fn conflict<'a>(
         &self,
         site: &Site,
         position: usize,
         term: &PodAffinityTerm,
         pods: impl Iterator<Item = &'a PodEntry>,
+        matches: impl Fn(&PodEntry) -> bool,
     ) -> TermConflict {
         let domain = self.column.domain(site.node);
         TermConflict {
@@ -170,7 +176,9 @@ impl Tally {
             key: term.topology_key.clone(),
             domain: self.column.value(site.node).cloned().unwrap_or_default(),
             selector: term.label_selector.clone(),
-            pods: culprits(pods.filter(|pod| self.column.domain(pod.node.unwrap_or(site.node)) == domain)),
+            pods: culprits(
+                pods.filter(|pod| self.column.domain(pod.node.unwrap_or(site.node)) == domain && matches(pod)),
+            ),
         }
     }
 }
@@ -193,13 +201,17 @@ impl Test for Attraction {
         })
     }
 
+    fn blocked(&self, _: &Cluster) -> NodeSet {
+        self.tally.column.nodes_where(|domain| self.tally.counts[domain] <= 0 && !self.starts_series())
+    }
+
     fn reason(&self, _: &Site) -> Reason {
         Reason::PodAffinity
     }
 
     fn cause(&self, site: &Site, _: &NodeSet) -> Cause {
         let mut conflict =
-            self.tally.conflict(site, self.position, &self.terms[self.position].term, std::iter::empty());
+            self.tally.conflict(site, self.position, &self.terms[self.position].term, std::iter::empty(), |_| true);
         if let (Some(selector), [_, _, ..]) = (&mut conflict.selector, self.terms.as_slice()) {
             // One pod must match every term, so what is wanted is all their selectors at once.
             let mut all: Vec<_> =
@@ -224,13 +236,18 @@ impl Test for Aversion {
         self.tally.at(site, |pod| self.term.matches(pod)).is_some_and(|count| count > 0)
     }
 
+    fn blocked(&self, _: &Cluster) -> NodeSet {
+        self.tally.occupied()
+    }
+
     fn reason(&self, _: &Site) -> Reason {
         Reason::PodAntiAffinity
     }
 
     fn cause(&self, site: &Site, _: &NodeSet) -> Cause {
-        let pods = site.adjust(self.term.pods(site.cluster)).filter(|pod| self.term.matches(pod));
-        Cause::PodAntiAffinity(self.tally.conflict(site, self.term.position, &self.term.term, pods))
+        let pods = site.adjust(self.term.pods(site.cluster));
+        let matches = |pod: &PodEntry| self.term.matches(pod);
+        Cause::PodAntiAffinity(self.tally.conflict(site, self.term.position, &self.term.term, pods, matches))
     }
 
     fn note(&mut self, pod: &PodEntry, change: i32) {
@@ -262,6 +279,10 @@ impl Test for Repulsion {
         self.tally.at(site, |pod| self.position_in(pod).is_some()).is_some_and(|count| count > 0)
     }
 
+    fn blocked(&self, _: &Cluster) -> NodeSet {
+        self.tally.occupied()
+    }
+
     fn reason(&self, _: &Site) -> Reason {
         Reason::Repelled
     }
@@ -269,12 +290,9 @@ impl Test for Repulsion {
     fn cause(&self, site: &Site, _: &NodeSet) -> Cause {
         let (namespace, term) = &*self.stated;
         let stating = site.cluster.repelling(|other, stated| other == namespace && stated == term);
-        let pods: Vec<&PodEntry> = site
-            .adjust(stating.into_iter().map(|(_, pod)| pod))
-            .filter(|pod| self.position_in(pod).is_some())
-            .collect();
-        let position = pods.first().and_then(|pod| self.position_in(pod)).unwrap_or(0);
-        Cause::RepelledBy(self.tally.conflict(site, position, term, pods.into_iter()))
+        let pods = || site.adjust(stating.iter().map(|(_, pod)| *pod));
+        let position = pods().find_map(|pod| self.position_in(pod)).unwrap_or(0);
+        Cause::RepelledBy(self.tally.conflict(site, position, term, pods(), |pod| self.position_in(pod).is_some()))
     }
 
     fn note(&mut self, pod: &PodEntry, change: i32) {

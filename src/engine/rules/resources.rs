@@ -1,6 +1,6 @@
 //! NodeResourcesFit. A resource that the pod does not request is never checked, even on an overcommitted node.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use super::{Prepared, Reason, Site, Test};
 use crate::{
@@ -8,46 +8,40 @@ use crate::{
     model::*,
 };
 
-/// A shortfall names this many of the node's largest users.
-const MOST_USERS: usize = 3;
-
+/// Its columns are the cluster's own until it takes note of a pod. Either may be shorter than the list of nodes.
 #[derive(Clone)]
 pub struct Resource {
     name: Str,
     requested: i64,
-    free_by_node: Vec<i64>,
+    allocatable: Arc<Vec<i64>>,
+    used: Arc<Vec<i64>>,
 }
 
 pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
     for (name, requested) in &pod.profile.requests {
-        let mut free_by_node = cluster.nodes.allocatable(name).to_vec();
-        free_by_node.resize(cluster.nodes.len(), 0);
-        free_by_node.iter_mut().zip(cluster.used(name)).for_each(|(free, used)| *free = free.saturating_sub(*used));
-        out.add(Resource { name: name.clone(), requested: *requested, free_by_node });
+        let (allocatable, used) = (cluster.nodes.shared_allocatable(name), cluster.shared_used(name));
+        out.add(Resource { name: name.clone(), requested: *requested, allocatable, used });
     }
 }
 
+fn at(column: &[i64], node: NodeId) -> i64 {
+    column.get(node).copied().unwrap_or(0)
+}
+
 impl Resource {
-    fn free(&self, site: &Site) -> i64 {
-        self.free_by_node[site.node].saturating_sub(site.shift(|pod| pod.profile.request(&self.name)))
+    fn free_on(&self, node: NodeId) -> i64 {
+        at(&self.allocatable, node).saturating_sub(at(&self.used, node))
     }
 
-    fn allocatable(&self, site: &Site) -> i64 {
-        site.cluster.nodes.allocatable(&self.name).get(site.node).copied().unwrap_or(0)
+    fn free(&self, site: &Site) -> i64 {
+        self.free_on(site.node).saturating_sub(site.shift(|pod| pod.profile.request(&self.name)))
     }
 
     fn users(&self, site: &Site) -> Vec<(ObjectRef, i64)> {
-        let mut users: Vec<(&ObjectRef, i64)> = Vec::new();
-        for pod in site.pods() {
-            let amount = pod.profile.request(&self.name);
-            match users.iter_mut().find(|(workload, _)| **workload == *pod.workload) {
-                Some((_, sum)) => *sum = sum.saturating_add(amount),
-                None if amount > 0 => users.push((&pod.workload, amount)),
-                None => {}
-            }
-        }
-        users.sort_by_key(|(workload, amount)| (Reverse(*amount), *workload));
-        users.into_iter().take(MOST_USERS).map(|(workload, amount)| (workload.clone(), amount)).collect()
+        let named = |users: &Users| users.iter().map(|(workload, sum)| (ObjectRef::clone(workload), *sum)).collect();
+        let is_plain = site.added.is_empty() && site.removed.is_empty();
+        let indexed = site.cluster.indexed_users(site.node, &self.name).filter(|_| is_plain);
+        indexed.map_or_else(|| named(&largest_users(site.pods(), &self.name)), named)
     }
 }
 
@@ -57,11 +51,12 @@ impl Test for Resource {
     }
 
     fn reason(&self, site: &Site) -> Reason {
-        Reason::Insufficient { resource: self.name.clone(), even_when_empty: self.requested > self.allocatable(site) }
+        let even_when_empty = self.requested > at(&self.allocatable, site.node);
+        Reason::Insufficient { resource: self.name.clone(), even_when_empty }
     }
 
     fn cause(&self, site: &Site, _: &NodeSet) -> Cause {
-        let allocatable = self.allocatable(site);
+        let allocatable = at(&self.allocatable, site.node);
         let used = allocatable.saturating_sub(self.free(site));
         let users = self.users(site);
         Cause::Resource(Shortfall { resource: self.name.clone(), requested: self.requested, allocatable, used, users })
@@ -69,16 +64,22 @@ impl Test for Resource {
 
     fn note(&mut self, pod: &PodEntry, change: i32) {
         if let Some(node) = pod.node {
-            let free = &mut self.free_by_node[node];
-            *free = free.saturating_sub(i64::from(change) * pod.profile.request(&self.name));
+            let used = Arc::make_mut(&mut self.used);
+            used.resize(used.len().max(node + 1), 0);
+            used[node] = used[node].saturating_add(i64::from(change) * pod.profile.request(&self.name));
         }
     }
 
-    fn nearness(&self, node: NodeId) -> i64 {
-        self.free_by_node[node]
+    fn nearest(&self, among: &NodeSet) -> Option<NodeId> {
+        among.iter().min_by_key(|node| Reverse(self.free_on(*node)))
     }
 
-    fn blocked(&self, _: &Cluster) -> NodeSet {
-        NodeSet::from_fn(self.free_by_node.len(), |node| self.requested > self.free_by_node[node])
+    fn blocked(&self, cluster: &Cluster) -> NodeSet {
+        let both = self.allocatable.len().min(self.used.len());
+        let is_short = |allocatable: i64, used| self.requested > allocatable.saturating_sub(used);
+        let mut blocked = NodeSet::from_columns(&self.allocatable[..both], &self.used[..both], is_short);
+        let rest = (both..cluster.nodes.len()).rev();
+        rest.filter(|node| self.requested > self.free_on(*node)).for_each(|node| blocked.insert(node));
+        blocked
     }
 }

@@ -48,7 +48,7 @@ pub fn prepare(cluster: &Cluster, pod: &PodEntry, out: &mut Prepared) {
             counted -= &tainted_nodes(cluster, spec);
         }
         let mut counts = vec![None; column.values().len()];
-        counted.iter().filter_map(|node| column.domain(node)).for_each(|domain| counts[domain] = Some(0));
+        column.domains_among(&counted).for_each(|domain| counts[domain] = Some(0));
 
         let constraint = with_label_keys(constraint, &shape.labels);
         let rule = Arc::new(Rule {
@@ -117,6 +117,11 @@ impl Spread {
         }
     }
 
+    fn is_skewed(&self, count: i32, emptiest: Option<(i32, usize)>) -> bool {
+        count + i32::from(self.rule.matches_self) - emptiest.map_or(0, |(least, _)| least)
+            > self.rule.constraint.max_skew
+    }
+
     /// The count in the site's domain, and the count and number of the emptiest domain.
     #[inline]
     fn at(&self, site: &Site, domain: usize) -> (i32, Option<(i32, usize)>) {
@@ -138,9 +143,13 @@ impl Test for Spread {
     fn blocks(&self, site: &Site) -> bool {
         self.rule.column.domain(site.node).is_some_and(|domain| {
             let (count, emptiest) = self.at(site, domain);
-            count + i32::from(self.rule.matches_self) - emptiest.map_or(0, |(least, _)| least)
-                > self.rule.constraint.max_skew
+            self.is_skewed(count, emptiest)
         })
+    }
+
+    fn blocked(&self, _: &Cluster) -> NodeSet {
+        let emptiest = self.emptiest[0].filter(|_| !self.rule.too_few_domains);
+        self.rule.column.nodes_where(|domain| self.is_skewed(self.counts[domain].unwrap_or(0), emptiest))
     }
 
     fn reason(&self, _: &Site) -> Reason {

@@ -30,7 +30,7 @@ impl Pair {
     fn new(slow: World) -> Self {
         let namespace = |(name, labels): (&Str, &Labels)| {
             let meta = Meta { name: name.clone(), labels: labels.clone(), ..Meta::default() };
-            (name.clone(), Arc::new(Namespace { meta, ..Namespace::default() }))
+            (name.clone(), Arc::new(Namespace { meta }))
         };
         let namespaces = Arc::new(slow.labels_by_namespace.iter().map(namespace).collect());
         let (nodes, pods, objects) =

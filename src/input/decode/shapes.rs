@@ -1,10 +1,8 @@
 //! Holds what pods have in common once, and decodes it once.
 
-use std::{
-    collections::{HashMap, HashSet},
-    hash::Hash,
-};
+use std::hash::Hash;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::value::RawValue;
 
 use super::*;
@@ -12,11 +10,11 @@ use super::*;
 /// What has been decoded so far, by its text. Trimmed JSON is canonical, so replicas have the same text.
 #[derive(Default)]
 pub(in crate::input) struct Shapes {
-    specs: HashMap<String, Arc<PodSpec>>,
+    specs: FxHashMap<String, Arc<PodSpec>>,
     /// By the address of the spec, which the shape keeps alive, and the text of the rest.
-    shapes: HashMap<(usize, String), Arc<PodShape>>,
-    owners: HashSet<Arc<Owner>>,
-    nodes: HashSet<Str>,
+    shapes: FxHashMap<(usize, String), Arc<PodShape>>,
+    owners: FxHashSet<Arc<Owner>>,
+    nodes: FxHashSet<Str>,
 }
 
 impl Shapes {
@@ -71,7 +69,7 @@ pub(super) fn tidy(spec: &mut PodSpec) {
     spec.tolerations.shrink_to_fit();
 }
 
-fn shared<T: Clone + Eq + Hash>(held: &mut HashSet<T>, value: T) -> T {
+fn shared<T: Clone + Eq + Hash>(held: &mut FxHashSet<T>, value: T) -> T {
     held.get(&value).cloned().unwrap_or_else(|| {
         held.insert(value.clone());
         value
@@ -80,9 +78,9 @@ fn shared<T: Clone + Eq + Hash>(held: &mut HashSet<T>, value: T) -> T {
 
 /// Joins shapes and specs that are equal though their text is not, such as `1Gi` and `1024Mi`. The first one stays.
 pub(in crate::input) fn share_equal<'a>(all: impl Iterator<Item = &'a mut Arc<PodShape>>) {
-    let (mut specs, mut shapes) = (HashSet::new(), HashSet::new());
+    let (mut specs, mut shapes) = (FxHashSet::default(), FxHashSet::default());
     // Holding the old shape keeps its address from being used again.
-    let mut replaced = HashMap::new();
+    let mut replaced = FxHashMap::default();
     for shape in all {
         let (_, new) = replaced.entry(Arc::as_ptr(shape)).or_insert_with(|| {
             let spec = shared(&mut specs, shape.spec.clone());

@@ -7,7 +7,11 @@ use std::{
 
 use serde::de::IgnoredAny;
 
-use super::{LARGEST_PIECE, Part, Piece, Sink, read_line, skip_log, too_large, yaml};
+use super::{
+    LARGEST_PIECE, Part, Piece, Sink,
+    nesting::{Nesting, Reached},
+    read_line, skip_log, too_large, yaml,
+};
 use crate::input::error::{CUT_SHORT, Stop};
 
 pub(super) fn split(reader: &mut dyn BufRead, line: u64, sink: &mut Sink<'_>) -> Result<(), Stop> {
@@ -42,22 +46,6 @@ pub(super) fn split(reader: &mut dyn BufRead, line: u64, sink: &mut Sink<'_>) ->
 struct Stream<'r> {
     reader: &'r mut dyn BufRead,
     line: u64,
-}
-
-#[derive(Default)]
-struct Nesting {
-    depth: usize,
-    in_string: bool,
-    escaped: bool,
-}
-
-#[derive(PartialEq)]
-enum Reached {
-    End,
-    /// The opening bracket of a list that is a field of the outermost object.
-    List,
-    /// The input or the room ran out, or a string ran over a line.
-    Trouble,
 }
 
 impl Stream<'_> {
@@ -166,8 +154,7 @@ impl Stream<'_> {
             if bytes.is_empty() || buffer.len() > LARGEST_PIECE {
                 return Ok(Reached::Trouble);
             }
-            let (length, reached) = nesting.scan(bytes, &mut self.line);
-            buffer.extend_from_slice(&bytes[..length]);
+            let (length, reached) = nesting.copy(bytes, &mut self.line, buffer);
             self.reader.consume(length);
             if let Some(reached) = reached {
                 return Ok(reached);
@@ -183,50 +170,6 @@ impl Stream<'_> {
             _ => Stop::at(self.line, CUT_SHORT),
         }
     }
-}
-
-impl Nesting {
-    /// How many bytes it took, and why it stopped if it did.
-    fn scan(&mut self, bytes: &[u8], line: &mut u64) -> (usize, Option<Reached>) {
-        let mut at = 0;
-        while at < bytes.len() {
-            if std::mem::take(&mut self.escaped) {
-                at += 1;
-                continue;
-            }
-            let wanted = if self.in_string { &IN_STRING } else { &OUTSIDE };
-            let Some(offset) = bytes[at..].iter().position(|byte| wanted[usize::from(*byte)]) else { break };
-            at += offset + 1;
-            match bytes[at - 1] {
-                b'\n' if self.in_string => return (at, Some(Reached::Trouble)),
-                b'\n' => *line += 1,
-                b'\\' => self.escaped = true,
-                b'"' => self.in_string = !self.in_string,
-                b'[' if self.depth == 1 => {
-                    self.depth += 1;
-                    return (at, Some(Reached::List));
-                }
-                b'{' | b'[' => self.depth += 1,
-                _ => self.depth = self.depth.saturating_sub(1),
-            }
-            if self.depth == 0 && !self.in_string {
-                return (at, Some(Reached::End));
-            }
-        }
-        (bytes.len(), None)
-    }
-}
-
-static IN_STRING: [bool; 256] = byte_set(b"\"\\\n");
-static OUTSIDE: [bool; 256] = byte_set(b"\"{}[]\n");
-
-const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
-    let mut set = [false; 256];
-    while let [byte, rest @ ..] = bytes {
-        set[*byte as usize] = true;
-        bytes = rest;
-    }
-    set
 }
 
 fn opens_items(buffer: &[u8]) -> bool {

@@ -2,6 +2,7 @@
 
 mod json;
 mod lines;
+mod nesting;
 mod scalar;
 mod text;
 mod yaml;

@@ -6,7 +6,7 @@ mod scalers;
 
 use std::sync::Arc;
 
-use super::{Detail, Judged, Subject, judge_as_collected};
+use super::{Judged, Subject, judge_as_collected};
 use crate::{
     engine::{Cluster, admission, controllers::Mode, index::*, rules::volume_binding},
     model::*,
@@ -39,12 +39,8 @@ pub fn apply(cluster: &Cluster, subject: &Subject, mode: Mode, judged: &mut Judg
         search.not_listed("Node", HINDER);
     }
     if let Some(moment) = judged.described.as_ref().filter(|_| places_pods) {
-        let could_fit_there = || {
-            judge_as_collected(&without_doubtful_nodes(cluster), subject, mode, Detail::BRIEF)
-                .placement
-                .verdict
-                .is_good()
-        };
+        let could_fit_there =
+            || judge_as_collected(&without_doubtful_nodes(cluster), subject, mode, None).placement.verdict.is_good();
         search.nodes_and_pods(&moment.filter.pod, !moment.filter.open().is_empty(), could_fit_there);
         search.storage(&moment.cluster, &moment.filter.pod, mode);
         search.features(&moment.filter.pod);

@@ -1,0 +1,87 @@
+//! The pods that a simulation has placed and removed. It stays cheap to copy and to search when they are many.
+
+use std::{ops::Range, sync::Arc};
+
+use fixedbitset::FixedBitSet;
+
+use super::{NodeId, NodeSet, PodEntry, PodId, shared::Chunks};
+
+const NONE: PodId = PodId::MAX;
+
+#[derive(Clone, Default)]
+pub struct Overlay {
+    /// The number of stored pods, and so the id of the first that was placed.
+    first: PodId,
+    /// Each with the pod that was placed on its node before it.
+    added: Chunks<(Arc<PodEntry>, PodId)>,
+    last_by_node: Arc<Vec<PodId>>,
+    /// Pods of one profile and workload that were placed in a row, so that one test serves for them all.
+    batches: Chunks<Range<PodId>>,
+    /// The positions of the batches that have required anti-affinity.
+    repelling: Chunks<usize>,
+    removed: Arc<FixedBitSet>,
+    /// The nodes that have gained or lost a pod.
+    pub changed: NodeSet,
+    pub lowest_priority: Option<i32>,
+}
+
+impl Overlay {
+    pub fn after(stored: usize) -> Self {
+        Self { first: stored as PodId, ..Self::default() }
+    }
+
+    pub fn next_id(&self) -> PodId {
+        self.first + self.added.len() as PodId
+    }
+
+    pub fn get(&self, id: PodId) -> &PodEntry {
+        &self.added[(id - self.first) as usize].0
+    }
+
+    /// For an entry that has [`Self::next_id`].
+    pub fn add(&mut self, entry: PodEntry, node: NodeId) {
+        let (id, spec) = (entry.id, entry.spec());
+        let is_like = |last: &PodEntry| Arc::ptr_eq(&last.profile, &entry.profile) && last.workload == entry.workload;
+        if id > self.first && is_like(self.get(id - 1)) {
+            self.batches.get_mut(self.batches.len() - 1).end += 1;
+        } else {
+            if !spec.affinity.pod_anti_affinity.required.is_empty() {
+                self.repelling.push(self.batches.len());
+            }
+            self.batches.push(id..id + 1);
+        }
+        self.lowest_priority = self.lowest_priority.into_iter().chain([spec.priority()]).min();
+        self.changed.insert(node);
+        let last_by_node = Arc::make_mut(&mut self.last_by_node);
+        last_by_node.resize(last_by_node.len().max(node + 1), NONE);
+        self.added.push((Arc::new(entry), std::mem::replace(&mut last_by_node[node], id)));
+    }
+
+    /// For a pod that is stored or placed.
+    pub fn remove(&mut self, id: PodId, node: Option<NodeId>) {
+        Arc::make_mut(&mut self.removed).grow_and_insert(id as usize);
+        node.into_iter().for_each(|node| self.changed.insert(node));
+    }
+
+    pub fn is_removed(&self, id: PodId) -> bool {
+        self.removed.contains(id as usize)
+    }
+
+    /// In the order of their placing. This and the lists below include those that were removed again.
+    pub fn on(&self, node: NodeId) -> impl Iterator<Item = PodId> + use<> {
+        let some = |id: &PodId| Some(*id).filter(|id| *id != NONE);
+        let last = self.last_by_node.get(node).and_then(some);
+        let ids: Vec<PodId> =
+            std::iter::successors(last, |id| some(&self.added[(id - self.first) as usize].1)).collect();
+        ids.into_iter().rev()
+    }
+
+    /// The test may look only at a pod's profile and workload.
+    pub fn matching(&self, test: impl Fn(&PodEntry) -> bool) -> impl Iterator<Item = PodId> {
+        self.batches.iter().filter(move |batch| test(self.get(batch.start))).cloned().flatten()
+    }
+
+    pub fn repelling(&self) -> impl Iterator<Item = Range<PodId>> {
+        self.repelling.iter().map(|at| self.batches[*at].clone())
+    }
+}
