@@ -8,6 +8,10 @@ use super::{Labels, Owner, PodSpec, Str, open_enum};
 
 open_enum!(Phase { Pending = "Pending", Running = "Running", Succeeded = "Succeeded", Failed = "Failed" });
 
+/// In the node affinity of a DaemonSet's pod that is on its node, stands for that node's name. All of one DaemonSet's
+/// pods then share a shape, which saves a third of a large snapshot's memory.
+pub const OWN_NODE: &str = "(its own node)";
+
 /// All that the scheduler reads from a pod but its name and node. Also a workload's pod template.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PodShape {
@@ -27,7 +31,7 @@ impl PodShape {
 pub struct Pod {
     pub name: Str,
     /// Equal shapes in a snapshot are one allocation. For a pod on a node, the containers' requests are those that
-    /// the scheduler counts during an in-place resize.
+    /// the scheduler counts during an in-place resize. To make a pod like this one, take [`Self::stated_shape`].
     pub shape: Arc<PodShape>,
     /// Empty until the pod is bound.
     pub node: Str,
@@ -58,6 +62,19 @@ impl Pod {
     /// Neither finished nor on its way out: a controller counts it as one of its replicas.
     pub fn is_active(&self) -> bool {
         !self.is_finished() && !self.terminating
+    }
+
+    /// Its shape, with its node's name in place of [`OWN_NODE`].
+    pub fn stated_shape(&self) -> Arc<PodShape> {
+        let mut shape = self.shape.clone();
+        let terms = self.shape.spec.affinity.node_affinity.required.iter().flat_map(|it| &it.node_selector_terms);
+        if terms.flat_map(|term| &term.match_fields).any(|field| field.values == [OWN_NODE]) {
+            let required = &mut Arc::make_mut(&mut shape).spec_mut().affinity.node_affinity.required;
+            let fields =
+                required.iter_mut().flat_map(|it| &mut it.node_selector_terms).flat_map(|it| &mut it.match_fields);
+            fields.filter(|field| field.values == [OWN_NODE]).for_each(|field| field.values = vec![self.node.clone()]);
+        }
+        shape
     }
 
     pub fn nominated_node(&self) -> Option<&Str> {

@@ -132,7 +132,7 @@ pub fn editable(cluster: &Cluster, id: &ObjectRef) -> Option<Arc<Workload>> {
 
 /// A stored pod as it would be submitted again, less what the API server and Fargate's webhook would add twice.
 fn as_workload(pod: &Pod) -> Workload {
-    let mut shape = (*pod.shape).clone();
+    let mut shape = Arc::unwrap_or_clone(pod.stated_shape());
     let was_claimed = fargate_profile(&shape).is_some();
     let spec = shape.spec_mut();
     for PodAffinity { required, preferred } in [&mut spec.affinity.pod_affinity, &mut spec.affinity.pod_anti_affinity] {

@@ -114,3 +114,24 @@ fn a_pod_that_is_pending_on_its_node_is_no_matter_of_scheduling() {
     let placement = explain(&cluster(&objects![nodes(&["a1"]), pulling]), "pod/web");
     assert_eq!((placement.verdict, codes(&placement.findings)), (Verdict::Fits, vec!["pending-on-node"]));
 }
+
+#[test]
+fn a_daemon_sets_pods_share_a_shape_and_each_would_start_again_on_its_own_node() {
+    let agent = |node: &str| {
+        let term = format!("{{matchFields: [{{key: metadata.name, operator: In, values: [{node}]}}]}}");
+        let required = format!("requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: [{term}]}}");
+        owned(
+            &format!("agent-{node}"),
+            "DaemonSet/agent",
+            "",
+            node,
+            "1",
+            &format!("affinity: {{nodeAffinity: {{{required}}}}}"),
+        )
+    };
+    for (taints, verdict) in [("", Verdict::Fits), ("taints: [{key: new, effect: NoSchedule}]", Verdict::Blocked)] {
+        let cluster = cluster(&[node("a1", "", ""), node("b1", "", taints), agent("a1"), agent("b1")]);
+        assert!(std::sync::Arc::ptr_eq(&cluster.pod(0).pod.shape, &cluster.pod(1).pod.shape));
+        assert_eq!(explain(&cluster, "ds/agent").restart_verdict, Some(verdict));
+    }
+}

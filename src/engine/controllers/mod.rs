@@ -95,8 +95,9 @@ pub fn plan_stored(cluster: &mut Cluster, pods: &[PodId], mode: Mode) -> Plan {
             plan.pods.push(entry.clone());
             continue;
         }
-        let again =
-            factory::pod_with_claims(cluster, entry.pod.name.clone(), entry.profile.clone(), entry.workload.clone());
+        let shape = entry.pod.stated_shape();
+        let profile = if Arc::ptr_eq(&shape, &entry.pod.shape) { entry.profile.clone() } else { Profile::new(shape) };
+        let again = factory::pod_with_claims(cluster, entry.pod.name.clone(), profile, entry.workload.clone());
         if mode == Mode::Current {
             plan.running += 1;
             plan.spare.get_or_insert((again, Some(entry.id)));

@@ -51,7 +51,15 @@ pub(in crate::input) fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
     let StoredPod { metadata, mut spec, status } = parse(&object.json)?;
     let node: Str =
         spec.remove("nodeName").map_or(Ok(Str::default()), |name| parse_field("spec.nodeName", name.get()))?;
-    let mut spec = shapes.spec(serde_json::to_string(&spec).unwrap_or_default())?;
+    let owner = controller_among(metadata.owner_references);
+    let mut text = String::with_capacity(object.json.len());
+    spec.iter()
+        .for_each(|(key, value)| text.extend([if text.is_empty() { "{\"" } else { ",\"" }, key, "\":", value.get()]));
+    text += if text.is_empty() { "{}" } else { "}" };
+    if !node.is_empty() && owner.as_ref().is_some_and(|owner| owner.kind == "DaemonSet") {
+        text = text.replace(&pin(&node), &pin(OWN_NODE));
+    }
+    let mut spec = shapes.spec(text)?;
     let is_resizing = !status.container_statuses.is_empty() || !status.init_container_statuses.is_empty();
     if is_resizing && !node.is_empty() {
         count_resize(Arc::make_mut(&mut spec), &status);
@@ -66,7 +74,7 @@ pub(in crate::input) fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
         name: Str::new(&object.name),
         shape: shapes.shape(&object.namespace, metadata.labels, metadata.annotations, spec)?,
         node: shapes.node(node),
-        owner: controller_among(metadata.owner_references).map(|owner| shapes.owner(owner)),
+        owner: owner.map(|owner| shapes.owner(owner)),
         phase: status.phase,
         ready: conditions.when_true("Ready").is_some(),
         terminating: metadata.deletion_timestamp.is_some(),
@@ -75,6 +83,11 @@ pub(in crate::input) fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
         waiting: waiting.map(Box::new),
     };
     Ok(Box::new(|snapshot| snapshot.pods.push(pod)))
+}
+
+/// How the DaemonSet controller ties a pod to its node, as trimming writes it.
+fn pin(node: &str) -> String {
+    format!(r#"{{"matchFields":[{{"key":"{NODE_NAME_FIELD}","operator":"In","values":["{node}"]}}]}}"#)
 }
 
 /// During an in-place resize, the scheduler counts the largest of what a container asks for, has, and was allotted.
