@@ -19,6 +19,10 @@ use podberth::bench::{
 const QUESTIONS: usize = 600;
 const DETAIL: Detail = Detail { max_nodes: 100, all_nodes: false };
 
+/// As in the binary.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 struct World {
     layout: Layout,
     /// As the store holds them.

@@ -1,3 +1,7 @@
+/// An answer is many small allocations, and takes about twice as long with glibc's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     podberth::cli::main()
 }

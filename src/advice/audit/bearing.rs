@@ -32,8 +32,8 @@ pub(super) fn findings(case: &Case, ahead: bool) -> Vec<Finding> {
     for verdict in &judged.placement.groups {
         let Some(group) = case.cluster.groups.get(&verdict.id) else { continue };
         let codes = codes_in_the_way(verdict);
-        let own = if codes.is_empty() { Vec::new() } else { groups::blocking(case.cluster, group, &needs) };
-        for mut finding in own.into_iter().filter(|finding| codes.contains(&finding.code)) {
+        let own = if codes.is_empty() { Vec::new() } else { groups::blocking(case.cluster, group, &needs, &codes) };
+        for mut finding in own {
             finding.severity = finding.severity.max(severity);
             finding.message += &format!(" This stands in the way of {}.", case.id);
             let for_workload: Vec<Fix> = case

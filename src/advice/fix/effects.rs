@@ -37,7 +37,7 @@ pub fn of(problem: &Problem, before: &Judged, changes: &[Change], attempt: &Atte
     if !spec.affinity.pod_anti_affinity.required.is_empty() || spec.host_ports().next().is_some() {
         let placed = &attempt.judged.after;
         let nodes: NodeSet = placed.pods_of(&after.workload).filter_map(|entry| entry.node).collect();
-        trial.strands.extend(stranded(problem.cluster, placed, &nodes, &problem.id));
+        trial.strands.extend(stranded(problem.cluster, placed, &nodes, |id| *id != problem.id));
     }
     trial.strands.extend(after.victims.iter().map(|victim| victim.workload.clone()));
     trial.strands.sort();
@@ -72,17 +72,24 @@ pub fn on_others(before: &Cluster, after: &Cluster, changes: &[Change], own: &Ob
         .filter(can_harm)
         .filter_map(|change| before.groups.named(&change.target))
         .for_each(|group| nodes |= &group.nodes);
-    trial.strands = stranded(before, after, &nodes, own);
+    // Tags tell only of new nodes, and none is added for a DaemonSet.
+    let is_only_tags = changes.iter().all(|change| matches!(change.edit, Edit::SetTag { .. } | Edit::DeleteTag { .. }));
+    trial.strands = stranded(before, after, &nodes, |id| id != own && !(is_only_tags && id.kind == "DaemonSet"));
     trial
 }
 
 /// The workloads on these nodes that could start again before, and could not after.
-fn stranded(before: &Cluster, after: &Cluster, nodes: &NodeSet, own: &ObjectRef) -> Vec<ObjectRef> {
+fn stranded(
+    before: &Cluster,
+    after: &Cluster,
+    nodes: &NodeSet,
+    is_asked: impl Fn(&ObjectRef) -> bool,
+) -> Vec<ObjectRef> {
     let residents: BTreeSet<&ObjectRef> = nodes
         .iter()
         .flat_map(|node| before.pods_on(node))
         .map(|entry| &*entry.workload)
-        .filter(|id| *id != own)
+        .filter(|id| is_asked(id))
         .collect();
     let is_stranded = |id: &&ObjectRef| !is_good(after, id, Mode::Restart) && is_good(before, id, Mode::Restart);
     residents.into_iter().take(MOST_OTHERS).filter(is_stranded).cloned().collect()

@@ -6,7 +6,7 @@ use proptest::{prelude::*, strategy::Strategy, test_runner::RngSeed};
 
 use super::{aws::*, fixture::*};
 use crate::{
-    advice::fix::Problem,
+    advice::fix::{self, Problem},
     engine::{controllers::Mode, judge::Subject},
 };
 
@@ -86,4 +86,35 @@ fn a_name_full_of_shell_characters_stays_one_argument() {
         let delete = explain(&cluster, "rs/db").fixes.remove(0).steps.remove(1).command;
         prop_assert_eq!(arguments(&delete), ["kubectl", "delete", &format!("pod/{name}"), "-n", "default", "--ignore-not-found", "--wait=false"]);
     });
+}
+
+#[test]
+fn a_change_leaves_the_groups_as_working_them_all_out_again_would() {
+    let sharing = Asg { name: "twin", ..Asg::default() }.objects().remove(0).replace("lt-twin", "lt-ci");
+    let (asg, instance) = Asg::default().with_instance(NOW);
+    let member = node("a1", "pool: ci", "providerID: 'aws:///eu-west-1a/i-1', unschedulable: true");
+    let cluster = asg.cluster(objects![sharing, Asg { name: "other", ..Asg::default() }.objects(), instance, member]);
+    let views = |cluster: &Cluster| -> Vec<_> {
+        let view = |group: &crate::engine::groups::Group| {
+            let templates = group.outlook.real.iter().chain(&group.outlook.believed).chain(&group.outlook.synthetic);
+            (templates.map(|it| it.facts.clone()).collect::<Vec<_>>(), group.outlook.gates.clone())
+        };
+        cluster.groups.iter().map(view).collect()
+    };
+    let ci = ObjectRef::new("AutoScalingGroup", "", "ci");
+    for (change, changed_groups) in [
+        (Change::new(&ci, Edit::SetLabel { key: "disk".into(), value: "ssd".into() }), 2),
+        (Change::new(&ci, Edit::SetTag { key: format!("{TEMPLATE}/label/pool").into(), value: "ci".into() }), 1),
+        (Change::new(&ObjectRef::new("Node", "", "a1"), Edit::Uncordon), 1),
+    ] {
+        let mut after = fix::apply(&cluster, std::slice::from_ref(&change));
+        let quick = views(&after);
+        after.regroup();
+        assert_eq!(quick, views(&after), "{change:?}");
+        assert_eq!(
+            quick.iter().zip(views(&cluster)).filter(|(new, old)| *new != old).count(),
+            changed_groups,
+            "{change:?}"
+        );
+    }
 }

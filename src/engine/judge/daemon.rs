@@ -115,7 +115,8 @@ fn place(cluster: &mut Cluster, plan: &DaemonPlan, todo: &NodeSet, ledger: &mut 
         }
         let Some(pod) = shareable.cloned().or_else(|| plan.pod_for(cluster, node)) else { continue };
         let mut filter = kept.take().filter(|filter| filter.serves(&pod)).unwrap_or_else(|| Filter::new(cluster, &pod));
-        let eviction = preemption::evictions(cluster, &filter, [node].into_iter()).next();
+        let if_full = (!filter.fits(cluster, node)).then_some(node);
+        let eviction = preemption::evictions(cluster, &filter, if_full.into_iter()).next();
         if let Some(eviction) = eviction {
             outcome.victims.extend(eviction.carry_out(cluster, &mut filter));
             outcome.preempted.insert(node);

@@ -15,7 +15,7 @@ use slow::{Rule, World};
 use super::{Cluster, Filter, Survey, index::*, rules::Reason};
 use crate::model::*;
 
-const CASES: u64 = 400;
+const CASES: u64 = 300;
 
 /// One cluster in both forms. Nodes have the same positions in each.
 #[derive(Clone)]

@@ -104,18 +104,19 @@ impl Needs {
 }
 
 pub fn findings(cluster: &Cluster, group: &Group, needs: &Needs) -> Vec<Finding> {
-    inspect(&Inspection { cluster, group, needs, blocks_a_pod: false })
+    inspect(&Inspection { cluster, group, needs, blocks_a_pod: false }, |_| true)
 }
 
-/// For a group that is known to hold up the pod in `needs`.
-pub fn blocking(cluster: &Cluster, group: &Group, needs: &Needs) -> Vec<Finding> {
-    inspect(&Inspection { cluster, group, needs, blocks_a_pod: true })
+/// Those with these codes, for a group that is known to hold up the pod in `needs`.
+pub fn blocking(cluster: &Cluster, group: &Group, needs: &Needs, codes: &[&str]) -> Vec<Finding> {
+    inspect(&Inspection { cluster, group, needs, blocks_a_pod: true }, |code| codes.contains(&code))
 }
 
-fn inspect(inspection: &Inspection) -> Vec<Finding> {
+fn inspect(inspection: &Inspection, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
     let subject = inspection.group.reference();
     let finish = |check: &fn(&Inspection) -> Option<Draft>| {
-        let Draft { code, severity, message, edits, advice } = check(inspection)?;
+        let Draft { code, severity, message, edits, advice } =
+            check(inspection).filter(|draft| is_wanted(draft.code))?;
         let changes = edits.into_iter().map(|edit| Change::new(&subject, edit)).collect();
         let is_gone = |cluster: &Cluster| {
             cluster
