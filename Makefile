@@ -27,12 +27,12 @@ ifneq ($(FEATURES),--no-default-features)
 endif
 	$(CARGO) clippy --test conformance --bench '*' --no-default-features --features bench -- -D warnings
 
-# Compares podberth with a real kube-scheduler: make conformance [SEED=7] [COUNT=10000] [FIXES=500] [JOBS=3]
+# Compares podberth with a real kube-scheduler: make conformance [SEED=7] [COUNT=10000] [FIXES=500] [REMOVALS=50] [JOBS=3]
 conformance:
 	@scripts/install-tools control-plane
 	$(CARGO) test $(FEATURES) --test conformance -- \
 		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(FIXES),--fixes $(FIXES)) \
-		$(if $(JOBS),--jobs $(JOBS))
+		$(if $(REMOVALS),--removals $(REMOVALS)) $(if $(JOBS),--jobs $(JOBS))
 
 # Measures podberth beside a real kube-scheduler: make bench [NODES=500,5000] [ONLY=place,ingest] [SCHEDULER=no] [ARGS=--help]
 bench: postgres

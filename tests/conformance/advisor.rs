@@ -43,9 +43,9 @@ impl Advisor {
         Ok(self.ask(dump, "", &args, std::slice::from_ref(workload)).await?.remove(0))
     }
 
-    async fn ask(&self, dump: String, manifest: &str, args: &[&str], workloads: &[Value]) -> Result<Vec<Advice>> {
+    pub async fn answer(&self, dump: &str, manifest: &str, args: &[&str]) -> Result<Value> {
         let dir = tempfile::tempdir()?;
-        std::fs::write(dir.path().join("dump.json"), &dump)?;
+        std::fs::write(dir.path().join("dump.json"), dump)?;
         std::fs::write(dir.path().join("manifest.json"), manifest)?;
         let mut command = Command::new(&self.binary);
         command.args(args).args(["--from", "dump.json", "-o", "json"]).current_dir(dir.path());
@@ -57,7 +57,11 @@ impl Advisor {
             "podberth {args:?} ended with {}: {stderr}",
             output.status
         );
-        let answer: Value = serde_json::from_slice(&output.stdout).context("podberth's answer is not JSON")?;
+        serde_json::from_slice(&output.stdout).context("podberth's answer is not JSON")
+    }
+
+    async fn ask(&self, dump: String, manifest: &str, args: &[&str], workloads: &[Value]) -> Result<Vec<Advice>> {
+        let answer = self.answer(&dump, manifest, args).await?;
         let dump: Arc<str> = dump.into();
         let advice = workloads.iter().map(|workload| {
             let placement = answer.items("/placements").iter().find(|it| it.text("/workload/name") == workload.name());

@@ -12,6 +12,7 @@ mod mirror;
 mod pod_cases;
 mod preemption;
 mod probe;
+mod removals;
 mod report;
 mod rules;
 mod settle;
@@ -33,20 +34,23 @@ use crate::{
 };
 
 const CASES_PER_CLUSTER: usize = generate::POD_CASES + generate::WORKLOAD_CASES;
-/// Cases, and fixes.
-const SHORT_RUN: (usize, usize) = (1000, 40);
+/// Cases, fixes and removals.
+const SHORT_RUN: (usize, usize, usize) = (1000, 40, 10);
 
 #[derive(Parser)]
 struct Options {
     /// The first cluster's seed; each further cluster takes the next number [default: random]
     #[arg(long)]
     seed: Option<u32>,
-    /// How many cases, rounded up to whole clusters of 100 [default: 1000, or none beside --fixes]
+    /// How many cases, rounded up to whole clusters of 100 [default: 1000, or none beside another number]
     #[arg(long)]
     count: Option<usize>,
-    /// How many fixes to apply to stuck workloads [default: 40, or none beside --count]
+    /// How many fixes to apply to stuck workloads [default: 40, or none beside another number]
     #[arg(long)]
     fixes: Option<usize>,
+    /// How many groups to remove after asking what-if [default: 10, or none beside another number]
+    #[arg(long)]
+    removals: Option<usize>,
     /// How many control planes run side by side
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
@@ -59,20 +63,21 @@ struct Options {
 async fn main() -> Result<ExitCode> {
     let options = Options::parse();
     let first = u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..)));
-    let (count, fixes) = match (options.count, options.fixes) {
-        (None, None) => SHORT_RUN,
-        (count, fixes) => (count.unwrap_or(0), fixes.unwrap_or(0)),
+    let (count, fixes, removals) = match (options.count, options.fixes, options.removals) {
+        (None, None, None) => SHORT_RUN,
+        (count, fixes, removals) => (count.unwrap_or(0), fixes.unwrap_or(0), removals.unwrap_or(0)),
     };
-    ensure!(count + fixes > 0, "there is nothing to run");
+    ensure!(count + fixes + removals > 0, "there is nothing to run");
     let (advisor, jobs) = (Advisor { binary: options.podberth.canonicalize()? }, options.jobs.into());
-    let both = async {
+    let all = async {
         let agrees = count == 0 || compare(&advisor, first, count, jobs).await?;
+        let agrees = (removals == 0 || removals::run(&advisor, first, removals).await?) && agrees;
         anyhow::Ok((fixes == 0 || fixes::run(&advisor, first, fixes, jobs).await?) && agrees)
     };
     // Leaving by a return drops the workers, which ends their processes.
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
-        passed = both => Ok(if passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+        passed = all => Ok(if passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
         _ = interrupt.recv() => bail!("interrupted"),
         _ = terminate.recv() => bail!("terminated"),
     }

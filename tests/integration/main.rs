@@ -19,3 +19,4 @@ mod scheduling;
 mod server;
 mod service;
 mod store;
+mod what_if;

@@ -19,3 +19,4 @@ mod replicas;
 mod rollouts;
 mod rules;
 mod storage;
+mod what_if;

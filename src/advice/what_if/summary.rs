@@ -92,7 +92,7 @@ pub fn of_workload(it: &Affected, shortage: Shortage, orders: usize) -> String {
             )
         }
         (Fate::Helped, _) => {
-            format!("{}, {places}.", doing(it.stuck_before - shortage.most, "stuck pod", "goes", "go"))
+            format!("{}: {places}.", doing(it.stuck_before - shortage.most, "stuck pod", "moves", "move"))
         }
         _ if places.is_empty() => format!("{}.", doing(it.displaced, "pod", "moves", "move")),
         _ if it.destinations.len() > 1 => format!("{}: {places}.", doing(it.displaced, "pod", "moves", "move")),

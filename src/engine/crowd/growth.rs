@@ -63,7 +63,10 @@ impl Board {
         };
         let scalers: Vec<Batch> = batches.extract_if(.., is_scaler).collect();
         if !scalers.is_empty() {
-            batches.extend(self.pass(scalers, Reach::Existing, Choice::Emptiest));
+            // Fargate, another scaler or an ASG's own replacement may still give them a node.
+            let left = self.pass(scalers, Reach::Existing, Choice::Emptiest);
+            let left = self.pass(left, Reach::Sure, Choice::Emptiest);
+            batches.extend(left.into_iter().map(|batch| Batch { is_hopeless: false, ..batch }));
             batches.sort_by_key(|batch| std::cmp::Reverse(batch.priority));
             if !self.landings.is_empty() {
                 self.cluster.regroup();
@@ -96,6 +99,9 @@ impl Board {
         let Some(template) = &offer.node else {
             self.count_node(group, false, offer.scale_up.instance_types.first());
             self.doubts.extend(offer.gap.map(|gap| (pod.workload.clone(), gap)));
+            if pod.id != PodEntry::NEW {
+                self.cluster.remove_pod(pod.id);
+            }
             self.land(&pod, Landing::Fargate(group.id.clone()));
             return true;
         };

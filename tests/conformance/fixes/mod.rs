@@ -2,7 +2,7 @@
 
 mod case;
 mod progress;
-mod site;
+pub mod site;
 
 use std::{
     cell::RefCell,

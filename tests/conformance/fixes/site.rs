@@ -17,7 +17,7 @@ use crate::{
     control_plane::{ControlPlane, Process, collection, path_of, program},
     json::{Json, object},
     mirror::Mirror,
-    settle::message,
+    settle::{message, wanted},
     stage::{PATIENCE, unless_overtaken},
 };
 
@@ -134,6 +134,44 @@ impl Site {
             if is_quiet && nudged.elapsed() > BETWEEN_NUDGES {
                 self.nudge().await?;
                 nudged = Instant::now();
+            }
+        }
+    }
+
+    /// Deletes the nodes, and their pods as the pod garbage collector would. A new scheduler then tries every pod
+    /// with a cache that is complete.
+    pub async fn delete_nodes(&mut self, nodes: &[Value]) -> Result<()> {
+        let api = self.plane.api().clone();
+        try_join_all(nodes.iter().map(async |node| api.delete(&path_of(node), 0).await)).await?;
+        self.scheduler = self.plane.start_scheduler(&[])?;
+        let pods = self.mirror.all("Pod").filter(|pod| nodes.iter().any(|node| node.name() == pod.node()));
+        for pod in pods.cloned().collect::<Vec<_>>() {
+            api.delete_uid(&path_of(&pod), pod.uid()).await?;
+            self.mirror.forget(&pod);
+        }
+        Ok(())
+    }
+
+    /// How many pods of each workload wait, once all are made and the present nodes have turned those away.
+    pub async fn waiting_once_settled(&mut self, workloads: &[Value]) -> Result<Vec<usize>> {
+        let nodes = self.plane.api().get(&collection("v1", "Node", "")).await?.items("/items").len();
+        let (started, refusal, mut restarts) = (Instant::now(), format!("0/{nodes} nodes"), 0);
+        loop {
+            let is_quiet = !self.advance().await?;
+            let pods =
+                |workload: &Value| Vec::from_iter(self.mirror.all("Pod").filter(|pod| pod.case() == workload.name()));
+            let is_done = |pod: &Value| is_ready(pod) || pod.node().is_empty() && message(pod).starts_with(&refusal);
+            if is_quiet && workloads.iter().all(|it| pods(it).len() == wanted(it) && pods(it).into_iter().all(is_done))
+            {
+                return Ok(workloads
+                    .iter()
+                    .map(|it| pods(it).into_iter().filter(|pod| !is_ready(pod)).count())
+                    .collect());
+            }
+            ensure!(started.elapsed() < PATIENCE, "the workloads did not settle: {}", self.waiting());
+            // A pod that was turned away before the scheduler had seen every node may not be tried again for minutes.
+            if is_quiet && started.elapsed() > BETWEEN_NUDGES * 3 * (restarts + 1) {
+                (self.scheduler, restarts) = (self.plane.start_scheduler(&[])?, restarts + 1);
             }
         }
     }

@@ -8,6 +8,7 @@ mod invalid;
 mod nodes;
 mod obstacles;
 mod pods;
+pub mod removal;
 mod resources;
 mod storage;
 mod workloads;
