@@ -9,7 +9,7 @@ export PATH := $(CACHE)/tools/bin:$(CACHE)/moto/bin:$(PATH)
 POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/podberth,$(CACHE))
 export PATH := $(PATH):$(POSTGRES_CACHE)/tools/bin
 
-.PHONY: demo postgres test lint conformance bench tools
+.PHONY: demo postgres test lint conformance bench fuzz tools
 
 test: lint
 	$(CARGO) test $(FEATURES)
@@ -17,8 +17,9 @@ test: lint
 # `env` is there because some versions of make look for a program on the PATH that they started with.
 lint: tools
 	$(CARGO) fmt --check
+	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	env buf lint
-	env shellcheck .ci/run scripts/demo scripts/install-tools
+	env shellcheck .ci/run fuzz/run scripts/demo scripts/install-tools
 	env ruff check --no-cache scripts
 	env mypy --strict --cache-dir=/dev/null scripts
 	$(CARGO) clippy --all-targets --no-default-features -- -D warnings
@@ -39,6 +40,10 @@ bench: postgres
 	@$(if $(filter no,$(SCHEDULER)),,scripts/install-tools control-plane)
 	@$(CARGO) bench $(FEATURES) --features bench --bench scale -- \
 		$(if $(NODES),--nodes $(NODES)) $(if $(ONLY),--only $(ONLY)) $(if $(filter no,$(SCHEDULER)),--no-scheduler) $(ARGS)
+
+# Fuzzes each parser for some seconds of CPU time: make fuzz [TARGET=pasted] [SECONDS=600]
+fuzz:
+	@CARGO="$(CARGO)" fuzz/run $(or $(SECONDS),600) $(TARGET)
 
 tools: postgres
 	@scripts/install-tools control-plane clients postgres moto
