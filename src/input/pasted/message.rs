@@ -7,7 +7,7 @@ use crate::model::*;
 const AVAILABLE: &str = "nodes are available:";
 const NO_SCALE_UP: &str = "pod didn't trigger scale-up";
 /// Far more than an event or a condition holds.
-const LONGEST_MESSAGE: usize = 32 << 10;
+pub(super) const LONGEST_MESSAGE: usize = 32 << 10;
 const MOST_IN_LINE: usize = 50;
 
 /// How each speaker's messages begin.
@@ -100,7 +100,11 @@ fn without_opening(line: &str) -> Option<&str> {
 
 fn message(text: &str, speaker: Speaker) -> PastedMessage {
     let text = if speaker == Speaker::Scheduler { first_sentence(text) } else { text };
-    let text = trim(text);
+    exactly(trim(text), speaker)
+}
+
+/// A message with nothing around it.
+pub(super) fn exactly(text: &str, speaker: Speaker) -> PastedMessage {
     let (body, truncated) = text.strip_suffix("...").map_or((text, false), |body| (body, true));
     let (mut node_count, mut reasons) = (None, Vec::new());
     match (speaker, find(body, AVAILABLE), find(body, NO_SCALE_UP)) {

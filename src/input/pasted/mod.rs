@@ -5,10 +5,9 @@
 mod layout;
 mod message;
 mod reason;
+mod stripped;
 #[cfg(test)]
 mod tests;
-
-use std::fmt::Write as _;
 
 pub use message::read_messages;
 
@@ -22,7 +21,20 @@ const MOST_PODS: usize = 200;
 
 pub fn read_pasted(name: &str, bytes: &[u8]) -> Result<Pasted, ReadError> {
     let text = Text::open(bytes, LARGEST_TEXT).and_then(Text::into_string).map_err(|it| ReadError::new(name, it))?;
-    let (described, records) = layout::split(&text);
+    let pasted = match text.strip_prefix(stripped::HEADING) {
+        Some(lines) => stripped::read(lines).map_err(|cause| ReadError::new(name, cause))?,
+        None => search(&text),
+    };
+    if pasted == Pasted::default() {
+        let expected = "expected `kubectl describe pod` output, or a FailedScheduling or NotTriggerScaleUp message";
+        return Err(ReadError::new(name, format!("it names no pod and has no scheduling message: {expected}")));
+    }
+    Ok(pasted)
+}
+
+fn search(text: &str) -> Pasted {
+    let (mut described, records) = layout::split(text);
+    described.truncate(MOST_PODS);
     let mut pasted = Pasted { pods: described, messages: Vec::new() };
     for record in &records {
         let messages = read_messages(record);
@@ -35,11 +47,7 @@ pub fn read_pasted(name: &str, bytes: &[u8]) -> Result<Pasted, ReadError> {
             pasted.messages.drain(..pasted.messages.len().saturating_sub(MOST_MESSAGES));
         }
     }
-    if pasted == Pasted::default() {
-        let expected = "expected `kubectl describe pod` output, or a FailedScheduling or NotTriggerScaleUp message";
-        return Err(ReadError::new(name, format!("it names no pod and has no scheduling message: {expected}")));
-    }
-    Ok(pasted)
+    pasted
 }
 
 fn is_same(known: &PastedPod, other: &PastedPod) -> bool {
@@ -48,13 +56,5 @@ fn is_same(known: &PastedPod, other: &PastedPod) -> bool {
 
 /// The text as it may leave the machine: what is read of it, and nothing else.
 pub fn strip_pasted(name: &str, bytes: &[u8]) -> Result<String, ReadError> {
-    let Pasted { pods, messages } = read_pasted(name, bytes)?;
-    let mut out = String::new();
-    for PastedPod { namespace, name, owner, node } in pods {
-        _ = writeln!(out, "Name: {name}\nNamespace: {namespace}\nNode: {node}");
-        out.extend(owner.map(|(kind, name)| format!("Controlled By: {kind}/{name}\n")));
-    }
-    out.push_str("Events:\n");
-    out.extend(messages.iter().map(|message| format!("Warning FailedScheduling {}\n", message.text)));
-    Ok(out)
+    Ok(stripped::write(&read_pasted(name, bytes)?))
 }

@@ -175,6 +175,35 @@ fn a_description_gives_its_pod_and_events_and_nothing_else() {
 }
 
 #[test]
+fn what_is_sent_is_not_cleaned_or_searched_a_second_time() {
+    let event = "5m Warning FailedScheduling pod/web-1";
+    for message in ["the claim of pod/web-1 is not found", "no answer from gpu-scheduler in time"] {
+        let text = format!("{event} running the PreBind plugin named Volumes: {message}");
+        assert_eq!(read(&text).messages.len(), 1);
+    }
+    let found = read(&format!("{event} !persistentvolumeclaim \"a\" not found pod/web-1 at all"));
+    assert_eq!(found.messages[0].reasons[0].subject, "a");
+    assert_eq!(read("0/1 nodes are available: 1 a &amp;gt; b").messages[0].reasons[0].text, "a &gt; b");
+}
+
+#[test]
+fn the_form_that_is_sent_is_checked_like_any_other() {
+    let cases = [
+        ("pod\tshop\tNot a name\t\t\t\n".into(), 2),
+        ("scheduler\t\u{1b}[2J\n".into(), 2),
+        ("scheduler\ta\nkubelet\ta\n".into(), 3),
+        (format!("scheduler\t{}\n", "a".repeat(40_000)), 2),
+        ("scheduler\ta\n".repeat(30), 22),
+        ("pod\t\ta\t\t\t\n".repeat(300), 202),
+    ];
+    for (lines, line) in cases {
+        let error = read_pasted("text", format!("{}{lines}", stripped::HEADING).as_bytes()).unwrap_err().to_string();
+        assert!(error.contains(&format!("line {line} ")), "{error}");
+    }
+    assert_eq!(read(&"Name: a\nNamespace: b\n".repeat(300)).pods.len(), MOST_PODS);
+}
+
+#[test]
 fn no_text_makes_the_parser_panic() {
     let whole =
         description() + "Failed to schedule pod, incompatible with nodepool \"a\", daemonset overhead={}; é’…\u{1b}[";
