@@ -9,7 +9,7 @@ export PATH := $(CACHE)/tools/bin:$(CACHE)/moto/bin:$(PATH)
 POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/podberth,$(CACHE))
 export PATH := $(PATH):$(POSTGRES_CACHE)/tools/bin
 
-.PHONY: demo postgres test lint conformance bench fuzz tools
+.PHONY: demo postgres test lint conformance bench fuzz tools faults
 
 test: lint
 	$(CARGO) test $(FEATURES)
@@ -44,6 +44,9 @@ bench: postgres
 # Fuzzes each parser for some seconds of CPU time: make fuzz [TARGET=pasted] [SECONDS=600]
 fuzz:
 	@CARGO="$(CARGO)" fuzz/run $(or $(SECONDS),600) $(TARGET)
+# Kills servers and Postgres in mid-ingest: make faults [ROUNDS=200] [SEED=7]
+faults: postgres
+	FAULT_ROUNDS=$(or $(ROUNDS),200) FAULT_SEED=$(SEED) $(CARGO) test $(FEATURES) --test integration faults::every -- --nocapture
 
 tools: postgres
 	@scripts/install-tools control-plane clients postgres moto

@@ -9,7 +9,9 @@ use super::{
     ApiError,
     audit::Audit,
     catalog::{Catalog, Found, Moment, Selection},
-    compute, convert, paging,
+    compute, convert,
+    fleet::{self, Merge},
+    paging,
     question::{Explain, Place, Question},
     what_if::WhatIf,
 };
@@ -50,7 +52,7 @@ impl AdvisorService for Advisor {
 }
 
 impl Advisor {
-    async fn ask<Q: Question>(
+    async fn ask<Q: Question<Response: Merge> + Clone + Sync>(
         &self,
         cluster: String,
         at: Option<v1::PointInTime>,
@@ -62,13 +64,17 @@ impl Advisor {
             Err(ApiError::NoClusters) if question.stands_alone() => Selection::default(),
             selection => selection?,
         };
-        let clusters = self.catalog.load(&mut selection).await?;
-        let Selection { snapshots, skipped, .. } = selection;
-        let mut response = compute(move || {
-            question.answer(&clusters.iter().map(Arc::as_ref).collect::<Vec<_>>(), skipped, Timestamp::now())
-        })
-        .await?;
-        for snapshot in snapshots {
+        let mut response = if self.catalog.loaded.can_hold(&selection.snapshots) {
+            let clusters = self.catalog.load(&mut selection).await?;
+            let skipped = selection.skipped;
+            compute(move || {
+                question.answer(&clusters.iter().map(Arc::as_ref).collect::<Vec<_>>(), skipped, Timestamp::now())
+            })
+            .await?
+        } else {
+            fleet::in_turn(&self.catalog, &selection.snapshots, selection.skipped, question).await?
+        };
+        for snapshot in selection.snapshots {
             Q::assumptions(&mut response, &snapshot.cluster)
                 .into_iter()
                 .for_each(|all| _ = all.splice(..0, moment.caveat(&snapshot)));

@@ -10,6 +10,7 @@ use crate::{
     v1,
 };
 
+#[derive(Clone)]
 pub struct Audit(Scope);
 
 impl Question for Audit {

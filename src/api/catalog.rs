@@ -1,9 +1,10 @@
 //! From a cluster's name and a point in time to snapshots. Each call asks the database what is newest, so all replicas
-//! give the same answer.
+//! give the same answer. While the database is down, what was last seen stands in, and says so.
 
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use futures::future::join_all;
@@ -13,12 +14,14 @@ use super::{ApiError, convert, is_cluster_name, loaded::Loaded, upload::CLOCK_SK
 use crate::{
     engine::Cluster,
     model::{Str, words},
-    store::{Store, StoredSnapshot},
+    store::{Store, StoreError, StoredSnapshot},
     v1::{self, point_in_time::Point},
 };
 
 /// A snapshot that is older than the time asked about by more than this is remarked on.
 const NEAR: SignedDuration = SignedDuration::from_mins(15);
+/// A database that takes longer to say what is newest counts as down.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Moment {
@@ -41,8 +44,14 @@ impl Moment {
         }
     }
 
-    /// What an answer from this snapshot should add, if it is not of the time that was asked about.
+    /// What an answer from this snapshot should add, if it may not be of the time that was asked about.
     pub fn caveat(self, snapshot: &StoredSnapshot) -> Option<String> {
+        if snapshot.may_be_stale {
+            return Some(format!(
+                "{} has no newer snapshot; the database is out of reach, so that was not checked.",
+                snapshot.cluster
+            ));
+        }
         let (Self::Time(time), taken_at) = (self, snapshot.taken_at()) else { return None };
         let early = Some(time.duration_since(taken_at)).filter(|early| *early > NEAR)?;
         let (cluster, early) = (&snapshot.cluster, words::length_of_time(early.as_secs()));
@@ -58,6 +67,12 @@ pub(super) fn parse_time(field: &'static str, time: pbjson_types::Timestamp) -> 
 
 pub(super) type Found = Arc<StoredSnapshot>;
 
+fn stale(snapshot: &Found) -> Found {
+    let mut snapshot = StoredSnapshot::clone(snapshot);
+    snapshot.may_be_stale = true;
+    Arc::new(snapshot)
+}
+
 /// The snapshots of a question, and the clusters that it is about but that have none to give.
 #[derive(Default)]
 pub(super) struct Selection {
@@ -68,7 +83,7 @@ pub(super) struct Selection {
 
 impl Selection {
     /// Leaves out a cluster that fails, which is an error only if all do.
-    fn keep<T>(&mut self, results: Vec<Result<T, ApiError>>) -> Result<Vec<T>, ApiError> {
+    pub fn keep<T>(&mut self, results: Vec<Result<T, ApiError>>) -> Result<Vec<T>, ApiError> {
         if let Some(Err(error)) = results.first().filter(|_| results.iter().all(Result::is_err)) {
             return Err(error.clone());
         }
@@ -103,23 +118,47 @@ impl Catalog {
         self.newest_by_cluster.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    async fn promptly<T>(&self, read: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+        if !self.store.is_up() {
+            return Err(StoreError::Down);
+        }
+        tokio::time::timeout(PATIENCE, read).await.unwrap_or(Err(StoreError::Down))
+    }
+
     /// The newest snapshot of each cluster, in order of name.
     pub async fn all(&self) -> Result<Vec<Found>, ApiError> {
-        let all: Vec<Found> = self.store.newest_of_each().await?.into_iter().map(Arc::new).collect();
+        let all: Vec<Found> = match self.promptly(self.store.newest_of_each()).await {
+            Ok(all) => all.into_iter().map(Arc::new).collect(),
+            Err(error) => {
+                let known: Vec<Found> = self.known().values().map(stale).collect();
+                return if error.is_unavailable() && !known.is_empty() { Ok(known) } else { Err(error.into()) };
+            }
+        };
         *self.known() = all.iter().map(|snapshot| (snapshot.cluster.clone(), snapshot.clone())).collect();
         Ok(all)
     }
 
-    async fn newest(&self, cluster: &str) -> Result<Found, ApiError> {
-        if is_cluster_name(cluster)
-            && let Some(revision) = self.store.newest_revision(cluster).await?
+    pub fn note_newest(&self, snapshot: Found) {
+        self.known().insert(snapshot.cluster.clone(), snapshot);
+    }
+
+    async fn read_newest(&self, cluster: &str, known: Option<&Found>) -> Result<Option<Found>, StoreError> {
+        if let Some(known) = known
+            && self.store.newest_revision(cluster).await? == Some(known.revision())
         {
-            if let Some(known) = self.known().get(cluster).filter(|known| known.revision() == revision) {
-                return Ok(known.clone());
-            }
-            if let Some(snapshot) = self.store.snapshot_at(cluster, Timestamp::MAX).await?.map(Arc::new) {
-                self.known().insert(cluster.into(), snapshot.clone());
-                return Ok(snapshot);
+            return Ok(Some(known.clone()));
+        }
+        let newest = self.store.snapshot_at(cluster, Timestamp::MAX).await?.map(Arc::new);
+        Ok(newest.inspect(|snapshot| self.note_newest(snapshot.clone())))
+    }
+
+    async fn newest(&self, cluster: &str) -> Result<Found, ApiError> {
+        if is_cluster_name(cluster) {
+            let known = self.known().get(cluster).cloned();
+            match self.promptly(self.read_newest(cluster, known.as_ref())).await {
+                Ok(Some(snapshot)) => return Ok(snapshot),
+                Ok(None) => {}
+                Err(error) => return known.as_ref().filter(|_| error.is_unavailable()).map(stale).ok_or(error.into()),
             }
         }
         let all = self.all().await?;
@@ -167,7 +206,7 @@ impl Catalog {
     }
 
     async fn as_of(&self, newest: &Found, time: Timestamp) -> Result<Found, ApiError> {
-        if let Some(snapshot) = self.store.snapshot_at(&newest.cluster, time).await? {
+        if let Some(snapshot) = self.promptly(self.store.snapshot_at(&newest.cluster, time)).await? {
             return Ok(Arc::new(snapshot));
         }
         let oldest = self.store.snapshot_from(&newest.cluster, time).await?;

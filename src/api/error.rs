@@ -126,6 +126,18 @@ impl ApiError {
         self.classify().0 == Code::Unavailable
     }
 
+    pub(super) fn has_suggestions(&self) -> bool {
+        matches!(self, Self::WorkloadNotFound { similar, .. } | Self::NotInCluster { similar, .. } if !similar.is_empty())
+    }
+
+    /// A workload that was not found may be in a cluster that was skipped.
+    pub(super) fn without(mut self, skipped: &[v1::SkippedCluster]) -> Self {
+        if let Self::WorkloadNotFound { unsearched, .. } = &mut self {
+            unsearched.extend(skipped.iter().map(|skipped| skipped.cluster.clone()));
+        }
+        self
+    }
+
     fn reason(&self) -> &'static str {
         self.classify().1.as_str_name().trim_start_matches("ERROR_REASON_")
     }
@@ -148,7 +160,9 @@ impl ApiError {
 
     pub(super) fn log_cause(&self) {
         match self {
-            Self::Store(error) if !matches!(**error, StoreError::Conflict { .. } | StoreError::Pruned { .. }) => {
+            Self::Store(error)
+                if !matches!(**error, StoreError::Conflict { .. } | StoreError::Pruned { .. } | StoreError::Down) =>
+            {
                 tracing::error!("{error}")
             }
             Self::Internal(cause) => tracing::error!("{cause}"),

@@ -88,6 +88,9 @@ impl Ingest {
             primed.await.unwrap_or_else(|error| error.log_cause());
         }
         let written = staged.commit().await?;
+        if is_newest {
+            self.catalog.note_newest(Arc::new(written.snapshot.clone()));
+        }
         loaded.tidy(is_newest.then_some(&written.snapshot)).await;
         Ok(written)
     }

@@ -14,7 +14,7 @@ use crate::{
     engine::{Cluster, future::memory},
     input::{Half, Object, SnapshotBuilder},
     model::{ObjectRef, Str},
-    store::{Store, StoredSnapshot},
+    store::{Store, StoreError, StoredSnapshot},
 };
 
 /// Each load holds a database connection and a core.
@@ -73,6 +73,7 @@ impl Loaded {
         let key = Key::of(snapshot);
         let entry = match self.cache.get(&key).await {
             Some(entry) => entry,
+            None if snapshot.may_be_stale => return Err(StoreError::Down.into()),
             None => {
                 // A task of its own, so that a load outlives a caller whose deadline is shorter, and the retry finds it
                 // done.
@@ -85,16 +86,32 @@ impl Loaded {
                 tokio::spawn(load).await??
             }
         };
-        self.recall(&entry, snapshot).await
+        self.ready(&entry, snapshot).await
+    }
+
+    async fn ready(&self, entry: &Entry, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {
+        let cluster = self.recall(entry, snapshot).await?;
+        Ok(if snapshot.may_be_stale { Arc::new(cluster.with_info(snapshot.info())) } else { cluster })
+    }
+
+    /// Whether all these can be in memory at once.
+    pub fn can_hold(&self, snapshots: &[Arc<StoredSnapshot>]) -> bool {
+        let objects: usize = snapshots.iter().map(|snapshot| snapshot.object_count()).sum();
+        snapshots.len() <= 1 || self.cache.policy().max_capacity().is_none_or(|capacity| objects as u64 <= capacity)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cache.entry_count() == 0
     }
 
     /// For one look, which is not worth pushing another snapshot out for.
     pub async fn glance(&self, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {
         let entry = match self.cache.get(&Key::of(snapshot)).await {
             Some(entry) => entry,
+            None if snapshot.may_be_stale => return Err(StoreError::Down.into()),
             None => self.load(snapshot).await?,
         };
-        self.recall(&entry, snapshot).await
+        self.ready(&entry, snapshot).await
     }
 
     /// Indexes a snapshot before it is committed, so that no question has to wait for it. `builder` has all but the
@@ -145,7 +162,8 @@ impl Loaded {
             return Ok(entry.bare.clone());
         }
         let mut recalled = entry.recalled.lock().await;
-        if let Some((_, cluster)) = recalled.as_ref().filter(|(revision, _)| *revision >= snapshot.memory_revision) {
+        let is_current = |revision: i64| revision >= snapshot.memory_revision || snapshot.may_be_stale;
+        if let Some((_, cluster)) = recalled.as_ref().filter(|(revision, _)| is_current(*revision)) {
             return Ok(cluster.clone());
         }
         let (memories, bare) = (self.store.memories(snapshot, &entry.empty_groups).await?, entry.bare.clone());

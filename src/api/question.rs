@@ -37,6 +37,7 @@ pub trait Question: Send + Sized + 'static {
     ) -> Result<Self::Response, ApiError>;
 }
 
+#[derive(Clone)]
 pub struct Place {
     manifest: Manifest,
     together: bool,
@@ -77,6 +78,7 @@ impl Question for Place {
     }
 }
 
+#[derive(Clone)]
 pub struct Explain {
     target: Target,
     intent: Intent,
@@ -126,13 +128,8 @@ impl Question for Explain {
                 }
             },
         };
-        let mut answer = advice::explain(&clusters, &target, &self.intent, self.detail).map_err(|error| {
-            let mut error = ApiError::from(error);
-            if let ApiError::WorkloadNotFound { unsearched, .. } = &mut error {
-                unsearched.extend(skipped_clusters.iter().map(|skipped| skipped.cluster.clone()));
-            }
-            error
-        })?;
+        let mut answer = advice::explain(&clusters, &target, &self.intent, self.detail)
+            .map_err(|error| ApiError::from(error).without(&skipped_clusters))?;
         answer.assumptions.splice(..0, assumption);
         let (placements, assumptions) = parts(answer, now);
         Ok(v1::ExplainResponse { placements, assumptions, skipped_clusters, pasted_messages })

@@ -72,7 +72,7 @@ impl Upkeep {
     }
 
     async fn prune(&self) -> Result<(), ApiError> {
-        for snapshot in self.catalog.store.newest_of_each().await? {
+        for snapshot in self.catalog.all().await? {
             let removed = self.catalog.store.prune(&snapshot.cluster, self.retention, Timestamp::now()).await?;
             if removed > 0 {
                 tracing::info!(cluster = %snapshot.cluster, removed, "pruned snapshots");

@@ -14,6 +14,7 @@ const DEFAULT_MAX_ITEMS: usize = 50;
 /// Kubernetes supports no more nodes than this, so nobody needs more changes either.
 const MOST_NODES: usize = 5000;
 
+#[derive(Clone)]
 pub struct WhatIf {
     suppositions: Vec<Supposition>,
     cap: usize,

@@ -80,17 +80,6 @@ impl Cluster {
         cluster
     }
 
-    /// The snapshot that it was made from, with any changes to its objects and existing nodes, less removed pods.
-    pub fn to_snapshot(&self) -> Snapshot {
-        Snapshot {
-            info: self.info().clone(),
-            nodes: self.existing().iter().map(|node| Node::clone(self.nodes.get(node))).collect(),
-            pods: self.stored_pods().map(|entry| entry.pod.clone()).collect(),
-            objects: self.objects.clone(),
-            unreadable: self.unreadable.to_vec(),
-        }
-    }
-
     /// Works the groups and their next nodes out again, after a change to nodes, DaemonSets or the inventory.
     pub fn regroup(&mut self) {
         self.groups = Arc::new(Groups::new(self));
@@ -124,6 +113,10 @@ impl Cluster {
         node.name = smol_str::format_smolstr!("(new node {})", self.nodes.len());
         node.labels.insert(HOSTNAME_LABEL.into(), node.name.clone());
         Arc::make_mut(&mut self.nodes).push(Arc::new(node), csi)
+    }
+
+    pub fn with_info(&self, info: SnapshotInfo) -> Self {
+        Self { info: Arc::new(info), ..self.clone() }
     }
 
     pub fn info(&self) -> &SnapshotInfo {

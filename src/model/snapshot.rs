@@ -54,6 +54,8 @@ pub struct SnapshotInfo {
     pub id: Option<i64>,
     /// It is made up, and of no real cluster.
     pub example: bool,
+    /// Whether there is a newer one could not be checked.
+    pub may_be_stale: bool,
     pub kubernetes: Option<HalfInfo>,
     pub aws: Option<HalfInfo>,
 }

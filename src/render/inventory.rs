@@ -46,7 +46,13 @@ impl Readable for v1::ListClustersResponse {
             return vec![Block::Paragraph("There is no cluster yet. Add one with `podberth ingest`.".into())];
         }
         let header = vec!["Cluster", "Snapshot", "Nodes", "Pods", "Kubernetes", "AWS", "Missing"];
-        vec![Block::Table { header, rows: self.clusters.iter().map(cluster_row).collect() }]
+        let is_stale = self.clusters.iter().any(|cluster| cluster.snapshot.is_some_and(|it| it.may_be_stale));
+        let stale =
+            is_stale.then(|| Block::Paragraph("This may be stale: the server cannot reach its database.".into()));
+        [Block::Table { header, rows: self.clusters.iter().map(cluster_row).collect() }]
+            .into_iter()
+            .chain(stale)
+            .collect()
     }
 }
 

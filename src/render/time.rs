@@ -40,12 +40,13 @@ pub(super) fn provenance(snapshot: &v1::Snapshot) -> String {
         id if snapshot.example => format!("Snapshot {id} of example data"),
         id => format!("Snapshot {id}"),
     };
-    match (&snapshot.kubernetes, &snapshot.aws) {
+    let sentence = match (&snapshot.kubernetes, &snapshot.aws) {
         (Some(kubernetes), Some(aws)) if kubernetes.taken_at != aws.taken_at => {
             format!("{name}: Kubernetes taken {}, AWS {}.", moment(kubernetes), moment(aws))
         }
         (Some(half), _) => format!("{name}, taken {}.", moment(half)),
         (None, Some(aws)) => format!("{name}, of AWS only, taken {}.", moment(aws)),
         (None, None) => format!("{name}."),
-    }
+    };
+    sentence + if snapshot.may_be_stale { " It may be stale: the server cannot reach its database." } else { "" }
 }

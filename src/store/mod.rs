@@ -17,7 +17,15 @@ mod trends;
 mod verdicts;
 mod write;
 
-use std::{io, str::FromStr, sync::Arc, time::Duration};
+use std::{
+    io,
+    str::FromStr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 pub use findings::{FindingEvent, FindingFilter, FindingLife, RecordedFinding};
 use jiff::Timestamp;
@@ -36,6 +44,9 @@ const CONNECTIONS: u32 = 16;
 const WRITERS: usize = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(3);
+/// A connection that was used this recently is taken to work, which saves each question a round trip.
+const TRUSTED_IDLE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -50,6 +61,8 @@ pub enum StoreError {
     Migrate(MigrateError),
     #[error("{0}")]
     Query(sqlx::Error),
+    #[error("the database does not answer")]
+    Down,
     #[error("cluster {cluster} already has a different snapshot for {taken_at}")]
     Conflict { cluster: String, taken_at: Timestamp },
     #[error("snapshot {id} of cluster {cluster} does not read back whole")]
@@ -69,7 +82,7 @@ impl StoreError {
     pub fn is_unavailable(&self) -> bool {
         use sqlx::Error::*;
         match self {
-            Self::Query(Io(_) | Tls(_) | PoolTimedOut | PoolClosed) => true,
+            Self::Down | Self::Query(Io(_) | Tls(_) | PoolTimedOut | PoolClosed) => true,
             // The SQLSTATE classes for connections, rolled-back transactions, resources and shutdown.
             Self::Query(Database(error)) => {
                 error.code().is_some_and(|code| ["08", "40", "53", "57"].iter().any(|class| code.starts_with(class)))
@@ -107,6 +120,7 @@ impl Address {
 pub struct Store {
     pool: PgPool,
     writers: Arc<Semaphore>,
+    is_up: Arc<AtomicBool>,
 }
 
 impl Store {
@@ -127,18 +141,33 @@ impl Store {
         let pool = PgPoolOptions::new()
             .max_connections(CONNECTIONS)
             .acquire_timeout(ACQUIRE_TIMEOUT)
+            .test_before_acquire(false)
+            .before_acquire(|connection, about| {
+                Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+            })
             .connect_lazy_with(options);
-        Ok(Self { pool, writers: Arc::new(Semaphore::new(WRITERS)) })
+        Ok(Self { pool, writers: Arc::new(Semaphore::new(WRITERS)), is_up: Arc::new(true.into()) })
     }
 
-    /// Whatever the database's default: statements after a lock must see what its last holder wrote.
+    /// Whatever the database's defaults, statements after a lock see what its last holder wrote, a commit is durable,
+    /// and the locks of a server that vanished are let go.
     async fn begin(&self) -> sqlx::Result<Transaction<'static, Postgres>> {
-        self.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await
+        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED;
+                     SET LOCAL idle_in_transaction_session_timeout = '5min';
+                     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
+        self.pool.begin_with(begin).await
     }
 
-    pub async fn ping(&self) -> Result<(), StoreError> {
-        sqlx::query("SELECT FROM clusters LIMIT 1").execute(&self.pool).await?;
-        Ok(())
+    /// Whether the database answers. [`Self::is_up`] then says the same.
+    pub async fn ping(&self) -> bool {
+        let ping = sqlx::query("SELECT FROM clusters LIMIT 1").execute(&self.pool);
+        let is_up = matches!(tokio::time::timeout(PING_TIMEOUT, ping).await, Ok(Ok(_)));
+        self.is_up.store(is_up, Ordering::Relaxed);
+        is_up
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.is_up.load(Ordering::Relaxed)
     }
 
     pub async fn close(&self) {

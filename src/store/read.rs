@@ -183,6 +183,7 @@ fn decode_snapshot(row: &PgRow) -> sqlx::Result<StoredSnapshot> {
         cluster_id: row.try_get(1)?,
         cluster: row.try_get::<&str, _>(2)?.into(),
         memory_revision: row.try_get(3)?,
+        may_be_stale: false,
         kubernetes: half(4)?,
         aws: half(9)?,
     })

@@ -96,6 +96,8 @@ pub struct StoredSnapshot {
     pub(super) cluster_id: i32,
     /// Changes when what is remembered of the cluster's groups does.
     pub memory_revision: i64,
+    /// It was read earlier, and whether there is a newer one could not be checked.
+    pub may_be_stale: bool,
     pub kubernetes: Option<StoredHalf>,
     pub aws: Option<StoredHalf>,
 }
@@ -106,6 +108,7 @@ impl StoredSnapshot {
         SnapshotInfo {
             cluster: self.cluster.clone(),
             id: Some(self.id),
+            may_be_stale: self.may_be_stale,
             example: self.halves().any(|(_, half)| half.example),
             kubernetes: info(&self.kubernetes),
             aws: info(&self.aws),

@@ -6,6 +6,7 @@ mod collect;
 #[path = "../support/control_plane/mod.rs"]
 mod control_plane;
 mod docs;
+mod faults;
 mod history;
 mod ingest;
 mod input;

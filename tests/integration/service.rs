@@ -113,10 +113,10 @@ async fn errors_carry_a_reason_and_near_names() {
 
 #[tokio::test]
 async fn a_call_that_cannot_finish_ends_at_the_callers_deadline_or_the_servers() {
-    let server = Server::start();
-    let impatient = server.replica(&["--default-deadline", "200ms"]);
-    server.ingest_example("prod");
-    let mut database = server.database().await;
+    let owner = Server::start();
+    let (server, impatient) = (owner.replica(&[]), owner.replica(&["--default-deadline", "200ms"]));
+    owner.ingest_example("prod");
+    let mut database = owner.database().await;
     database.execute("BEGIN; LOCK TABLE contents").await.unwrap();
 
     let status = AdvisorServiceClient::new(impatient.channel().await).place(place("prod")).await.unwrap_err();
@@ -134,17 +134,23 @@ async fn a_call_that_cannot_finish_ends_at_the_callers_deadline_or_the_servers()
 
 #[tokio::test]
 async fn many_callers_cause_one_load_and_the_cache_is_bounded() {
-    let server = Server::start();
-    server.ingest_example("prod");
-    server.ingest_example("staging");
+    let owner = Server::start();
+    owner.ingest_example("prod");
+    owner.ingest_example("staging");
     let loads = |server: &Server| server.log().matches("loaded a snapshot").count();
+    // This also waits for the reviews, which a new replica would otherwise take on.
+    owner.run(&["history", "findings"]).exits(0);
+    owner.run(&["explain", "deploy/checkout"]).exits(0);
+    assert_eq!(loads(&owner), 0, "an ingest leaves its snapshot indexed");
+
+    let server = owner.replica(&[]);
     let client = AdvisorServiceClient::new(server.channel().await);
     for answer in join_all((0..20).map(async |_| client.clone().place(place("prod")).await)).await {
         answer.unwrap();
     }
     assert_eq!(loads(&server), 1);
 
-    let small = server.replica(&["--cache-objects", "5"]);
+    let small = owner.replica(&["--cache-objects", "5"]);
     let mut client = AdvisorServiceClient::new(small.channel().await);
     for cluster in ["prod", "prod", "staging", "prod"] {
         client.place(place(cluster)).await.unwrap();
@@ -168,18 +174,50 @@ async fn clusters_come_in_pages() {
     assert_eq!(reason(&page("!".into()).await.unwrap_err()), "INVALID_FIELD");
 }
 
-#[test]
-fn health_follows_the_database() {
+#[tokio::test(flavor = "multi_thread")]
+async fn while_the_database_is_down_loaded_snapshots_answer_and_health_tells_the_truth() {
     let mut owner = Server::start();
     owner.ingest_example("prod");
+    owner.ingest_example("staging");
     let server = owner.replica(&[]);
     let health = || grpcurl(&server, "grpc.health.v1.Health/Check", "{}").exits(0).json()["status"].clone();
-    assert_eq!(health(), "SERVING");
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let probes = async || {
+        let get = async |path| client.get(format!("{}{path}", server.url)).send().await.unwrap().status().as_u16();
+        [get("/healthz").await, get("/readyz").await, get("/readyz/advisor").await, get("/nothing").await]
+    };
+    let explain = |cluster| server.run(&["explain", "deploy/checkout", "--cluster", cluster, "-o", "json"]);
+    let is_stale = |cluster| explain(cluster).json()["placements"][0]["snapshot"]["mayBeStale"] == true;
+    assert_eq!((health(), probes().await, is_stale("prod")), (json!("SERVING"), [200, 200, 200, 404], false));
 
     owner.end(Signal::SIGTERM);
     eventually("not serving", || health() == "NOT_SERVING");
-    server.run(&["clusters"]).exits(3).complains("cannot reach its database");
+    assert_eq!((probes().await, is_stale("prod")), ([200, 503, 200, 404], true));
+    explain("staging").exits(3).complains("cannot reach its database");
+    let fleet = server.run(&["explain", "deploy/checkout"]).exits(1).stdout;
+    assert!(fleet.contains("stale") && fleet.contains("NOT JUDGED  cluster staging"), "{fleet}");
+
     owner.restart();
     eventually("serving", || health() == "SERVING");
+    assert_eq!((probes().await, is_stale("prod"), is_stale("staging")), ([200, 200, 200, 404], false, false));
     server.run(&["clusters"]).exits(0);
+}
+
+#[test]
+fn a_fleet_that_is_larger_than_the_cache_gets_the_same_answers() {
+    let roomy = Server::start();
+    roomy.ingest_example("prod");
+    roomy.ingest_example("staging");
+    let cramped = roomy.replica(&["--cache-objects", "10"]);
+    for question in
+        [&["place", "-f", "examples/manifests"][..], &["explain", "deploy/checkout"], &["explain", "deploy/reports"]]
+    {
+        let ask = |server: &Server| {
+            crate::postgres::timeless(&server.run(&[question, &["-o", "json"]].concat()))["placements"].take()
+        };
+        assert_eq!(ask(&cramped), ask(&roomy), "{question:?}");
+    }
+    let audit = |server: &Server| server.run(&["audit", "-o", "json"]).json()["findings"].take();
+    assert_eq!(audit(&cramped), audit(&roomy));
+    cramped.run(&["explain", "deploy/reprots"]).exits(2).complains("did you mean");
 }

@@ -66,6 +66,8 @@ async fn history_costs_what_changed() {
         let mut command = server.command(&["ingest", "-", "--cluster", "c", "-o", "json"]);
         let response = run_with_input(&mut command, &pods(numbers)).exits(0).json();
         assert_eq!(response["changedObjectCount"], changed);
+        // It waits for the review, which is part of the cost.
+        server.run(&["history", "findings"]).exits(0);
         let before = std::mem::replace(&mut size, bytes(&mut database).await);
         size - before
     };
@@ -78,11 +80,12 @@ async fn history_costs_what_changed() {
 
 #[tokio::test]
 async fn a_damaged_cluster_is_named_and_the_others_still_answer() {
-    let server = Server::start();
-    server.ingest_example("prod");
-    server.ingest_example("staging");
+    let owner = Server::start();
+    let server = owner.replica(&[]);
+    owner.ingest_example("prod");
+    owner.ingest_example("staging");
     let damage = "DELETE FROM contents WHERE name = 'ip-10-0-12-9.ec2.internal'";
-    assert_eq!(server.database().await.execute(damage).await.unwrap().rows_affected(), 1);
+    assert_eq!(owner.database().await.execute(damage).await.unwrap().rows_affected(), 1);
 
     let answer = server.run(&["explain", "deploy/checkout", "-o", "json"]).exits(1).json();
     assert_eq!(answer["placements"].as_array().unwrap().len(), 1);

@@ -38,10 +38,9 @@ pub fn cluster_with(objects: &[String], stated: &[(&str, Coverage)]) -> Cluster 
     };
     Cluster::new(builder.finish(SnapshotInfo {
         cluster: "test".into(),
-        id: None,
-        example: false,
         kubernetes: info(Half::Kubernetes),
         aws: info(Half::Aws),
+        ..SnapshotInfo::default()
     }))
 }
 

@@ -33,6 +33,7 @@ pub fn snapshot(info: &SnapshotInfo, now: Timestamp) -> v1::Snapshot {
         kubernetes: info.kubernetes.as_ref().map(half),
         aws: info.aws.as_ref().map(half),
         example: info.example,
+        may_be_stale: info.may_be_stale,
     }
 }
 

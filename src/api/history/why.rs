@@ -15,7 +15,6 @@ use crate::{
         catalog::{Catalog, Moment},
         compute, convert,
     },
-    engine::Cluster,
     model::{Held, ObjectRef, Regression, Track, Verdict, Verdicts},
     store::StoredSnapshot,
     v1,
@@ -32,20 +31,36 @@ pub(super) async fn answer(history: &History, request: v1::WhyRequest) -> Result
     }
     let (catalog, since) = (&history.catalog, optional_time("since", since)?.unwrap_or_default());
     let mut selection = catalog.select(&cluster, Moment::parse("at", at)?).await?;
-    let clusters = catalog.load(&mut selection).await?;
-    let found = compute(move || {
-        let all: Vec<&Cluster> = clusters.iter().map(Arc::as_ref).collect();
-        let judged = |(cluster, id): (&Cluster, ObjectRef)| {
-            (cluster.info().cluster.clone(), history::verdicts(cluster, &id), id)
+    // One at a time, since a fleet may not fit in memory.
+    let (target, mut found, mut failure) = (Target { kind, namespace, name }, Vec::new(), None::<ApiError>);
+    for snapshot in &selection.snapshots {
+        let target = target.clone();
+        let judge = async {
+            let cluster = catalog.loaded.get(snapshot, false).await?;
+            compute(move || {
+                let ids = history::resolve(&[&cluster], &target)?.into_iter().map(|(_, id)| id);
+                Ok(ids.map(|id| (history::verdicts(&cluster, &id), id)).collect::<Vec<_>>())
+            })
+            .await
         };
-        Ok(history::resolve(&all, &Target { kind, namespace, name })?.into_iter().map(judged).collect::<Vec<_>>())
-    })
-    .await?;
+        match judge.await {
+            Ok(here) => found.extend(here.into_iter().map(|(present, id)| (snapshot, present, id))),
+            Err(error @ (ApiError::Ambiguous { .. } | ApiError::Field { .. })) => return Err(error),
+            Err(error) => {
+                if !matches!(error, ApiError::WorkloadNotFound { .. }) {
+                    selection.skipped.push(error.skipped(&snapshot.cluster));
+                }
+                failure = failure.filter(ApiError::has_suggestions).or(Some(error));
+            }
+        }
+    }
+    if let Some(error) = failure.filter(|_| found.is_empty()) {
+        return Err(error.without(&selection.skipped));
+    }
 
     let mut histories = Vec::new();
-    for (cluster, present, id) in found {
-        let Some(snapshot) = selection.snapshots.iter().find(|it| it.cluster == cluster) else { continue };
-        history.upkeep.catch_up(Some(&cluster)).await?;
+    for (snapshot, present, id) in found {
+        history.upkeep.catch_up(Some(&snapshot.cluster)).await?;
         let present = present.unwrap_or(Verdicts { current: Verdict::Unknown, restart: Verdict::Unknown });
         let (regressions, known_since) = Search { catalog, snapshot, id: &id, present, since }.run().await?;
         let told = convert::workload_history(&snapshot.info(), id, present, regressions, known_since);

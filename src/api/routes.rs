@@ -1,0 +1,62 @@
+//! Everything that the one port serves: the gRPC services, and the HTTP routes.
+
+use axum::{
+    Router,
+    http::{HeaderMap, StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+};
+use tonic::{
+    Status,
+    codec::CompressionEncoding::{Gzip, Zstd},
+    service::Routes,
+};
+use tonic_health::{pb::health_server::HealthServer, server::HealthService};
+
+use super::{advisor::Advisor, health::Health, history::History, ingest::Ingest, server::ServeError, upkeep::Upkeep};
+use crate::v1::{
+    self, advisor_service_server::AdvisorServiceServer, history_service_server::HistoryServiceServer,
+    ingest_service_server::IngestServiceServer,
+};
+
+const LARGEST_MESSAGE: usize = 16 << 20;
+
+pub(super) fn all(health: &Health, upkeep: &Upkeep) -> Result<Router, ServeError> {
+    macro_rules! configured {
+        ($service:expr) => {
+            $service
+                .accept_compressed(Gzip)
+                .accept_compressed(Zstd)
+                .send_compressed(Gzip)
+                .send_compressed(Zstd)
+                .max_decoding_message_size(LARGEST_MESSAGE)
+        };
+    }
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(v1::FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            // So that clients can print the details of an error.
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
+    };
+    let catalog = || health.catalog.clone();
+    let history = History { catalog: catalog(), upkeep: upkeep.clone(), stopping: health.stopping.clone() };
+    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Advisor { catalog: catalog() })))
+        .add_service(configured!(HistoryServiceServer::new(history)))
+        .add_service(configured!(IngestServiceServer::new(Ingest { catalog: catalog(), upkeep: upkeep.clone() })))
+        .add_service(configured!(HealthServer::new(HealthService::from_health_reporter(health.reporter.clone()))))
+        .add_service(configured!(reflection().build_v1()?))
+        .add_service(configured!(reflection().build_v1alpha()?));
+    Ok(grpc.into_axum_router().merge(health.routes()).fallback(not_found))
+}
+
+pub(super) fn is_grpc(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
+}
+
+async fn not_found(headers: HeaderMap) -> axum::response::Response {
+    if is_grpc(&headers) {
+        Status::unimplemented("").into_http()
+    } else {
+        (StatusCode::NOT_FOUND, "not found\n").into_response()
+    }
+}
