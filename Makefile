@@ -8,8 +8,10 @@ export PATH := $(CACHE)/tools/bin:$(CACHE)/moto/bin:$(PATH)
 # Postgres does not run as root, and its own user cannot enter root's home, so root's copy goes under /var/cache.
 POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/podberth,$(CACHE))
 export PATH := $(PATH):$(POSTGRES_CACHE)/tools/bin
+DEBUG_BINARY = $$($(CARGO) metadata --format-version 1 --no-deps | \
+	sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/debug/podberth
 
-.PHONY: demo postgres test lint conformance bench fuzz tools faults
+.PHONY: freeze demo postgres test lint conformance bench fuzz tools faults
 
 test: lint
 	$(CARGO) test $(FEATURES)
@@ -19,6 +21,7 @@ lint: tools
 	$(CARGO) fmt --check
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	env buf lint
+	for api in tests/fixtures/releases/*/api.binpb; do buf breaking --exclude-imports --against $$api || exit; done
 	env shellcheck .ci/run fuzz/run scripts/demo scripts/install-tools
 	env ruff check --no-cache scripts
 	env mypy --strict --cache-dir=/dev/null scripts
@@ -48,6 +51,12 @@ fuzz:
 faults: postgres
 	FAULT_ROUNDS=$(or $(ROUNDS),200) FAULT_SEED=$(SEED) $(CARGO) test $(FEATURES) --test integration faults::every -- --nocapture
 
+# Records this version's API and a database that it filled, for later releases to honour: make freeze [REPLACE=yes]
+freeze: postgres
+	@scripts/install-tools clients
+	$(CARGO) build --no-default-features
+	scripts/freeze.py $(if $(REPLACE),--replace) "$(DEBUG_BINARY)"
+
 tools: postgres
 	@scripts/install-tools control-plane clients postgres moto
 
@@ -57,5 +66,4 @@ postgres:
 # Starts the service on a private Postgres, ingests the examples, and asks about them over gRPC.
 demo: postgres
 	$(CARGO) build --no-default-features
-	@scripts/demo "$$($(CARGO) metadata --format-version 1 --no-deps | \
-		sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/debug/podberth"
+	@scripts/demo "$(DEBUG_BINARY)"
