@@ -106,10 +106,13 @@ impl Dice {
     }
 
     fn labels(&mut self, vocabulary: Vocabulary) -> Labels {
-        let present = vocabulary
-            .iter()
-            .filter_map(|(key, values)| (!self.one_in(6)).then(|| (Str::from(*key), Str::from(self.pick(values)))));
-        present.collect()
+        let mut labels = Labels::new();
+        for (key, values) in vocabulary {
+            if !self.one_in(6) {
+                labels.insert(Str::from(*key), Str::from(self.pick(values)));
+            }
+        }
+        labels
     }
 
     fn taint(&mut self) -> Taint {
