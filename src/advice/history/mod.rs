@@ -11,6 +11,8 @@ mod why;
 mod wording;
 
 pub use diff::{churn, differences};
+#[cfg(test)]
+pub use diff::{steps, undo};
 pub use forecast::{FORECAST_WINDOW, forecast};
 pub use review::review;
 pub use silence::Collections;

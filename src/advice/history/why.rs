@@ -60,9 +60,17 @@ pub fn inquire(before: &Cluster, after: &Cluster, id: &ObjectRef, track: Track) 
     }
     let mut steps = diff::steps(before, after);
     let suspects = suspects(&was, &is);
-    // Bringing back its own running pods would mend anything, so that comes last.
+    let change_count = steps.iter().filter(|step| step.depth.is_listed()).count();
+    // Undoing a failed listing puts the whole earlier snapshot back, which mends anything. So it counts only if the
+    // verdict rests on it, and then comes first: the objects that it hides look removed.
+    let is_listing = |step: &Step| step.difference.aspect == Aspect::Coverage;
+    let decides =
+        |step: &Step| is.gaps.iter().any(|gap| gap.decisive && gap.subject.kind == step.difference.subject.kind);
+    steps.retain(|step| !is_listing(step) || decides(step));
+    // Bringing back its own running pods would also mend anything, so that comes last.
     let own_pods = |step: &Step| step.depth == Depth::Churn && step.difference.subject == *id;
-    steps.sort_by_key(|step| (own_pods(step), step.depth, !suspects.contains(&step.difference.subject)));
+    let tier = |step: &Step| (!is_listing(step), own_pods(step), step.depth);
+    steps.sort_by_key(|step| (tier(step), !suspects.contains(&step.difference.subject)));
 
     let tried = RefCell::new(FxHashMap::<Vec<usize>, Option<Verdict>>::default());
     let mends = |chosen: &[usize]| {
@@ -79,13 +87,13 @@ pub fn inquire(before: &Cluster, after: &Cluster, id: &ObjectRef, track: Track) 
         let verdict = mends(&chosen)?;
         Some(Proof { changes: chosen.iter().map(|at| steps[*at].difference.clone()).collect(), verdict })
     };
-    let proofs = search(&steps, trials, own_pods, |chosen| mends(chosen).is_some());
+    let proofs = search(&steps, trials, tier, |chosen| mends(chosen).is_some());
     Some(Inquiry {
         before: before.info().clone(),
         after: after.info().clone(),
         effect: is.summary,
         proofs: proofs.into_iter().filter_map(proof).collect(),
-        change_count: steps.iter().filter(|step| step.depth.is_listed()).count(),
+        change_count,
     })
 }
 
@@ -105,14 +113,14 @@ fn suspects(was: &Placement, is: &Placement) -> Vec<ObjectRef> {
 
 /// Sets of steps that mend the verdict. Settings are suspected before capacity, and that before churn, since a
 /// shallower change often undoes a deeper one's effect by the way: an old node that comes back lacks the new taint.
-fn search(
+fn search<T: PartialEq>(
     steps: &[Step],
     mut trials: usize,
-    is_last_resort: impl Fn(&Step) -> bool,
+    tier_of: impl Fn(&Step) -> T,
     mends: impl Fn(&[usize]) -> bool,
 ) -> Vec<Vec<usize>> {
     let mut start = 0;
-    for tier in steps.chunk_by(|a, b| (a.depth, is_last_resort(a)) == (b.depth, is_last_resort(b))) {
+    for tier in steps.chunk_by(|a, b| tier_of(a) == tier_of(b)) {
         let (singles, end) = (start..start + tier.len().min(trials), start + tier.len());
         trials -= singles.len();
         let alone: Vec<_> = singles.map(|at| vec![at]).filter(|one| mends(one)).take(MOST_PROOFS).collect();

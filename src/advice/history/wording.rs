@@ -25,7 +25,7 @@ pub fn rank(regressions: &mut [Regression]) {
 }
 
 /// The answer in a few sentences. `regressions` has the one that tells most first. `since` is how far back was looked.
-pub fn summary(present: Verdicts, regressions: &[Regression], since: Timestamp) -> String {
+pub fn summary(workload: &ObjectRef, present: Verdicts, regressions: &[Regression], since: Timestamp) -> String {
     let now = match present {
         Verdicts { current, restart } if current.is_good() && !restart.is_good() => {
             format!("It runs, but if it started afresh it would be {}.", state(restart))
@@ -39,7 +39,13 @@ pub fn summary(present: Verdicts, regressions: &[Regression], since: Timestamp) 
     };
     let is_only_restart = first.track == Track::Restart
         && !regressions.iter().any(|other| other.track == Track::Current && other.seen_at == first.seen_at);
+    // With no replicas anything fits, so that says nothing of what would have happened to one.
+    let proof = first.inquiry.iter().flat_map(|it| it.proofs.first());
+    let was_idle = proof
+        .flat_map(|proof| &proof.changes)
+        .any(|change| change.aspect == Aspect::Replicas && change.before == "0" && change.subject == *workload);
     let was = match (is_only_restart, first.from) {
+        _ if was_idle => "wanted no pods".into(),
         (true, Verdict::Fits) => "could start afresh".into(),
         (true, from) if from.is_good() => format!("could start afresh{}", condition(from)),
         (false, from) if from.is_good() => format!("fitted{}", condition(from)),

@@ -11,6 +11,7 @@ mod fix_steps;
 mod fixes;
 pub mod fixture;
 mod gaps;
+mod history;
 mod intent;
 mod intent_charts;
 mod karpenter;

@@ -45,14 +45,14 @@ pub fn workload_history(
     regressions: Vec<Regression>,
     known_since: Timestamp,
 ) -> v1::WorkloadHistory {
-    let now = Timestamp::now();
+    let (now, summary) = (Timestamp::now(), history::summary(&workload, present, &regressions, known_since));
     v1::WorkloadHistory {
         cluster: info.cluster.to_string(),
         workload: object(workload),
         snapshot: Some(snapshot(info, now)),
         verdict: verdict(present.current),
         restart_verdict: verdict(present.restart),
-        summary: history::summary(present, &regressions, known_since),
+        summary,
         regressions: regressions.into_iter().map(|it| regression(it, now)).collect(),
         known_since: Some(time(known_since)),
     }

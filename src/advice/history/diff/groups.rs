@@ -1,6 +1,6 @@
 //! Groups that come and go, and the settings of those that stay.
 
-use std::sync::Arc;
+use std::{mem::discriminant, sync::Arc};
 
 use super::*;
 use crate::{
@@ -96,28 +96,37 @@ fn auto_scaling<'a>(pair: &mut Pair<'a>, old: &'a Group, new: &'a Group) {
             undone.asg(new).into_iter().for_each(|it| it.suspended_processes = was.suspended_processes.clone());
         });
     }
-    let (old_gates, gates) = (&old.outlook.gates, &new.outlook.gates);
-    let is_status = |gate: &&Gate| {
+    let what = match (failure_only_in(new, old), failure_only_in(old, new)) {
+        (Some(gate), _) => format!("stopped growing: {gate}"),
+        (None, Some(gate)) => format!("recovered (until then, {gate})"),
+        (None, None) => return,
+    };
+    let before = pair.before;
+    pair.add(Depth::Capacity, event(id, Aspect::Status, what), move |undone| restore_health(undone, before, old, new));
+}
+
+/// A gate that is reported rather than set, of a sort that the other side does not have.
+fn failure_only_in<'a>(group: &'a Group, other: &Group) -> Option<&'a Gate> {
+    let is_failure = |gate: &&Gate| {
         matches!(
             gate,
             Gate::Backoff { .. }
                 | Gate::LaunchFailing { .. }
                 | Gate::NeverJoined { .. }
                 | Gate::SubnetsExhausted { .. }
-        ) && !old_gates.iter().any(|old| std::mem::discriminant(old) == std::mem::discriminant(*gate))
+        )
     };
-    if let Some(gate) = gates.iter().find(is_status) {
-        let before = pair.before;
-        let difference = event(id, Aspect::Status, format!("stopped growing: {gate}"));
-        pair.add(Depth::Capacity, difference, move |undone| restore_health(undone, before, old, new));
-    }
+    let is_shared = |gate: &Gate| other.outlook.gates.iter().any(|it| discriminant(it) == discriminant(gate));
+    group.outlook.gates.iter().filter(is_failure).find(|gate| !is_shared(gate))
 }
 
-/// Takes back what AWS and the autoscaler have since reported of the group.
+/// Puts back what AWS and the autoscaler reported of the group.
 fn restore_health(undone: &mut Undone, before: &Cluster, old: &Group, new: &Group) {
     let Some(asg) = &new.asg else { return };
     let Objects { aws, scalers, .. } = &before.objects;
-    undone.aws().failed_activities.retain(|it| it.group != asg.name || aws.failed_activities.contains(it));
+    let failures = &mut undone.aws().failed_activities;
+    failures.retain(|it| it.group != asg.name);
+    failures.extend(aws.failed_activities.iter().filter(|it| it.group == asg.name).cloned());
     asg.subnets.iter().for_each(|id| put(&mut undone.aws().subnets, id, aws.subnets.get(id)));
     if let Some(status) = &mut undone.scalers().autoscaler_status {
         let earlier = scalers.autoscaler_status.as_ref().and_then(|it| it.groups.get(&asg.name));

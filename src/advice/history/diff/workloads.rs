@@ -44,6 +44,15 @@ impl<'a> Family<'a> {
         self.pods.iter().map(|entry| &entry.pod.name).collect()
     }
 
+    /// The pods that run as they did. One that keeps its name may have been made again, or resized in place.
+    fn unchanged_since(&self, earlier: &Self) -> FxHashSet<&'a Str> {
+        let shapes: FxHashMap<_, _> = earlier.pods.iter().map(|it| (&it.pod.name, &it.pod.shape)).collect();
+        let pods = self.pods.iter().map(|entry| &entry.pod);
+        pods.filter(|pod| !pod.node.is_empty() && shapes.get(&pod.name) == Some(&&pod.shape))
+            .map(|pod| &pod.name)
+            .collect()
+    }
+
     /// How many of its pods the other lacks. A pod that was made again under its name is another pod.
     fn pods_not_in(&self, other: &Self) -> usize {
         let theirs: FxHashSet<_> = other.pods.iter().map(|it| (&it.pod.name, it.pod.created)).collect();
@@ -122,14 +131,16 @@ fn constraints<'a>(pair: &mut Pair<'a>, depth: Depth, id: &ObjectRef, old: &Fami
         let template = templates.filter(|_| in_template.is_some()).map(|(old, _)| old);
         let Some((before, after)) = in_template.or(in_pods) else { continue };
         let mut difference = changed(id, part.aspect, part.noun, before, after);
+        if matches!(part.aspect, Aspect::Requests | Aspect::NodeSelector | Aspect::Label) {
+            difference.key = only_key(&difference).unwrap_or_default();
+        }
         if template.is_none() && new.head.is_some() {
             difference.message += ", in its new pods";
         }
         // A pod has been through admission, so an earlier pod is a truer pattern than the template.
         let pattern =
             if varies { template.filter(|_| part.aspect != Aspect::NodeAffinity) } else { old_pod.or(template) };
-        let (id, objects, stayed) = (id.clone(), new.objects.clone(), old.names());
-        let is_new = move |pod: &Pod| !stayed.contains(&pod.name) || pod.node.is_empty() || keeps_its_name(pod);
+        let (id, objects, unchanged) = (id.clone(), new.objects.clone(), new.unchanged_since(old));
         pair.add(depth, difference, move |undone| {
             for (object, _) in objects.iter().filter(|_| template.is_some()) {
                 if let Some((workload, old)) = undone.workloads().get_mut(object).zip(template) {
@@ -139,7 +150,7 @@ fn constraints<'a>(pair: &mut Pair<'a>, depth: Depth, id: &ObjectRef, old: &Fami
             let Some(pattern) = pattern else { return };
             // Replicas go on sharing one shape.
             let mut restored: FxHashMap<*const PodShape, (Arc<PodShape>, Arc<PodShape>)> = FxHashMap::default();
-            for pod in undone.pods(&id).iter_mut().filter(|pod| is_new(pod)) {
+            for pod in undone.pods(&id).iter_mut().filter(|pod| !unchanged.contains(&pod.name)) {
                 let (_, shape) = restored.entry(Arc::as_ptr(&pod.shape)).or_insert_with(|| {
                     let mut shape = PodShape::clone(&pod.shape);
                     (part.restore)(&mut shape, pattern);
@@ -151,9 +162,10 @@ fn constraints<'a>(pair: &mut Pair<'a>, depth: Depth, id: &ObjectRef, old: &Fami
     }
 }
 
-/// Whether a pod that is made again has the same name.
-fn keeps_its_name(pod: &Pod) -> bool {
-    pod.owner.as_ref().is_none_or(|owner| owner.kind == "StatefulSet")
+/// For a difference between lists of `key=value`, the key if there is just one.
+fn only_key(Difference { before, after, .. }: &Difference) -> Option<Str> {
+    let mut keys = before.split(", ").chain(after.split(", ")).filter_map(|pair| Some(pair.split_once('=')?.0));
+    keys.next().filter(|first| keys.all(|key| key == *first)).map(Str::from)
 }
 
 fn replicas<'a>(pair: &mut Pair<'a>, depth: Depth, id: &ObjectRef, old: &Family<'a>, new: &Family<'a>) {
