@@ -9,6 +9,7 @@ mod api;
 pub mod cli;
 mod collect;
 mod engine;
+mod example;
 mod input;
 mod model;
 mod render;

@@ -34,7 +34,7 @@ enum Command {
 
 pub async fn run(Args { command, remote, output }: Args) -> Result<Outcome, Failure> {
     match command {
-        None => list(remote, output).await,
+        None => output.show(&all(&remote).await?).map(|()| Outcome::Good),
         Some(Command::Delete { name, yes: false, .. }) => Err(Failure::usage(anyhow!(
             "this would delete {name:?} and all its history, for good; add --yes to go ahead"
         ))),
@@ -47,7 +47,8 @@ pub async fn run(Args { command, remote, output }: Args) -> Result<Outcome, Fail
     }
 }
 
-async fn list(remote: Remote, output: Output) -> Result<Outcome, Failure> {
+/// Every page of the list.
+pub async fn all(remote: &Remote) -> Result<v1::ListClustersResponse, Failure> {
     let mut advisor = remote.advisor().await?;
     let mut all = v1::ListClustersResponse::default();
     loop {
@@ -56,7 +57,7 @@ async fn list(remote: Remote, output: Output) -> Result<Outcome, Failure> {
         all.clusters.extend(page.clusters);
         all.next_page_token = page.next_page_token;
         if all.next_page_token.is_empty() {
-            return output.show(&all).map(|()| Outcome::Good);
+            return Ok(all);
         }
     }
 }

@@ -4,6 +4,7 @@ mod ask;
 mod audit;
 mod clusters;
 mod collect;
+mod example;
 mod exit;
 mod history;
 mod ingest;
@@ -43,6 +44,8 @@ enum Command {
     Collect(collect::Args),
     /// Send a snapshot of a cluster to the server
     Ingest(ingest::Args),
+    /// Send the server a made-up fleet with a past, to try podberth on. It replaces the one that was sent before
+    Example(example::Args),
     /// List the clusters that the server has, or delete one
     Clusters(clusters::Args),
     /// Run the gRPC service
@@ -92,6 +95,7 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
             Command::History(command) => history::run(command).await,
             Command::Collect(args) => collect::run(args).await,
             Command::Ingest(args) => ingest::run(args).await,
+            Command::Example(args) => example::run(args).await,
             Command::Clusters(args) => clusters::run(args).await,
             Command::Serve(args) => serve::run(args).await,
             Command::Completions { shell } => {

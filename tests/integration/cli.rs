@@ -116,6 +116,8 @@ fn bash_takes_the_completions() {
 #[test]
 fn the_demo_runs() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/demo");
-    let ran = run(Command::new(script).arg(env!("CARGO_BIN_EXE_podberth"))).exits(0);
-    assert!(ran.stdout.contains("3 of 5"), "{}", ran.stdout);
+    let ran = run(Command::new(script).args([env!("CARGO_BIN_EXE_podberth"), "2"])).exits(0);
+    for words in ["3 of 5", "group ci gained the taint lane=ci:NoSchedule"] {
+        assert!(ran.stdout.contains(words), "{}", ran.stdout);
+    }
 }

@@ -17,11 +17,12 @@ const LAYERS: &[(&str, &[&str], &[&str])] = &[
     ("engine", &["model"], IMPURE),
     ("advice", &["model", "engine"], IMPURE),
     ("input", &["model"], &["tonic", "sqlx"]),
+    ("example", &[], IMPURE),
     ("collect", &["model", "input"], &["tonic", "prost", "sqlx"]),
     ("store", &["model", "input"], &["tonic", "prost"]),
     ("api", &["model", "engine", "advice", "input", "store", "v1"], &["sqlx"]),
     ("render", &["model", "v1"], &["sqlx", "tokio"]),
-    ("cli", &["model", "engine", "input", "collect", "store", "api", "render", "v1"], &["sqlx"]),
+    ("cli", &["model", "engine", "input", "example", "collect", "store", "api", "render", "v1"], &["sqlx"]),
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

@@ -6,8 +6,10 @@ mod collect;
 #[path = "../support/control_plane/mod.rs"]
 mod control_plane;
 mod docs;
+mod example;
 mod faults;
 mod history;
+mod history_causes;
 mod ingest;
 mod input;
 mod intent;
