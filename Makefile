@@ -58,7 +58,7 @@ freeze: postgres
 	scripts/freeze.py $(if $(REPLACE),--replace) "$(DEBUG_BINARY)"
 
 tools: postgres
-	@scripts/install-tools control-plane clients postgres moto
+	@scripts/install-tools control-plane clients postgres moto telemetry
 
 postgres:
 	@XDG_CACHE_HOME="$(POSTGRES_CACHE:/podberth=)" scripts/install-tools postgres

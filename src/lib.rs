@@ -14,6 +14,7 @@ mod input;
 mod model;
 mod render;
 mod store;
+mod telemetry;
 pub mod v1;
 
 /// The insides, for `benches/`. This is no part of the API, and any release may change it.

@@ -15,7 +15,10 @@ use super::{
     question::{Explain, Place, Question},
     what_if::WhatIf,
 };
-use crate::v1::{self, advisor_service_server::AdvisorService};
+use crate::{
+    telemetry::{InSpan, annotate},
+    v1::{self, advisor_service_server::AdvisorService},
+};
 
 pub(super) struct Advisor {
     pub catalog: Catalog,
@@ -59,17 +62,21 @@ impl Advisor {
         request: Q::Request,
     ) -> Result<Q::Response, ApiError> {
         let moment = Moment::parse("at", at)?;
-        let question = compute(|| Q::parse(request)).await?;
+        let question = compute(|| Q::parse(request)).in_span("parse question").await?;
         let mut selection = match self.catalog.select(&cluster, moment).await {
             Err(ApiError::NoClusters) if question.stands_alone() => Selection::default(),
             selection => selection?,
         };
+        if let [only] = selection.snapshots.as_slice() {
+            annotate(|| only.attributes());
+        }
         let mut response = if self.catalog.loaded.can_hold(&selection.snapshots) {
             let clusters = self.catalog.load(&mut selection).await?;
             let skipped = selection.skipped;
             compute(move || {
                 question.answer(&clusters.iter().map(Arc::as_ref).collect::<Vec<_>>(), skipped, Timestamp::now())
             })
+            .in_span("engine answer")
             .await?
         } else {
             fleet::in_turn(&self.catalog, &selection.snapshots, selection.skipped, question).await?

@@ -10,7 +10,10 @@ use super::{
     compute,
     question::Question,
 };
-use crate::v1::{self, Verdict};
+use crate::{
+    telemetry::InSpan,
+    v1::{self, Verdict},
+};
 
 /// A response that can be made of those of single clusters.
 pub(super) trait Merge: Sized {
@@ -36,7 +39,8 @@ pub(super) async fn in_turn<Q: Question<Response: Merge> + Clone + Sync>(
             }
         };
         let question = question.clone();
-        match compute(move || question.answer(&[&cluster], Vec::new(), Timestamp::now())).await {
+        match compute(move || question.answer(&[&cluster], Vec::new(), Timestamp::now())).in_span("engine answer").await
+        {
             Ok(answer) => answers.push(answer),
             Err(error @ (ApiError::WorkloadNotFound { .. } | ApiError::NotInCluster { .. })) => {
                 lacking.push(error.skipped(&snapshot.cluster));

@@ -10,6 +10,7 @@ use crate::{
     input::{Half, SnapshotBuilder},
     model::words,
     store::{NewHalf, Written},
+    telemetry::{InSpan, annotate},
     v1::{self, ingest_chunk::Content, ingest_request::Part, ingest_service_server::IngestService},
 };
 
@@ -34,7 +35,8 @@ impl IngestService for Ingest {
 impl Ingest {
     async fn store(&self, upload: Upload, end: v1::IngestEnd) -> Result<v1::IngestResponse, ApiError> {
         let cluster = upload.cluster().to_owned();
-        let (halves, mut warnings) = compute(move || upload.finish(&end, Timestamp::now())).await?;
+        let (halves, mut warnings) =
+            compute(move || upload.finish(&end, Timestamp::now())).in_span("parse snapshot").await?;
         let kinds = convert::kind_summaries(halves.iter().map(NewHalf::stored));
         // The new snapshot's empty groups are judged by what the earlier ones showed. This also keeps a sender from
         // getting ahead of the reviews.
@@ -50,8 +52,9 @@ impl Ingest {
             }
         } else {
             let (upkeep, cluster) = (self.upkeep.clone(), cluster.clone());
-            tokio::spawn(async move { upkeep.try_to_catch_up(Some(&cluster)).await });
+            tokio::spawn(async move { upkeep.try_to_catch_up(Some(&cluster)).await }.in_span("catch up"));
         }
+        annotate(|| written.snapshot.attributes());
         let (id, changed, removed) = (written.snapshot.id, written.changed, written.removed);
         tracing::info!(%cluster, id, changed, removed, "stored a snapshot");
         Ok(v1::IngestResponse {
@@ -75,7 +78,8 @@ impl Ingest {
             let mut builder = SnapshotBuilder::default();
             to_decode.iter().flat_map(NewHalf::objects).for_each(|object| builder.add(object));
             Ok(builder)
-        });
+        })
+        .in_span("decode objects");
         let (staged, builder) = tokio::join!(store.stage(cluster, &halves), decode);
         let mut lacking = vec![Half::Kubernetes, Half::Aws];
         lacking.retain(|half| halves.iter().all(|brought| brought.half() != *half));

@@ -15,6 +15,7 @@ use crate::{
     input::{Half, Object, SnapshotBuilder},
     model::{ObjectRef, Str},
     store::{Store, StoreError, StoredSnapshot},
+    telemetry::{InSpan, annotate},
 };
 
 /// Each load holds a database connection and a core.
@@ -83,7 +84,7 @@ impl Loaded {
                     this.tidy(is_newest.then_some(&*snapshot)).await;
                     entry.map_err(Arc::unwrap_or_clone)
                 };
-                tokio::spawn(load).await??
+                tokio::spawn(load.in_span("load snapshot")).await??
             }
         };
         self.ready(&entry, snapshot).await
@@ -109,7 +110,7 @@ impl Loaded {
         let entry = match self.cache.get(&Key::of(snapshot)).await {
             Some(entry) => entry,
             None if snapshot.may_be_stale => return Err(StoreError::Down.into()),
-            None => self.load(snapshot).await?,
+            None => self.load(snapshot).in_span("load snapshot").await?,
         };
         self.ready(&entry, snapshot).await
     }
@@ -129,6 +130,7 @@ impl Loaded {
 
     async fn load(&self, snapshot: &StoredSnapshot) -> Result<Arc<Entry>, ApiError> {
         let _turn = self.loads.acquire().await;
+        annotate(|| snapshot.attributes());
         let started = std::time::Instant::now();
         let entry = self.finish(snapshot, SnapshotBuilder::default(), &[Half::Kubernetes, Half::Aws]).await?;
         let (id, objects, took) = (snapshot.id, snapshot.object_count(), started.elapsed());
@@ -148,11 +150,12 @@ impl Loaded {
                 batch.iter().for_each(|object| builder.add(object));
             }
             Ok(builder)
-        });
+        })
+        .in_span("decode objects");
         let (read, builder) = tokio::join!(self.store.read_objects(snapshot, lacking, sender), decode);
         read?;
         let (builder, info) = (builder?, snapshot.info());
-        let bare = compute(move || Ok(Arc::new(Cluster::new(builder.finish(info))))).await?;
+        let bare = compute(move || Ok(Arc::new(Cluster::new(builder.finish(info))))).in_span("engine index").await?;
         let empty_groups = memory::empty_groups(&bare).map(|group| group.reference()).collect();
         Ok(Arc::new(Entry { bare, empty_groups, recalled: None.into() }))
     }
@@ -167,7 +170,9 @@ impl Loaded {
             return Ok(cluster.clone());
         }
         let (memories, bare) = (self.store.memories(snapshot, &entry.empty_groups).await?, entry.bare.clone());
-        let cluster = compute(move || Ok(memory::recall(&bare, memories).map_or(bare, Arc::new))).await?;
+        let cluster = compute(move || Ok(memory::recall(&bare, memories).map_or(bare, Arc::new)))
+            .in_span("engine recall")
+            .await?;
         *recalled = Some((snapshot.memory_revision, cluster.clone()));
         Ok(cluster)
     }

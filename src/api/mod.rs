@@ -15,6 +15,7 @@ mod paging;
 pub mod question;
 mod routes;
 mod server;
+mod telemetry;
 mod upkeep;
 mod upload;
 pub mod what_if;
@@ -30,6 +31,7 @@ async fn compute<T: Send + 'static>(
 ) -> Result<T, ApiError> {
     let cancel = Cancel::default();
     let _guard = cancel.on_drop();
+    let work = crate::telemetry::carried(work);
     tokio::task::spawn_blocking(|| cancel.run(work)).await?.map_err(|Cancelled| ApiError::Deadline)?
 }
 

@@ -46,7 +46,7 @@ pub(super) fn all(health: &Health, upkeep: &Upkeep) -> Result<Router, ServeError
         .add_service(configured!(HealthServer::new(HealthService::from_health_reporter(health.reporter.clone()))))
         .add_service(configured!(reflection().build_v1()?))
         .add_service(configured!(reflection().build_v1alpha()?));
-    Ok(grpc.into_axum_router().merge(health.routes()).fallback(not_found))
+    Ok(grpc.into_axum_router().merge(health.routes()).merge(super::telemetry::routes()).fallback(not_found))
 }
 
 pub(super) fn is_grpc(headers: &HeaderMap) -> bool {

@@ -13,7 +13,7 @@ use tonic::{
 use tonic_health::server::HealthReporter;
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{ApiError, catalog::Catalog, deadline::Deadline, health::Health, routes, upkeep::Upkeep};
+use super::{ApiError, catalog::Catalog, deadline::Deadline, health::Health, routes, telemetry, upkeep::Upkeep};
 use crate::store::{Retention, Store};
 
 /// How long calls in flight get to finish. Kubernetes allows 30 seconds in all.
@@ -28,6 +28,7 @@ pub struct Settings {
     pub cache_objects: u32,
     pub retention: Retention,
     pub prune_every: Duration,
+    pub metrics_every: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +58,7 @@ pub async fn serve(
     let server = Server::builder()
         .accept_http1(true)
         .http2_keepalive_interval(Some(KEEPALIVE))
+        .layer(telemetry::Observe::default())
         .layer(CatchPanicLayer::custom(after_panic))
         .layer(tower::layer::layer_fn(move |inner| Deadline { inner, default: settings.deadline }))
         .add_routes(Routes::from(routes::all(&health, &upkeep)?).prepare())
@@ -67,6 +69,7 @@ pub async fn serve(
         ended = &mut server => return Ok(ended?),
         () = health.watch_database() => {}
         () = upkeep.run(settings.prune_every) => {}
+        () = telemetry::report_clusters(health.catalog.store.clone(), settings.metrics_every) => {}
         () = stop => {}
     }
     tracing::info!("stopping");

@@ -6,7 +6,11 @@ use jiff::Timestamp;
 use tokio::sync::Semaphore;
 
 use super::{ApiError, catalog::Catalog, compute};
-use crate::{advice::history, store::Retention};
+use crate::{
+    advice::history,
+    store::Retention,
+    telemetry::{InSpan, annotate},
+};
 
 /// Each holds a database connection and a core.
 const REVIEWS: usize = 2;
@@ -27,7 +31,7 @@ impl Upkeep {
     pub async fn catch_up(&self, only: Option<&str>) -> Result<(), ApiError> {
         for cluster in self.catalog.store.awaiting_review(only).await? {
             let this = self.clone();
-            tokio::spawn(async move { this.review_all(&cluster).await }).await??;
+            tokio::spawn(async move { this.review_all(&cluster).await }.in_span("review snapshots")).await??;
         }
         Ok(())
     }
@@ -43,9 +47,10 @@ impl Upkeep {
         loop {
             let _turn = self.reviews.acquire().await;
             let Some(turn) = self.catalog.store.next_review(cluster).await? else { return Ok(()) };
+            annotate(|| turn.snapshot.attributes());
             let judge = async {
                 let cluster = self.catalog.loaded.glance(&turn.snapshot).await?;
-                compute(move || Ok(history::review(&cluster))).await
+                compute(move || Ok(history::review(&cluster))).in_span("engine review").await
             };
             let review = match judge.await {
                 Ok(review) => Some(review),

@@ -11,6 +11,7 @@ use clap::builder::NonEmptyStringValueParser as NotEmpty;
 use self::sink::{Receipt, Sink};
 use super::{
     Failure, Outcome,
+    logging::Logging,
     output::{self, Output},
     remote::Remote,
     serve, times,
@@ -41,6 +42,8 @@ pub struct Args {
     remote: Remote,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    logging: Logging,
     /// The kubeconfig [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]
     #[arg(long, value_name = "FILE", help_heading = "Kubernetes")]
     kubeconfig: Option<PathBuf>,
@@ -121,7 +124,7 @@ impl From<CollectError> for Failure {
 
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
     // The clients' own logs hold requests and replies, before any trimming.
-    serve::start_logging(|target| target.split("::").next() == Some("podberth"));
+    args.logging.start(|target| target.split("::").next() == Some("podberth"));
     let Args { cluster: name, only, eks_name, region, profile, role_arn, external_id, .. } = args;
     if only == Some(Only::Aws) && !cfg!(feature = "aws") {
         return Err(Failure::usage(anyhow!(NO_AWS_IN_BUILD)));

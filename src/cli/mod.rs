@@ -8,6 +8,7 @@ mod example;
 mod exit;
 mod history;
 mod ingest;
+mod logging;
 mod output;
 mod remote;
 mod serve;

@@ -1,11 +1,6 @@
 //! `podberth serve`.
 
-use std::{
-    env,
-    io::{self, IsTerminal},
-    path::PathBuf,
-    time::Duration,
-};
+use std::{env, io, path::PathBuf, time::Duration};
 
 use anyhow::anyhow;
 use jiff::SignedDuration;
@@ -14,12 +9,12 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::{EnvFilter, filter::filter_fn, prelude::*};
 
-use super::{Failure, Outcome, output, times};
+use super::{Failure, Outcome, logging::Logging, output, times};
 use crate::{
     api::{self, Settings},
     store::{Address, Retention, Store, private::PrivatePostgres},
+    telemetry,
 };
 
 /// A connection that a cut-off call still holds is not worth waiting longer for.
@@ -55,11 +50,17 @@ pub struct Args {
     /// How often to prune snapshots that are past retention
     #[arg(long, default_value = "10m", value_parser = times::duration, value_name = "DURATION")]
     prune_every: Duration,
+    /// How often to read the clusters' figures for the metrics
+    #[arg(long, env = "PODBERTH_METRICS_EVERY", default_value = "15s", value_parser = times::duration, value_name = "DURATION")]
+    metrics_every: Duration,
+    #[command(flatten)]
+    logging: Logging,
 }
 
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
     // sqlx logs the parts of a URL and the lines of .pgpass that it does not understand, passwords included.
-    start_logging(|target| !target.starts_with("sqlx_postgres::options"));
+    args.logging.start(|target| !target.starts_with("sqlx_postgres::options"));
+    telemetry::start().map_err(Failure::service)?;
     let stop = on_signal().map_err(Failure::service)?;
     let url = args.database_url.filter(|url| !url.is_empty() && args.data_dir.is_none());
     let address: Option<Address> = url.map(|url| url.parse()).transpose().map_err(Failure::usage)?;
@@ -72,6 +73,7 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
         cache_objects: args.cache_objects,
         retention: Retention { all: args.keep_all, hourly: args.keep_hourly, daily: args.keep_daily },
         prune_every: args.prune_every,
+        metrics_every: args.metrics_every,
     };
 
     if let Some(address) = address {
@@ -99,7 +101,7 @@ async fn serve(
     }
     output::print(&format!("listening on http://{address}\n"))?;
     let served = api::serve(listener, store.clone(), settings, stop.cancelled()).await;
-    _ = tokio::time::timeout(CLOSE_TIMEOUT, store.close()).await;
+    _ = tokio::join!(tokio::time::timeout(CLOSE_TIMEOUT, store.close()), telemetry::stop());
     served.map(|()| Outcome::Good).map_err(Failure::service)
 }
 
@@ -119,14 +121,4 @@ pub(super) fn on_signal() -> io::Result<CancellationToken> {
         });
     }
     Ok(stop)
-}
-
-/// Only targets that are `safe` are logged, whatever `RUST_LOG` asks for.
-pub(super) fn start_logging(safe: fn(&str) -> bool) {
-    let wanted = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,podberth=info".into());
-    let discreet = filter_fn(move |event| safe(event.target()));
-    let colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_ansi(colour).with_target(false);
-    // With standard error closed, complaining about it there would panic.
-    tracing_subscriber::registry().with(wanted).with(lines.log_internal_errors(false).with_filter(discreet)).init();
 }

@@ -15,10 +15,11 @@ pub enum Metric {
     Headroom,
     SpotShare,
     OpenFindings,
+    PendingWorkloads,
 }
 
 impl Metric {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::PendingPods,
         Self::PendingTime,
         Self::Requested,
@@ -27,6 +28,7 @@ impl Metric {
         Self::Headroom,
         Self::SpotShare,
         Self::OpenFindings,
+        Self::PendingWorkloads,
     ];
 
     /// The metric that is stored for it.
@@ -36,7 +38,7 @@ impl Metric {
 
     /// Whether a series is left out while it is zero. The cluster's total is not, and so tells zero from unknown.
     pub fn omits_zero(self) -> bool {
-        matches!(self.source(), Self::PendingPods | Self::OpenFindings)
+        matches!(self.source(), Self::PendingPods | Self::PendingWorkloads | Self::OpenFindings)
     }
 }
 

@@ -7,6 +7,7 @@ use super::{
     Store, StoreError, StoredSnapshot,
     record::{Side, from_sql, sql_end, sql_time},
     spans::Slot,
+    traced::Traced,
 };
 use crate::{input::Half, model::step_start};
 
@@ -26,6 +27,7 @@ pub(super) async fn record(database: &mut PgConnection, slot: &Slot) -> sqlx::Re
     .bind(slot.side)
     .bind(slot.at)
     .execute(database)
+    .traced("INSERT collections")
     .await?;
     Ok(())
 }
@@ -41,7 +43,13 @@ pub(super) async fn next_after(
         "SELECT min(t) FROM (SELECT times FROM collections WHERE cluster_id = $1 AND hour >= $2 ORDER BY hour LIMIT 4) c,
          unnest(times) t WHERE t > $3",
     );
-    let next = next.bind(cluster_id).bind(hour_of(time)).bind(sql_time(time)).fetch_one(database).await?;
+    let next = next
+        .bind(cluster_id)
+        .bind(hour_of(time))
+        .bind(sql_time(time))
+        .fetch_one(database)
+        .traced("SELECT collections")
+        .await?;
     Ok(super::record::end_from_sql(next))
 }
 
@@ -67,7 +75,7 @@ impl Store {
         .bind(hour_of(since))
         .bind(sql_end(until))
         .bind(context as i64)
-        .fetch_all(&self.pool)
+        .fetch_all(&self.pool).traced("SELECT collections")
         .await?;
         let mut times: Vec<Timestamp> = hours.into_iter().flatten().map(from_sql).collect();
         times.sort();

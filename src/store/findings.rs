@@ -8,6 +8,7 @@ use super::{
     Store, StoreError,
     readings::{self, Changed, Family, Name, Reading, Stretch, storable},
     record::{from_sql, sql_time},
+    traced::Traced,
 };
 use crate::model::{Finding, ObjectRef, Severity, Str};
 
@@ -35,7 +36,7 @@ fn level(severity: Severity) -> i16 {
     }
 }
 
-fn severity(stored: i16) -> Option<Severity> {
+pub(super) fn severity(stored: i16) -> Option<Severity> {
     [Severity::Note, Severity::Warning, Severity::Error].into_iter().find(|it| level(*it) == stored)
 }
 
@@ -111,7 +112,11 @@ pub(super) async fn write(
     };
     let (ids, was, became, messages): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = changed.into_iter().map(event).collect();
     // Held to the commit, so that no reader sees an id while a lower one is still to come.
-    sqlx::query("SELECT FROM pg_advisory_xact_lock($1)").bind(EVENTS_LOCK).execute(&mut *database).await?;
+    sqlx::query("SELECT FROM pg_advisory_xact_lock($1)")
+        .bind(EVENTS_LOCK)
+        .execute(&mut *database)
+        .traced("SELECT pg_advisory_xact_lock")
+        .await?;
     sqlx::query(
         "INSERT INTO finding_events (cluster_id, time, series_id, was, became, message)
          SELECT $1, $2, * FROM unnest($3, $4, $5, $6) AS e (id, was, became, message) WHERE was <> became",
@@ -123,6 +128,7 @@ pub(super) async fn write(
     .bind(became)
     .bind(messages)
     .execute(database)
+    .traced("INSERT finding_events")
     .await?;
     Ok(())
 }
@@ -185,12 +191,21 @@ impl Store {
                 last_seen: from_sql(row.try_get(13)?),
             })
         };
-        Ok(query.fetch_all(&self.pool).await?.iter().map(life).collect::<sqlx::Result<_>>()?)
+        Ok(query
+            .fetch_all(&self.pool)
+            .traced("SELECT readings")
+            .await?
+            .iter()
+            .map(life)
+            .collect::<sqlx::Result<_>>()?)
     }
 
     /// No event with this id or a lower one is still to come.
     pub async fn last_event_id(&self) -> Result<i64, StoreError> {
-        Ok(sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM finding_events").fetch_one(&self.pool).await?)
+        Ok(sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM finding_events")
+            .fetch_one(&self.pool)
+            .traced("SELECT finding_events")
+            .await?)
     }
 
     /// The first `limit` events after one id, up to and including another.
@@ -217,7 +232,13 @@ impl Store {
                 is_open: became > 0,
             })
         };
-        let rows = query.bind(after).bind(last).bind(i64::from(limit)).fetch_all(&self.pool).await?;
+        let rows = query
+            .bind(after)
+            .bind(last)
+            .bind(i64::from(limit))
+            .fetch_all(&self.pool)
+            .traced("SELECT finding_events")
+            .await?;
         Ok(rows.iter().map(event).collect::<sqlx::Result<_>>()?)
     }
 }

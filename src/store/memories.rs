@@ -9,6 +9,7 @@ use super::{
     Store, StoreError, StoredSnapshot,
     readings::{Name, Reading},
     record::{from_sql, sql_time},
+    traced::Traced,
 };
 use crate::model::{EarlierNodes, Labels, Memory, Node, ObjectRef, ResourceList, Taint};
 
@@ -49,6 +50,7 @@ impl Store {
         .bind(keys)
         .bind(sql_time(before.taken_at()))
         .fetch_all(&self.pool)
+        .traced("SELECT readings")
         .await?;
         let memory = |(kind, name, gone_by, detail): (String, String, _, String)| {
             let Record { launch, nodes } = serde_json::from_str(&detail).ok()?;

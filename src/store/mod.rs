@@ -1,6 +1,7 @@
 //! Snapshots in Postgres. What was acknowledged reads back whole, and what was not is never seen.
 
 mod collections;
+mod figures;
 mod findings;
 mod memories;
 pub mod private;
@@ -13,6 +14,7 @@ mod rollups;
 mod spans;
 #[cfg(test)]
 mod tests;
+mod traced;
 mod trends;
 mod verdicts;
 mod write;
@@ -27,6 +29,7 @@ use std::{
     time::Duration,
 };
 
+pub use figures::Figures;
 pub use findings::{FindingEvent, FindingFilter, FindingLife, RecordedFinding};
 use jiff::Timestamp;
 pub use prune::Retention;
@@ -37,6 +40,7 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::sync::Semaphore;
+use traced::Traced;
 pub use write::Written;
 
 const CONNECTIONS: u32 = 16;
@@ -155,7 +159,7 @@ impl Store {
         let begin = "BEGIN ISOLATION LEVEL READ COMMITTED;
                      SET LOCAL idle_in_transaction_session_timeout = '5min';
                      SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
-        self.pool.begin_with(begin).await
+        self.pool.begin_with(begin).traced("BEGIN").await
     }
 
     /// Whether the database answers. [`Self::is_up`] then says the same.

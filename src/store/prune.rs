@@ -8,6 +8,7 @@ use super::{
     Store, StoreError,
     collections::HOUR,
     record::{Side, sql_time},
+    traced::Traced,
     write::lock_existing,
 };
 use crate::model::{shifted, step_start};
@@ -92,7 +93,7 @@ impl Store {
         let mut transaction = self.begin().await?;
         let Some(cluster_id) = lock_existing(&mut transaction, cluster).await? else { return Ok(None) };
         let count = sqlx::query_scalar("SELECT count(*) FROM snapshots WHERE cluster_id = $1 AND NOT superseded");
-        let count: i64 = count.bind(cluster_id).fetch_one(&mut *transaction).await?;
+        let count: i64 = count.bind(cluster_id).fetch_one(&mut *transaction).traced("SELECT snapshots").await?;
         for statement in [
             // First, to wait for a review that is under way.
             "DELETE FROM reviews WHERE cluster_id = $1",
@@ -107,9 +108,14 @@ impl Store {
             "DELETE FROM halves WHERE cluster_id = $1",
             "DELETE FROM clusters WHERE id = $1",
         ] {
-            sqlx::query(statement).persistent(false).bind(cluster_id).execute(&mut *transaction).await?;
+            sqlx::query(statement)
+                .persistent(false)
+                .bind(cluster_id)
+                .execute(&mut *transaction)
+                .traced("DELETE")
+                .await?;
         }
-        transaction.commit().await?;
+        transaction.commit().traced("COMMIT").await?;
         Ok(Some(count.cast_unsigned()))
     }
 }

@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 use super::{
     Store, StoreError, StoredHalf, StoredSnapshot,
     record::{self, Hash, Kinds, Side, from_sql, sql_end, sql_time},
+    traced::{Traced, TracedRows},
 };
 use crate::input::{Half, Kind, Object};
 
@@ -62,6 +63,7 @@ impl Store {
         )
         .bind(cluster)
         .fetch_optional(&self.pool)
+        .traced("SELECT snapshots")
         .await?;
         Ok(row.map(|(id, taken_at, memory)| Revision { id, taken_at: from_sql(taken_at), memory }))
     }
@@ -75,7 +77,12 @@ impl Store {
     pub async fn snapshot_from(&self, cluster: &str, time: Timestamp) -> Result<Option<StoredSnapshot>, StoreError> {
         let select =
             select_snapshots!("NOT superseded AND taken_at >= $2 ORDER BY taken_at LIMIT 1", "WHERE c.name = $1");
-        let row = sqlx::query(select).bind(cluster).bind(sql_time(time)).fetch_optional(&self.pool).await?;
+        let row = sqlx::query(select)
+            .bind(cluster)
+            .bind(sql_time(time))
+            .fetch_optional(&self.pool)
+            .traced("SELECT snapshots")
+            .await?;
         Ok(row.as_ref().map(decode_snapshot).transpose()?)
     }
 
@@ -96,13 +103,25 @@ impl Store {
             "WHERE c.name = $1 ORDER BY s.taken_at DESC"
         ));
         let query = query.bind(cluster).bind(sql_time(since)).bind(sql_end(until)).bind(i64::from(limit));
-        Ok(query.fetch_all(&self.pool).await?.iter().map(decode_snapshot).collect::<Result<_, _>>()?)
+        Ok(query
+            .fetch_all(&self.pool)
+            .traced("SELECT snapshots")
+            .await?
+            .iter()
+            .map(decode_snapshot)
+            .collect::<Result<_, _>>()?)
     }
 
     /// The newest snapshot of each cluster, in order of name.
     pub async fn newest_of_each(&self) -> Result<Vec<StoredSnapshot>, StoreError> {
         let query = sqlx::query(select_snapshots!("NOT superseded ORDER BY taken_at DESC LIMIT 1", "ORDER BY c.name"));
-        Ok(query.fetch_all(&self.pool).await?.iter().map(decode_snapshot).collect::<Result<_, _>>()?)
+        Ok(query
+            .fetch_all(&self.pool)
+            .traced("SELECT snapshots")
+            .await?
+            .iter()
+            .map(decode_snapshot)
+            .collect::<Result<_, _>>()?)
     }
 
     /// Sends the objects of some of a snapshot's halves, in no particular order. They are all there only if this
@@ -124,7 +143,8 @@ impl Store {
             .bind(snapshot.cluster_id)
             .bind(Side::from(half))
             .bind(sql_time(stored.info.taken_at))
-            .fetch(&self.pool);
+            .fetch(&self.pool)
+            .traced_rows("SELECT contents");
 
             let (mut hashes, mut batch) = (Vec::<Hash>::new(), Vec::new());
             while let Some(row) = rows.try_next().await? {
@@ -159,7 +179,7 @@ pub(super) async fn snapshot_at(
         "NOT superseded AND taken_at <= coalesce($2, 'infinity'::timestamptz) ORDER BY taken_at DESC LIMIT 1",
         "WHERE c.name = $1"
     ));
-    let row = query.bind(cluster).bind(time).fetch_optional(database).await?;
+    let row = query.bind(cluster).bind(time).fetch_optional(database).traced("SELECT snapshots").await?;
     Ok(row.as_ref().map(decode_snapshot).transpose()?)
 }
 
@@ -167,7 +187,11 @@ pub(super) async fn snapshot_by_id(
     database: impl PgExecutor<'_>,
     id: i64,
 ) -> Result<Option<StoredSnapshot>, StoreError> {
-    let row = sqlx::query(select_snapshots!("id = $1", "")).bind(id).fetch_optional(database).await?;
+    let row = sqlx::query(select_snapshots!("id = $1", ""))
+        .bind(id)
+        .fetch_optional(database)
+        .traced("SELECT snapshots")
+        .await?;
     Ok(row.as_ref().map(decode_snapshot).transpose()?)
 }
 

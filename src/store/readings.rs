@@ -7,7 +7,10 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 use sqlx::{PgConnection, types::time::OffsetDateTime};
 
-use super::record::{Hash, end_from_sql, from_sql, sql_end, sql_time};
+use super::{
+    record::{Hash, end_from_sql, from_sql, sql_end, sql_time},
+    traced::{Traced, TracedRows},
+};
 use crate::model::{Held, ObjectRef, Str};
 
 /// The type `family`.
@@ -135,7 +138,8 @@ async fn around(database: &mut PgConnection, family: Family, stretch: Stretch) -
     .bind(family)
     .bind(sql_time(stretch.from))
     .bind(sql_end(stretch.to))
-    .fetch(database);
+    .fetch(database)
+    .traced_rows("SELECT readings");
     let mut series = Around::new();
     while let Some((key, id, from, to, value, detail)) = rows.try_next().await? {
         let held = Held { from: from_sql(from), to: end_from_sql(to), value: Reading { value, detail } };
@@ -168,7 +172,7 @@ async fn series_ids(
     for column in 0..5 {
         query = query.bind(names.iter().map(|(_, name)| storable(name.texts()[column])).collect::<Vec<_>>());
     }
-    query.fetch_all(database).await
+    query.fetch_all(database).traced("INSERT series").await
 }
 
 async fn replace(
@@ -186,6 +190,7 @@ async fn replace(
     .bind(ids)
     .bind(starts)
     .execute(&mut *database)
+    .traced("DELETE readings")
     .await?;
     let row = |(id, Held { from, to, value }): (i64, Held<Reading>)| {
         (id, sql_time(from), sql_end(to), value.value, value.detail)
@@ -205,6 +210,7 @@ async fn replace(
     .bind(values)
     .bind(details)
     .execute(database)
+    .traced("INSERT readings")
     .await?;
     Ok(())
 }

@@ -9,7 +9,9 @@ use super::{
     read::snapshot_by_id,
     readings::{Family, Stretch, as_wanted, paint},
     record::{from_sql, sql_time},
-    rollups, trends, verdicts,
+    rollups,
+    traced::Traced,
+    trends, verdicts,
 };
 use crate::model::Review;
 
@@ -28,7 +30,7 @@ impl Store {
             "SELECT name FROM clusters c WHERE ($1 IS NULL OR name = $1)
              AND EXISTS (SELECT FROM snapshots WHERE cluster_id = c.id AND NOT superseded AND NOT reviewed)",
         );
-        Ok(query.bind(only).fetch_all(&self.pool).await?)
+        Ok(query.bind(only).fetch_all(&self.pool).traced("SELECT clusters").await?)
     }
 
     /// Waits for any other server's turn to end. `None` if the queue is then empty.
@@ -40,12 +42,15 @@ impl Store {
         )
         .bind(cluster)
         .fetch_optional(&mut *transaction)
+        .traced("SELECT reviews")
         .await?;
         let Some((cluster_id, reviewed_to, gauges_from)) = locked else { return Ok(None) };
         let next = sqlx::query_scalar(
             "SELECT id FROM snapshots WHERE cluster_id = $1 AND NOT superseded AND NOT reviewed ORDER BY taken_at LIMIT 1",
         );
-        let Some(id) = next.bind(cluster_id).fetch_optional(&mut *transaction).await? else { return Ok(None) };
+        let Some(id) = next.bind(cluster_id).fetch_optional(&mut *transaction).traced("SELECT snapshots").await? else {
+            return Ok(None);
+        };
         let (reviewed_to, gauges_from) = (reviewed_to.map(from_sql), gauges_from.map(from_sql));
         let snapshot = snapshot_by_id(&mut *transaction, id).await?;
         Ok(snapshot.map(|snapshot| Turn { snapshot, transaction, reviewed_to, gauges_from }))
@@ -89,10 +94,11 @@ impl Turn {
         .bind(sql_time(from))
         .bind(i64::from(memory_changed))
         .execute(&mut *database)
+        .traced("UPDATE reviews")
         .await?;
         if is_judged {
             findings::write(database, stretch, findings, &missing_kinds).await?;
         }
-        Ok(self.transaction.commit().await?)
+        Ok(self.transaction.commit().traced("COMMIT").await?)
     }
 }

@@ -10,6 +10,7 @@ use super::{
     collections::HOUR,
     readings::Stretch,
     record::{end_from_sql, from_sql, sql_end, sql_time},
+    traced::{Traced, TracedRows},
 };
 use crate::model::{Mark, Summary, shifted, step_start};
 
@@ -47,7 +48,8 @@ pub(super) async fn of_readings(
     .bind(ids)
     .bind(sql_time(from))
     .bind(sql_end(to))
-    .fetch(database);
+    .fetch(database)
+    .traced_rows("SELECT readings");
     let mut all = Marks::new();
     while let Some((id, start, end, value)) = rows.try_next().await? {
         let (marks, start, end) = (all.entry(id).or_default(), from_sql(start), end_from_sql(end));
@@ -78,7 +80,8 @@ pub(super) async fn of_rollups(
     .bind(sql_time(from))
     .bind(sql_end(to))
     .bind(grain.as_hours() as i16)
-    .fetch(database);
+    .fetch(database)
+    .traced_rows("SELECT rollups");
     let mut all = Marks::new();
     while let Some((id, start, low, high, area, seconds, then)) = rows.try_next().await? {
         let (from, figures) = (from_sql(start), low.zip(high).zip(area.zip(seconds)));
@@ -129,7 +132,7 @@ async fn write(
     .bind(column(|it| it.area))
     .bind(column(|it| it.seconds))
     .bind(rows.iter().map(|(_, mark)| mark.then).collect::<Vec<_>>())
-    .execute(database)
+    .execute(database).traced("INSERT rollups")
     .await?;
     Ok(())
 }

@@ -7,7 +7,10 @@ use futures::TryStreamExt;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sqlx::{PgConnection, types::time::OffsetDateTime};
 
-use super::record::{Hash, HashedObject, Side};
+use super::{
+    record::{Hash, HashedObject, Side},
+    traced::{Traced, TracedRows},
+};
 
 /// Objects in one statement.
 const BATCH: usize = 5000;
@@ -53,6 +56,7 @@ async fn contents_before(database: &mut PgConnection, slot: &Slot) -> sqlx::Resu
     .bind(slot.side)
     .bind(slot.at)
     .fetch(database)
+    .traced_rows("SELECT spans")
     .try_collect()
     .await
 }
@@ -71,6 +75,7 @@ async fn count_removed(
             .persistent(false)
             .bind(leaving)
             .fetch_all(database)
+            .traced("SELECT contents")
             .await?;
     let replaced: FxHashSet<(&str, &str, &str)> =
         arriving.iter().map(|held| (held.object.kind.name(), &*held.object.namespace, &*held.object.name)).collect();
@@ -93,6 +98,7 @@ async fn close(database: &mut PgConnection, slot: &Slot, ids: &[i64]) -> sqlx::R
     .bind(slot.at)
     .bind(slot.next)
     .execute(database)
+    .traced("UPDATE spans")
     .await?;
     Ok(())
 }
@@ -114,6 +120,7 @@ async fn open(database: &mut PgConnection, slot: &Slot, ids: &[i64]) -> sqlx::Re
     .bind(slot.cluster_id)
     .bind(slot.side)
     .execute(database)
+    .traced("INSERT spans")
     .await?;
     Ok(())
 }
@@ -129,6 +136,7 @@ async fn content_ids(database: &mut PgConnection, cluster_id: i32, batch: &[&Has
     .bind(cluster_id)
     .bind(batch.iter().map(|held| held.hash.as_slice()).collect::<Vec<_>>())
     .fetch(&mut *database)
+    .traced_rows("SELECT contents")
     .try_collect()
     .await?;
 
@@ -145,6 +153,7 @@ async fn content_ids(database: &mut PgConnection, cluster_id: i32, batch: &[&Has
     .bind(column(|held| &held.object.name))
     .bind(column(|held| &held.object.json))
     .fetch_all(database)
+    .traced("INSERT contents")
     .await?;
     ids.extend(known.into_values());
     Ok(ids)

@@ -11,10 +11,11 @@ use super::{
     readings::{Name, Reading},
     record::from_sql,
     rollups::{self, DAY},
+    traced::Traced,
 };
 use crate::model::{Mark, Metric, ObjectRef, Series};
 
-fn stored_name(metric: Metric) -> &'static str {
+pub(super) fn stored_name(metric: Metric) -> &'static str {
     match metric {
         Metric::PendingPods | Metric::PendingTime => "pending-pods",
         Metric::Requested => "requested",
@@ -23,6 +24,7 @@ fn stored_name(metric: Metric) -> &'static str {
         Metric::Headroom => "headroom",
         Metric::SpotShare => "spot-share",
         Metric::OpenFindings => "open-findings",
+        Metric::PendingWorkloads => "pending-workloads",
     }
 }
 
@@ -42,7 +44,8 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT id, metric, kind, name, part FROM series WHERE cluster_id = $1 AND family = 'gauge'",
         );
-        let rows: Vec<(i64, String, String, String, String)> = query.bind(of.cluster_id).fetch_all(&self.pool).await?;
+        let rows: Vec<(i64, String, String, String, String)> =
+            query.bind(of.cluster_id).fetch_all(&self.pool).traced("SELECT series").await?;
         Ok(rows
             .into_iter()
             .filter_map(|(id, metric, kind, name, part)| Some((series(&metric, kind, name, part)?, id)))
@@ -66,7 +69,7 @@ impl Store {
     /// The time before which only whole hours are known, if there is one.
     pub async fn hourly_before(&self, of: &StoredSnapshot) -> Result<Option<Timestamp>, StoreError> {
         let query = sqlx::query_scalar("SELECT gauges_from FROM reviews WHERE cluster_id = $1").bind(of.cluster_id);
-        let time: Option<Option<OffsetDateTime>> = query.fetch_optional(&self.pool).await?;
+        let time: Option<Option<OffsetDateTime>> = query.fetch_optional(&self.pool).traced("SELECT reviews").await?;
         Ok(time.flatten().map(from_sql))
     }
 }

@@ -6,6 +6,7 @@ use super::{
     Store, StoreError, StoredSnapshot,
     readings::{Name, Reading},
     record::{end_from_sql, from_sql, sql_time},
+    traced::Traced,
 };
 use crate::model::{Held, ObjectRef, Verdict, Verdicts};
 
@@ -23,7 +24,7 @@ pub(super) fn reading((workload, Verdicts { current, restart }): (ObjectRef, Ver
     (Name::of(workload), Reading { value: 0.0, detail: format!("{} {}", name(current), name(restart)) })
 }
 
-fn parse(detail: &str) -> Verdicts {
+pub(super) fn parse(detail: &str) -> Verdicts {
     let verdict = |name| NAMES.iter().find(|it| it.1 == name).map_or(Verdict::Unknown, |it| it.0);
     let (current, restart) = detail.split_once(' ').unwrap_or_default();
     Verdicts { current: verdict(current), restart: verdict(restart) }
@@ -44,6 +45,7 @@ impl Store {
         .bind(Name::of(workload.clone()).key())
         .bind(sql_time(up_to.taken_at()))
         .fetch_all(&self.pool)
+        .traced("SELECT readings")
         .await?;
         let held = |(from, to, detail): (_, _, String)| Held {
             from: from_sql(from),

@@ -10,6 +10,7 @@ use super::{
     read::snapshot_at,
     record::{Hash, Kinds, Side, sql_time},
     spans::{self, Slot},
+    traced::Traced,
 };
 
 #[derive(Debug)]
@@ -35,7 +36,7 @@ pub struct Staged {
 
 impl Staged {
     pub async fn commit(self) -> Result<Written, StoreError> {
-        self.transaction.commit().await?;
+        self.transaction.commit().traced("COMMIT").await?;
         Ok(self.written)
     }
 }
@@ -76,6 +77,7 @@ pub(super) async fn lock_existing(database: &mut PgConnection, name: &str) -> sq
     sqlx::query_scalar("SELECT id FROM clusters WHERE name = $1 FOR NO KEY UPDATE")
         .bind(name)
         .fetch_optional(database)
+        .traced("SELECT clusters")
         .await
 }
 
@@ -89,7 +91,7 @@ async fn lock_cluster(database: &mut PgConnection, name: &str) -> sqlx::Result<i
              INSERT INTO reviews (cluster_id) SELECT id FROM new",
         )
         .bind(name);
-        create.execute(&mut *database).await?;
+        create.execute(&mut *database).traced("INSERT clusters").await?;
     }
 }
 
@@ -101,6 +103,7 @@ async fn find_slot(database: &mut PgConnection, cluster_id: i32, half: &NewHalf)
             .bind(side)
             .bind(at)
             .fetch_one(database)
+            .traced("SELECT halves")
             .await?;
     Ok(Slot { cluster_id, side, at, next })
 }
@@ -118,6 +121,7 @@ async fn is_stored(
             .bind(slot.side)
             .bind(slot.at)
             .fetch_optional(database)
+            .traced("SELECT halves")
             .await?;
     match held {
         None => Ok(false),
@@ -139,6 +143,7 @@ async fn insert_half(database: &mut PgConnection, slot: &Slot, half: &NewHalf) -
     .bind(half.stored.digest)
     .bind(half.stored.example)
     .execute(database)
+    .traced("INSERT halves")
     .await?;
     Ok(())
 }
@@ -163,6 +168,7 @@ async fn pair_halves(database: &mut PgConnection, cluster_id: i32, times: &[Offs
     .bind(times)
     .bind(times.iter().min())
     .fetch_all(&mut *database)
+    .traced("SELECT halves")
     .await?;
     let (times, kubernetes, aws): (Vec<_>, Vec<_>, Vec<_>) = pairs.into_iter().collect();
     sqlx::query(
@@ -171,6 +177,7 @@ async fn pair_halves(database: &mut PgConnection, cluster_id: i32, times: &[Offs
     .bind(cluster_id)
     .bind(&times)
     .execute(&mut *database)
+    .traced("UPDATE snapshots")
     .await?;
     sqlx::query(
         "INSERT INTO snapshots (cluster_id, taken_at, kubernetes_half, aws_half) SELECT $1, * FROM unnest($2, $3, $4)",
@@ -180,6 +187,7 @@ async fn pair_halves(database: &mut PgConnection, cluster_id: i32, times: &[Offs
     .bind(kubernetes)
     .bind(aws)
     .execute(database)
+    .traced("INSERT snapshots")
     .await?;
     Ok(())
 }

@@ -19,10 +19,15 @@ const LAYERS: &[(&str, &[&str], &[&str])] = &[
     ("input", &["model"], &["tonic", "sqlx"]),
     ("example", &[], IMPURE),
     ("collect", &["model", "input"], &["tonic", "prost", "sqlx"]),
-    ("store", &["model", "input"], &["tonic", "prost"]),
-    ("api", &["model", "engine", "advice", "input", "store", "v1"], &["sqlx"]),
+    ("telemetry", &[], &["sqlx", "prost"]),
+    ("store", &["model", "input", "telemetry"], &["tonic", "prost"]),
+    ("api", &["model", "engine", "advice", "input", "store", "telemetry", "v1"], &["sqlx"]),
     ("render", &["model", "v1"], &["sqlx", "tokio"]),
-    ("cli", &["model", "engine", "input", "example", "collect", "store", "api", "render", "v1"], &["sqlx"]),
+    (
+        "cli",
+        &["model", "engine", "input", "example", "collect", "store", "api", "render", "telemetry", "v1"],
+        &["sqlx"],
+    ),
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

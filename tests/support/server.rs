@@ -24,6 +24,10 @@ pub fn podberth(args: &[&str]) -> Command {
     for variable in ["PODBERTH_SERVER", "DATABASE_URL", "RUST_LOG", "CLICOLOR", "CLICOLOR_FORCE", "NO_COLOR"] {
         command.env_remove(variable);
     }
+    for (variable, _) in std::env::vars().filter(|(name, _)| name.starts_with("OTEL_") || name == "PODBERTH_LOG_FORMAT")
+    {
+        command.env_remove(variable);
+    }
     command.args(args).current_dir(env!("CARGO_MANIFEST_DIR"));
     command
 }

@@ -14,6 +14,7 @@ pub use diff::{churn, differences};
 #[cfg(test)]
 pub use diff::{steps, undo};
 pub use forecast::{FORECAST_WINDOW, forecast};
+pub use pending::CAUSES;
 pub use review::review;
 pub use silence::Collections;
 pub use trend::{Steps, points};

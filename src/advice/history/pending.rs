@@ -2,6 +2,30 @@
 
 use crate::model::*;
 
+/// Every word that [`cause`] gives.
+pub const CAUSES: [&str; 20] = [
+    "admission",
+    "anti-affinity",
+    "cannot-grow",
+    "cordon",
+    "fargate",
+    "has-room",
+    "host-port",
+    "label",
+    "max-size",
+    "no-nodes",
+    "pod-affinity",
+    "preemption",
+    "resources",
+    "rollout",
+    "scale-up",
+    "scheduling-gate",
+    "spread",
+    "taint",
+    "unknown",
+    "volume",
+];
+
 pub fn cause(placement: &Placement) -> &'static str {
     match placement.verdict {
         Verdict::Fits => "has-room",

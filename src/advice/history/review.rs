@@ -4,7 +4,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pending;
 use crate::{
@@ -174,14 +174,19 @@ impl Gauges {
     /// `stuck` has each judged workload's cause and closest group.
     fn pending(&mut self, cluster: &Cluster, stuck: &BTreeMap<ObjectRef, (&'static str, Option<ObjectRef>)>) {
         self.add(&whole(), Metric::PendingPods, "", 0.0);
+        self.add(&whole(), Metric::PendingWorkloads, "", 0.0);
         // Of bare pods that are alike, only one was judged.
         let by_shape: FxHashMap<_, _> = (cluster.waiting_pods())
             .filter_map(|entry| Some((Arc::as_ptr(&entry.pod.shape), stuck.get(&entry.workload)?)))
             .collect();
+        let mut counted: FxHashSet<&ObjectRef> = FxHashSet::default();
         for entry in cluster.waiting_pods() {
             let judged = stuck.get(&entry.workload).or_else(|| by_shape.get(&Arc::as_ptr(&entry.pod.shape)).copied());
             let (cause, group) = judged.cloned().unwrap_or(("unknown", None));
             let subjects = [whole(), namespace(&entry.shape().namespace)].into_iter().chain(group);
+            if counted.insert(&entry.workload) {
+                self.count(subjects.clone(), Metric::PendingWorkloads, cause);
+            }
             self.count(subjects, Metric::PendingPods, cause);
         }
     }

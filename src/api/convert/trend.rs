@@ -4,7 +4,8 @@ use super::{duration, object, same_names, time};
 use crate::{model::*, v1};
 
 fn metric(metric: Metric) -> i32 {
-    same_names!(metric, Metric: PendingPods, PendingTime, Requested, Allocatable, Nodes, Headroom, SpotShare, OpenFindings)
+    same_names!(metric, Metric: PendingPods, PendingWorkloads, PendingTime, Requested, Allocatable, Nodes, Headroom,
+        SpotShare, OpenFindings)
 }
 
 pub fn parse_metric(number: i32) -> Option<Metric> {

@@ -9,6 +9,7 @@ use crate::{
     advice::history,
     api::{ApiError, catalog::Moment, compute, convert},
     model::ObjectRef,
+    telemetry::InSpan,
     v1,
 };
 
@@ -57,5 +58,6 @@ pub(super) async fn answer(history: &History, request: v1::DiffRequest) -> Resul
             churn: Some(convert::churn(history::churn(&was, &is, is_wanted))),
         })
     })
+    .in_span("engine diff")
     .await
 }

@@ -17,6 +17,7 @@ use crate::{
     },
     model::{Held, ObjectRef, Regression, Track, Verdict, Verdicts},
     store::StoredSnapshot,
+    telemetry::InSpan,
     v1,
 };
 
@@ -41,6 +42,7 @@ pub(super) async fn answer(history: &History, request: v1::WhyRequest) -> Result
                 let ids = history::resolve(&[&cluster], &target)?.into_iter().map(|(_, id)| id);
                 Ok(ids.map(|id| (history::verdicts(&cluster, &id), id)).collect::<Vec<_>>())
             })
+            .in_span("engine resolve")
             .await
         };
         match judge.await {
@@ -115,7 +117,8 @@ impl Search<'_> {
                 let loaded = &self.catalog.loaded;
                 let ((was, is), id) =
                     (tokio::try_join!(loaded.get(&earlier, false), loaded.get(&later, false))?, self.id.clone());
-                inquiry = compute(move || Ok(history::inquire(&was, &is, &id, track))).await?;
+                inquiry =
+                    compute(move || Ok(history::inquire(&was, &is, &id, track))).in_span("engine inquire").await?;
                 is_borne_out &= inquiry.is_some();
             }
             regressions.push(Regression { track, from, to, seen_at, recovered_at, inquiry });
@@ -137,7 +140,10 @@ impl Search<'_> {
             }
             objects += snapshot.object_count();
             let (cluster, id) = (self.catalog.loaded.glance(&snapshot).await?, self.id.clone());
-            let Some(value) = compute(move || Ok(history::verdicts(&cluster, &id))).await? else { break };
+            let Some(value) = compute(move || Ok(history::verdicts(&cluster, &id))).in_span("engine verdicts").await?
+            else {
+                break;
+            };
             record.insert(0, Held { from: snapshot.taken_at(), to: record[0].from, value });
         }
         Ok(record)

@@ -19,6 +19,7 @@ const CSV: &str = "csv";
 #[derive(Clone, Copy, ValueEnum)]
 enum Metric {
     PendingPods = v1::Metric::PendingPods as isize,
+    PendingWorkloads = v1::Metric::PendingWorkloads as isize,
     PendingTime = v1::Metric::PendingTime as isize,
     Requested = v1::Metric::Requested as isize,
     Allocatable = v1::Metric::Allocatable as isize,

@@ -175,7 +175,7 @@ fn has_room(dir: &Path) -> bool {
 }
 
 /// Below the range from which the kernel numbers outgoing connections, so that none takes a port before its server.
-fn free_ports<const N: usize>() -> Result<[u16; N]> {
+pub fn free_ports<const N: usize>() -> Result<[u16; N]> {
     let bind = |_| TcpListener::bind(("127.0.0.1", fastrand::u16(10_000..32_000))).ok();
     let listeners: Vec<_> = (0..1000).filter_map(bind).take(N).collect();
     let ports: Vec<_> = listeners.iter().flat_map(TcpListener::local_addr).map(|address| address.port()).collect();
