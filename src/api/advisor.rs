@@ -7,54 +7,119 @@ use tonic::{Request, Response, Status};
 
 use super::{
     ApiError,
+    access::{Locked, Unlock},
     audit::Audit,
     catalog::{Catalog, Found, Moment, Selection},
     compute, convert,
     fleet::{self, Merge},
     paging,
     question::{Explain, Place, Question},
-    what_if::WhatIf,
+    what_if::{DEFAULT_MAX_ITEMS, WhatIf},
 };
 use crate::{
+    advice::Target,
+    engine::Cluster,
+    input,
+    model::Snapshot,
     telemetry::{InSpan, annotate},
     v1::{self, advisor_service_server::AdvisorService},
 };
 
+#[derive(Clone)]
 pub(super) struct Advisor {
     pub catalog: Catalog,
 }
 
+impl Unlock for Advisor {
+    fn catalog(&mut self) -> &mut Catalog {
+        &mut self.catalog
+    }
+}
+
 #[tonic::async_trait]
-impl AdvisorService for Advisor {
+impl AdvisorService for Locked<Advisor> {
     async fn place(&self, request: Request<v1::PlaceRequest>) -> Result<Response<v1::PlaceResponse>, Status> {
-        let request = request.into_inner();
-        Ok(Response::new(self.ask::<Place>(request.cluster.clone(), request.at, request).await?))
+        self.answer(request, Advisor::place).await
     }
 
     async fn explain(&self, request: Request<v1::ExplainRequest>) -> Result<Response<v1::ExplainResponse>, Status> {
-        let request = request.into_inner();
-        Ok(Response::new(self.ask::<Explain>(request.cluster.clone(), request.at, request).await?))
+        self.answer(request, Advisor::explain).await
     }
 
     async fn audit(&self, request: Request<v1::AuditRequest>) -> Result<Response<v1::AuditResponse>, Status> {
-        let request = request.into_inner();
-        Ok(Response::new(self.ask::<Audit>(request.cluster.clone(), request.at, request).await?))
+        self.answer(request, Advisor::audit).await
     }
 
     async fn what_if(&self, request: Request<v1::WhatIfRequest>) -> Result<Response<v1::WhatIfResponse>, Status> {
-        let request = request.into_inner();
-        Ok(Response::new(self.ask::<WhatIf>(request.cluster.clone(), request.at, request).await?))
+        self.answer(request, Advisor::what_if).await
     }
 
     async fn list_clusters(
         &self,
         request: Request<v1::ListClustersRequest>,
     ) -> Result<Response<v1::ListClustersResponse>, Status> {
-        Ok(Response::new(self.list(request.into_inner()).await?))
+        self.answer(request, Advisor::list).await
     }
 }
 
 impl Advisor {
+    async fn place(self, request: v1::PlaceRequest) -> Result<v1::PlaceResponse, ApiError> {
+        if let Some(own) = self.catalog.caller().namespaces() {
+            // An answer for an empty cluster tells where the workloads go, and nothing of a real one.
+            let (request, empty) = (request.clone(), || Cluster::new(Snapshot::default()));
+            let dry = compute(move || Place::parse(request)?.answer(&[&empty()], Vec::new(), Timestamp::now())).await?;
+            dry.placements
+                .iter()
+                .filter_map(|it| it.workload.as_ref())
+                .try_for_each(|it| own.require(&it.namespace))?;
+        }
+        self.ask::<Place>(request.cluster.clone(), request.at, request).await
+    }
+
+    async fn explain(self, request: v1::ExplainRequest) -> Result<v1::ExplainResponse, ApiError> {
+        let Some(own) = self.catalog.caller().namespaces() else {
+            return self.ask::<Explain>(request.cluster.clone(), request.at, request).await;
+        };
+        let mut target =
+            Target { kind: request.kind.clone(), namespace: request.namespace.clone(), name: request.name.clone() };
+        if target.name.is_empty() && !request.pasted_text.is_empty() {
+            // A namespace in the text outranks the request's.
+            let text = request.pasted_text.clone();
+            let pods = compute(move || Ok(input::read_pasted("pasted_text", text.as_bytes())?.pods)).await?;
+            if let Some(pod) = pods.iter().find(|pod| own.hides_object(&pod.id())) {
+                target =
+                    Target { kind: "Pod".into(), namespace: pod.namespace.to_string(), name: pod.name.to_string() };
+            }
+        }
+        let ask = |namespace| {
+            self.ask::<Explain>(
+                request.cluster.clone(),
+                request.at,
+                v1::ExplainRequest { namespace, ..request.clone() },
+            )
+        };
+        let found = |answer: &v1::ExplainResponse| {
+            answer.placements.first().filter(|it| !it.cluster.is_empty()).and_then(|it| it.workload.clone())
+        };
+        own.search(&target, ask, found).await
+    }
+
+    async fn audit(self, mut request: v1::AuditRequest) -> Result<v1::AuditResponse, ApiError> {
+        request.namespaces = self.catalog.caller().narrow(request.namespaces)?;
+        self.ask::<Audit>(request.cluster.clone(), request.at, request).await
+    }
+
+    async fn what_if(self, mut request: v1::WhatIfRequest) -> Result<v1::WhatIfResponse, ApiError> {
+        let own = self.catalog.caller().namespaces();
+        let cap = own.map(|_| std::mem::replace(&mut request.max_items, u32::MAX));
+        let mut response = self.ask::<WhatIf>(request.cluster.clone(), request.at, request).await?;
+        if let Some((own, cap)) = own.zip(cap) {
+            let cap = if cap == 0 { DEFAULT_MAX_ITEMS } else { cap as usize };
+            response.impacts.iter_mut().for_each(|impact| own.own_first(impact, cap));
+        }
+        Ok(response)
+    }
+
     async fn ask<Q: Question<Response: Merge> + Clone + Sync>(
         &self,
         cluster: String,
@@ -89,7 +154,7 @@ impl Advisor {
         Ok(response)
     }
 
-    async fn list(&self, request: v1::ListClustersRequest) -> Result<v1::ListClustersResponse, ApiError> {
+    async fn list(self, request: v1::ListClustersRequest) -> Result<v1::ListClustersResponse, ApiError> {
         let after: String = paging::place("page_token", &request.page_token)?.unwrap_or_default();
         let mut page = self.catalog.all().await?;
         page.retain(|snapshot| *snapshot.cluster > *after);

@@ -1,5 +1,7 @@
 //! From a cluster's name and a point in time to snapshots. Each call asks the database what is newest, so all replicas
 //! give the same answer. While the database is down, what was last seen stands in, and says so.
+//!
+//! A cluster that the caller may not see is left out before anything is said of it, and so is like one that does not exist.
 
 use std::{
     collections::BTreeMap,
@@ -10,7 +12,7 @@ use std::{
 use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ApiError, convert, is_cluster_name, loaded::Loaded, upload::CLOCK_SKEW};
+use super::{ApiError, access::Caller, convert, is_cluster_name, loaded::Loaded, upload::CLOCK_SKEW};
 use crate::{
     engine::Cluster,
     model::{Str, words},
@@ -107,11 +109,21 @@ pub(super) struct Catalog {
     pub loaded: Loaded,
     /// As last read. It saves reading all of a snapshot's record for each question.
     newest_by_cluster: Arc<Mutex<BTreeMap<Str, Found>>>,
+    caller: Caller,
 }
 
 impl Catalog {
     pub fn new(store: Store, cache_objects: u32) -> Self {
-        Self { loaded: Loaded::new(store.clone(), cache_objects), store, newest_by_cluster: Arc::default() }
+        let (loaded, caller) = (Loaded::new(store.clone(), cache_objects), Caller::unlimited("the server"));
+        Self { loaded, store, newest_by_cluster: Arc::default(), caller }
+    }
+
+    pub fn narrow_to(&mut self, caller: Caller) {
+        self.caller = caller;
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
     }
 
     fn known(&self) -> MutexGuard<'_, BTreeMap<Str, Found>> {
@@ -127,14 +139,16 @@ impl Catalog {
 
     /// The newest snapshot of each cluster, in order of name.
     pub async fn all(&self) -> Result<Vec<Found>, ApiError> {
-        let all: Vec<Found> = match self.promptly(self.store.newest_of_each()).await {
+        let is_seen = |snapshot: &Found| self.caller.has_cluster(&snapshot.cluster);
+        let mut all: Vec<Found> = match self.promptly(self.store.newest_of_each()).await {
             Ok(all) => all.into_iter().map(Arc::new).collect(),
             Err(error) => {
-                let known: Vec<Found> = self.known().values().map(stale).collect();
+                let known: Vec<Found> = self.known().values().map(stale).filter(is_seen).collect();
                 return if error.is_unavailable() && !known.is_empty() { Ok(known) } else { Err(error.into()) };
             }
         };
         *self.known() = all.iter().map(|snapshot| (snapshot.cluster.clone(), snapshot.clone())).collect();
+        all.retain(is_seen);
         Ok(all)
     }
 
@@ -153,7 +167,7 @@ impl Catalog {
     }
 
     async fn newest(&self, cluster: &str) -> Result<Found, ApiError> {
-        if is_cluster_name(cluster) {
+        if is_cluster_name(cluster) && self.caller.has_cluster(cluster) {
             let known = self.known().get(cluster).cloned();
             match self.promptly(self.read_newest(cluster, known.as_ref())).await {
                 Ok(Some(snapshot)) => return Ok(snapshot),
@@ -175,8 +189,8 @@ impl Catalog {
     pub async fn select(&self, cluster: &str, moment: Moment) -> Result<Selection, ApiError> {
         let snapshots = match (cluster, moment) {
             (_, Moment::Snapshot(id)) => {
-                let found =
-                    self.store.snapshot_by_id(id).await?.filter(|it| cluster.is_empty() || it.cluster == cluster);
+                let found = self.store.snapshot_by_id(id).await?.filter(|it| self.caller.has_cluster(&it.cluster));
+                let found = found.filter(|it| cluster.is_empty() || it.cluster == cluster);
                 vec![Arc::new(found.ok_or_else(|| ApiError::SnapshotNotFound { id, cluster: cluster.into() })?)]
             }
             ("", _) => Some(self.all().await?).filter(|all| !all.is_empty()).ok_or(ApiError::NoClusters)?,

@@ -48,6 +48,10 @@ pub enum ApiError {
     WorkloadNotFound { target: String, similar: Vec<String>, unsearched: Vec<String> },
     #[error("{target} could be any of {}; give its kind and namespace", list(choices))]
     Ambiguous { target: String, choices: Vec<String> },
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    #[error("{0}")]
+    Denied(String),
     #[error("the deadline passed before the answer was ready")]
     Deadline,
     #[error("the server is stopping; call again")]
@@ -108,6 +112,8 @@ impl ApiError {
             Self::WorkloadNotFound { .. } => (Code::NotFound, ErrorReason::WorkloadNotFound),
             Self::SnapshotNotFound { .. } => (Code::NotFound, ErrorReason::SnapshotNotFound),
             Self::TimeOutOfRange { .. } => (Code::OutOfRange, ErrorReason::TimeOutOfRange),
+            Self::Unauthenticated(_) => (Code::Unauthenticated, ErrorReason::Unauthenticated),
+            Self::Denied(_) => (Code::PermissionDenied, ErrorReason::PermissionDenied),
             Self::Stopping => (Code::Unavailable, ErrorReason::ServerStopping),
             Self::Deadline => (Code::DeadlineExceeded, ErrorReason::DeadlineExceeded),
             Self::Internal(_) => (Code::Internal, ErrorReason::Internal),

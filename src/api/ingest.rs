@@ -5,7 +5,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{ApiError, catalog::Catalog, compute, convert, upkeep::Upkeep, upload::Upload};
+use super::{
+    ApiError,
+    access::{Caller, Locked, Unlock},
+    catalog::Catalog,
+    compute, convert,
+    upkeep::Upkeep,
+    upload::Upload,
+};
 use crate::{
     input::{Half, SnapshotBuilder},
     model::words,
@@ -17,6 +24,7 @@ use crate::{
 /// A document is held whole before it is read. `podberth ingest` sends small ones, however large the files are.
 const LARGEST_DOCUMENT: usize = 256 << 20;
 
+#[derive(Clone)]
 pub(super) struct Ingest {
     pub catalog: Catalog,
     pub upkeep: Upkeep,
@@ -24,11 +32,18 @@ pub(super) struct Ingest {
 
 type Parts = Streaming<v1::IngestRequest>;
 
+impl Unlock for Ingest {
+    fn catalog(&mut self) -> &mut Catalog {
+        &mut self.catalog
+    }
+}
+
 #[tonic::async_trait]
-impl IngestService for Ingest {
+impl IngestService for Locked<Ingest> {
     async fn ingest(&self, request: Request<Parts>) -> Result<Response<v1::IngestResponse>, Status> {
-        let (upload, end) = receive(request.into_inner()).await?;
-        Ok(Response::new(self.store(upload, end).await?))
+        let (ingest, parts) = self.open(request)?;
+        let (upload, end) = receive(parts, ingest.catalog.caller()).await?;
+        Ok(Response::new(ingest.store(upload, end).await?))
     }
 }
 
@@ -100,12 +115,13 @@ impl Ingest {
     }
 }
 
-async fn receive(mut parts: Parts) -> Result<(Upload, v1::IngestEnd), Status> {
+async fn receive(mut parts: Parts, caller: &Caller) -> Result<(Upload, v1::IngestEnd), Status> {
     let broken = |problem| Err(ApiError::Stream(problem).into());
     let Some(Part::Header(header)) = next(&mut parts).await? else {
         return broken("the stream must begin with a header");
     };
     let mut upload = Upload::new(header, Timestamp::now())?;
+    caller.may_ingest(upload.cluster())?;
     let (mut open, mut documents) = (None::<Document>, 0);
     let end = loop {
         let chunk = match next(&mut parts).await? {
@@ -129,6 +145,8 @@ async fn receive(mut parts: Parts) -> Result<(Upload, v1::IngestEnd), Status> {
     if next(&mut parts).await?.is_some() {
         return broken("the stream goes on after its end message");
     }
+    // The token may have been revoked while the stream was open.
+    caller.may_ingest(upload.cluster())?;
     Ok((upload, end))
 }
 

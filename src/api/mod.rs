@@ -1,5 +1,6 @@
 //! The gRPC services. A handler parses its request into strong types first, and fails only with an [`ApiError`].
 
+pub mod access;
 mod advisor;
 pub mod audit;
 mod catalog;

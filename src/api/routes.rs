@@ -12,7 +12,10 @@ use tonic::{
 };
 use tonic_health::{pb::health_server::HealthServer, server::HealthService};
 
-use super::{advisor::Advisor, health::Health, history::History, ingest::Ingest, server::ServeError, upkeep::Upkeep};
+use super::{
+    access::Locked, advisor::Advisor, health::Health, history::History, ingest::Ingest, server::ServeError,
+    upkeep::Upkeep,
+};
 use crate::v1::{
     self, advisor_service_server::AdvisorServiceServer, history_service_server::HistoryServiceServer,
     ingest_service_server::IngestServiceServer,
@@ -40,9 +43,12 @@ pub(super) fn all(health: &Health, upkeep: &Upkeep) -> Result<Router, ServeError
     };
     let catalog = || health.catalog.clone();
     let history = History { catalog: catalog(), upkeep: upkeep.clone(), stopping: health.stopping.clone() };
-    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Advisor { catalog: catalog() })))
-        .add_service(configured!(HistoryServiceServer::new(history)))
-        .add_service(configured!(IngestServiceServer::new(Ingest { catalog: catalog(), upkeep: upkeep.clone() })))
+    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Locked::new(Advisor { catalog: catalog() }))))
+        .add_service(configured!(HistoryServiceServer::new(Locked::new(history))))
+        .add_service(configured!(IngestServiceServer::new(Locked::new(Ingest {
+            catalog: catalog(),
+            upkeep: upkeep.clone()
+        }))))
         .add_service(configured!(HealthServer::new(HealthService::from_health_reporter(health.reporter.clone()))))
         .add_service(configured!(reflection().build_v1()?))
         .add_service(configured!(reflection().build_v1alpha()?));

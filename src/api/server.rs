@@ -4,16 +4,13 @@ use std::{any::Any, time::Duration};
 
 use tokio::{net::TcpListener, time::timeout};
 use tokio_util::sync::CancellationToken;
-use tonic::{
-    Status,
-    body::Body,
-    service::Routes,
-    transport::{Server, server::TcpIncoming},
-};
+use tonic::{Status, body::Body, service::Routes, transport::Server};
 use tonic_health::server::HealthReporter;
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{ApiError, catalog::Catalog, deadline::Deadline, health::Health, routes, telemetry, upkeep::Upkeep};
+use super::{
+    ApiError, access::Access, catalog::Catalog, deadline::Deadline, health::Health, routes, telemetry, upkeep::Upkeep,
+};
 use crate::store::{Retention, Store};
 
 /// How long calls in flight get to finish. Kubernetes allows 30 seconds in all.
@@ -22,6 +19,7 @@ const GRACE: Duration = Duration::from_secs(10);
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
 pub struct Settings {
+    pub access: Access,
     /// For a question whose caller set none.
     pub deadline: Duration,
     /// How many objects the loaded snapshots may hold together.
@@ -60,14 +58,16 @@ pub async fn serve(
         .http2_keepalive_interval(Some(KEEPALIVE))
         .layer(telemetry::Observe::default())
         .layer(CatchPanicLayer::custom(after_panic))
+        .layer(tower::layer::layer_fn(|inner| settings.access.guard(inner)))
         .layer(tower::layer::layer_fn(move |inner| Deadline { inner, default: settings.deadline }))
         .add_routes(Routes::from(routes::all(&health, &upkeep)?).prepare())
-        .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stopping.cancelled());
+        .serve_with_incoming_shutdown(settings.access.connections(listener), stopping.cancelled());
     let mut server = std::pin::pin!(server);
 
     tokio::select! {
         ended = &mut server => return Ok(ended?),
         () = health.watch_database() => {}
+        () = settings.access.follow_files() => {}
         () = upkeep.run(settings.prune_every) => {}
         () = telemetry::report_clusters(health.catalog.store.clone(), settings.metrics_every) => {}
         () = stop => {}

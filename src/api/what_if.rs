@@ -10,7 +10,7 @@ use crate::{
     v1::{self, what_if_change::Change},
 };
 
-const DEFAULT_MAX_ITEMS: usize = 50;
+pub(super) const DEFAULT_MAX_ITEMS: usize = 50;
 /// Kubernetes supports no more nodes than this, so nobody needs more changes either.
 const MOST_NODES: usize = 5000;
 

@@ -1,9 +1,11 @@
 //! The command line: arguments and wiring. A command is one variant of `Command` and one `run` function.
 
+mod access;
 mod ask;
 mod audit;
 mod clusters;
 mod collect;
+mod credentials;
 mod example;
 mod exit;
 mod history;
@@ -13,6 +15,7 @@ mod output;
 mod remote;
 mod serve;
 mod times;
+mod token;
 mod what_if;
 
 use std::{panic, process::ExitCode};
@@ -51,6 +54,9 @@ enum Command {
     Clusters(clusters::Args),
     /// Run the gRPC service
     Serve(serve::Args),
+    /// Make tokens for the service
+    #[command(subcommand)]
+    Token(token::Command),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -99,6 +105,7 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
             Command::Example(args) => example::run(args).await,
             Command::Clusters(args) => clusters::run(args).await,
             Command::Serve(args) => serve::run(args).await,
+            Command::Token(command) => token::run(command),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut command(), "podberth", &mut script);

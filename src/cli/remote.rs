@@ -1,15 +1,20 @@
 //! Reaching a server.
 
-use std::{error::Error, time::Duration};
+use std::{error::Error, net::IpAddr, sync::Once, time::Duration};
 
 use anyhow::anyhow;
 use tonic::{
     Code, Request, Response, Status,
     codec::CompressionEncoding::Zstd,
-    transport::{Channel, ClientTlsConfig, Endpoint},
+    service::interceptor::InterceptedService,
+    transport::{Channel, Endpoint},
 };
 
-use super::{Failure, times};
+use super::{
+    Failure,
+    credentials::{Bearer, Credentials},
+    output, times,
+};
 use crate::v1::{
     advisor_service_client::AdvisorServiceClient, history_service_client::HistoryServiceClient,
     ingest_service_client::IngestServiceClient,
@@ -20,6 +25,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// With no deadline of its own, a call still ends when its server stops answering pings.
 const KEEPALIVE: Duration = Duration::from_secs(15);
 
+type Link = InterceptedService<Channel, Bearer>;
+
 #[derive(clap::Args)]
 pub struct Remote {
     /// The server
@@ -28,20 +35,22 @@ pub struct Remote {
     /// Give up on the server after this long, such as 10s [default: the server's deadline]
     #[arg(long, value_parser = times::duration, value_name = "DURATION")]
     timeout: Option<Duration>,
+    #[command(flatten)]
+    credentials: Box<Credentials>,
 }
 
 impl Remote {
-    pub async fn advisor(&self) -> Result<AdvisorServiceClient<Channel>, Failure> {
+    pub async fn advisor(&self) -> Result<AdvisorServiceClient<Link>, Failure> {
         let client = AdvisorServiceClient::new(self.connect().await?);
         Ok(client.send_compressed(Zstd).accept_compressed(Zstd).max_decoding_message_size(usize::MAX))
     }
 
-    pub async fn history(&self) -> Result<HistoryServiceClient<Channel>, Failure> {
+    pub async fn history(&self) -> Result<HistoryServiceClient<Link>, Failure> {
         let client = HistoryServiceClient::new(self.connect().await?);
         Ok(client.accept_compressed(Zstd).max_decoding_message_size(usize::MAX))
     }
 
-    pub async fn ingester(&self) -> Result<IngestServiceClient<Channel>, Failure> {
+    pub async fn ingester(&self) -> Result<IngestServiceClient<Link>, Failure> {
         Ok(IngestServiceClient::new(self.connect().await?).send_compressed(Zstd).accept_compressed(Zstd))
     }
 
@@ -67,6 +76,11 @@ impl Remote {
                 Failure::service(anyhow!("{} did not answer within the deadline of {timeout:?}", self.url()))
             }
             (Some(cause), _) => Failure::service(anyhow!("the call to {} failed: {}", self.url(), root_cause(cause))),
+            (None, _) if status.code() == Code::Unauthenticated => Failure::usage(anyhow!(
+                "{}\nGive a token in PODBERTH_TOKEN or with --token-file, and a certificate with --tls-cert.",
+                status.message()
+            )),
+            (None, _) if status.code() == Code::PermissionDenied => Failure::usage(anyhow!("{}", status.message())),
             (None, _) => status.into(),
         })
     }
@@ -75,25 +89,35 @@ impl Remote {
         match self.server.as_str() {
             "" => LOCAL.into(),
             url if url.contains("://") => url.into(),
+            address if self.credentials.wants_tls() => format!("https://{address}"),
             address => format!("http://{address}"),
         }
     }
 
-    async fn connect(&self) -> Result<Channel, Failure> {
+    async fn connect(&self) -> Result<Link, Failure> {
         let url = self.url();
         // The URL is not repeated, since one that holds a password is among those refused.
         let endpoint = Endpoint::from_shared(url.clone())
             .ok()
             .filter(|endpoint| matches!(endpoint.uri().scheme_str(), Some("http" | "https")) && !url.contains('@'))
             .ok_or_else(|| Failure::usage(anyhow!("--server must be a URL such as {LOCAL}")))?;
+        let (bearer, is_plain) = (self.credentials.bearer()?, endpoint.uri().scheme_str() == Some("http"));
+        if is_plain && self.credentials.wants_tls() {
+            return Err(Failure::usage(anyhow!("--tls-ca and --tls-cert need an https:// server, and this is {url}")));
+        }
+        if is_plain && bearer.has_token() && !is_loopback(endpoint.uri().host().unwrap_or_default()) {
+            static WARNING: Once = Once::new();
+            WARNING.call_once(|| output::warning(&format!("the token goes to {url} unencrypted; use https://")));
+        }
+        let tls = (!is_plain).then(|| self.credentials.tls()).transpose()?;
         let connect = async {
             let endpoint = endpoint.connect_timeout(CONNECT_TIMEOUT).http2_keep_alive_interval(KEEPALIVE);
-            match endpoint.uri().scheme_str() {
-                Some("https") => endpoint.tls_config(ClientTlsConfig::new().with_native_roots())?.connect().await,
-                _ => endpoint.connect().await,
+            match tls {
+                Some(tls) => endpoint.tls_config(tls.timeout(CONNECT_TIMEOUT))?.connect().await,
+                None => endpoint.connect().await,
             }
         };
-        connect.await.map_err(|error| {
+        connect.await.map(|channel| InterceptedService::new(channel, bearer)).map_err(|error| {
             Failure::service(anyhow!(
                 "cannot reach a server at {url}: {}\n\
                  Start one with `podberth serve`, or name one with --server. Questions also work on files, with --from.",
@@ -101,6 +125,11 @@ impl Remote {
             ))
         })
     }
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {

@@ -10,7 +10,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Outcome, logging::Logging, output, times};
+use super::{Failure, Outcome, access::AccessArgs, logging::Logging, output, times};
 use crate::{
     api::{self, Settings},
     store::{Address, Retention, Store, private::PrivatePostgres},
@@ -55,6 +55,8 @@ pub struct Args {
     metrics_every: Duration,
     #[command(flatten)]
     logging: Logging,
+    #[command(flatten)]
+    access: AccessArgs,
 }
 
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
@@ -64,11 +66,11 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
     let stop = on_signal().map_err(Failure::service)?;
     let url = args.database_url.filter(|url| !url.is_empty() && args.data_dir.is_none());
     let address: Option<Address> = url.map(|url| url.parse()).transpose().map_err(Failure::usage)?;
-    let listener = TcpListener::bind(&args.listen).await.map_err(|error| {
-        let failure = if error.kind() == io::ErrorKind::InvalidInput { Failure::usage } else { Failure::service };
-        failure(anyhow!("cannot listen on {}: {error}", args.listen))
-    })?;
+    let (access, addresses) = args.access.load(&args.listen).await?;
+    let listener = TcpListener::bind(&addresses[..]).await;
+    let listener = listener.map_err(|error| Failure::service(anyhow!("cannot listen on {}: {error}", args.listen)))?;
     let settings = Settings {
+        access,
         deadline: args.default_deadline,
         cache_objects: args.cache_objects,
         retention: Retention { all: args.keep_all, hourly: args.keep_hourly, daily: args.keep_daily },
@@ -96,10 +98,8 @@ async fn serve(
     let Some(store) = stop.run_until_cancelled(Store::open(database)).await else { return Ok(Outcome::Good) };
     let store = store.map_err(Failure::service)?;
     let address = listener.local_addr().map_err(Failure::service)?;
-    if !address.ip().is_loopback() {
-        tracing::warn!("anyone who can reach {address} can read and replace every snapshot");
-    }
-    output::print(&format!("listening on http://{address}\n"))?;
+    let scheme = if settings.access.has_tls() { "https" } else { "http" };
+    output::print(&format!("listening on {scheme}://{address}\n"))?;
     let served = api::serve(listener, store.clone(), settings, stop.cancelled()).await;
     _ = tokio::join!(tokio::time::timeout(CLOSE_TIMEOUT, store.close()), telemetry::stop());
     served.map(|()| Outcome::Good).map_err(Failure::service)

@@ -1,5 +1,6 @@
 //! Tests of the real binary against real Postgres. `make test` installs the other programs that they run.
 
+mod access;
 mod audit;
 mod cli;
 mod collect;

@@ -18,6 +18,7 @@ const USUAL_CHANGES: u32 = 200;
 pub(super) async fn answer(history: &History, request: v1::DiffRequest) -> Result<v1::DiffResponse, ApiError> {
     let v1::DiffRequest { mut cluster, before, after, namespaces, max_changes } = request;
     let (catalog, before, after) = (&history.catalog, Moment::parse("before", before)?, Moment::parse("after", after)?);
+    let (namespaces, own) = (catalog.caller().narrow(namespaces)?, catalog.caller().namespaces().cloned());
     if let ("", Moment::Snapshot(_)) = (cluster.as_str(), before) {
         cluster = catalog.one("", before).await?.cluster.to_string();
     }
@@ -46,6 +47,10 @@ pub(super) async fn answer(history: &History, request: v1::DiffRequest) -> Resul
         };
         let mut changes = history::differences(&was, &is);
         changes.retain(|change| is_wanted(&change.subject));
+        if let Some(own) = own {
+            changes.retain(|change| !own.hides_object(&change.subject));
+            changes.iter_mut().for_each(|change| own.veil_difference(change));
+        }
         let change_count = convert::count(changes.len());
         changes.truncate(if max_changes == 0 { USUAL_CHANGES } else { max_changes } as usize);
         let now = Timestamp::now();

@@ -10,7 +10,13 @@ use tonic::Status;
 use super::{History, optional_time};
 use crate::{
     advice::audit::Scope,
-    api::{ApiError, audit, catalog::Moment, convert, paging},
+    api::{
+        ApiError,
+        access::{Caller, veil},
+        audit,
+        catalog::Moment,
+        convert, paging,
+    },
     store::{FindingFilter, Store},
     v1,
 };
@@ -23,14 +29,23 @@ const BATCH: u32 = 256;
 type Message = Result<v1::WatchFindingsResponse, Status>;
 pub(in crate::api) type Watch = ReceiverStream<Message>;
 
-async fn filter(history: &History, cluster: String, scope: Scope) -> Result<FindingFilter, ApiError> {
-    let only = Some(cluster).filter(|name| !name.is_empty());
-    if let Some(cluster) = &only {
-        history.catalog.one(cluster, Moment::Newest).await?;
+async fn filter(history: &History, cluster: &str, scope: Scope) -> Result<FindingFilter, ApiError> {
+    let (catalog, Scope { codes, least_severity, namespaces }) = (&history.catalog, scope);
+    let namespaces = catalog.caller().narrow(namespaces)?;
+    let mut clusters = Vec::new();
+    if cluster.is_empty() && catalog.caller().has_every_cluster() {
+        history.upkeep.catch_up(None).await?;
+    } else {
+        for snapshot in
+            if cluster.is_empty() { catalog.all().await? } else { vec![catalog.one(cluster, Moment::Newest).await?] }
+        {
+            history.upkeep.catch_up(Some(&snapshot.cluster)).await?;
+            clusters.push(snapshot.cluster.to_string());
+        }
+        // No cluster has this name, and an empty list would let all through.
+        clusters.push(String::new());
     }
-    history.upkeep.catch_up(only.as_deref()).await?;
-    let Scope { codes, least_severity, namespaces } = scope;
-    Ok(FindingFilter { clusters: Vec::from_iter(only), codes, namespaces, least_severity })
+    Ok(FindingFilter { clusters, codes, namespaces, least_severity })
 }
 
 pub(super) async fn list(
@@ -42,7 +57,7 @@ pub(super) async fn list(
     let after = after.map(|(time, id)| (time.max(Timestamp::UNIX_EPOCH), id));
     let size = paging::size(request.page_size, USUAL_PAGE);
     let filter =
-        filter(history, request.cluster, audit::scope(request.codes, request.min_severity, request.namespaces)?)
+        filter(history, &request.cluster, audit::scope(request.codes, request.min_severity, request.namespaces)?)
             .await?;
     // First, so that what happens in between is seen twice rather than never.
     let cursor = paging::token(&history.catalog.store.last_event_id().await?);
@@ -57,9 +72,12 @@ pub(super) async fn list(
 
 pub(super) async fn watch(history: &History, request: v1::WatchFindingsRequest) -> Result<Watch, ApiError> {
     let cursor = paging::place::<i64>("cursor", &request.cursor)?;
-    let filter =
-        filter(history, request.cluster, audit::scope(request.codes, request.min_severity, request.namespaces)?)
+    let mut filter =
+        filter(history, &request.cluster, audit::scope(request.codes, request.min_severity, request.namespaces)?)
             .await?;
+    // A cluster that the caller may see can be made later, so each event is checked instead.
+    filter.clusters.retain(|_| !request.cluster.is_empty());
+    let caller = history.catalog.caller().clone();
     let (store, stopping) = (history.catalog.store.clone(), history.stopping.clone());
     let last = store.last_event_id().await?;
     if cursor.is_some_and(|cursor| cursor > last) {
@@ -71,7 +89,8 @@ pub(super) async fn watch(history: &History, request: v1::WatchFindingsRequest) 
     let (sender, messages) = mpsc::channel(BATCH as usize);
     tokio::spawn(async move {
         let error = tokio::select! {
-            Err(error) = follow(&store, &filter, cursor.unwrap_or(last), &sender) => error,
+            Err(error) = follow(&store, &caller, &filter, cursor.unwrap_or(last), &sender) => error,
+            error = caller.revoked() => error,
             () = stopping.cancelled() => ApiError::Stopping,
             () = sender.closed() => return,
         };
@@ -83,6 +102,7 @@ pub(super) async fn watch(history: &History, request: v1::WatchFindingsRequest) 
 /// Ends only with an error.
 async fn follow(
     store: &Store,
+    caller: &Caller,
     filter: &FindingFilter,
     mut seen: i64,
     to: &mpsc::Sender<Message>,
@@ -95,8 +115,12 @@ async fn follow(
         while seen < last {
             let events = store.finding_events(filter, (seen, last), BATCH).await?;
             seen = events.get(BATCH as usize - 1).map_or(last, |event| event.id);
-            for event in events {
-                send(event.id, Some(convert::finding_event(event))).await;
+            for event in events.into_iter().filter(|event| caller.has_cluster(&event.finding.cluster)) {
+                let (id, mut event) = (event.id, convert::finding_event(event));
+                if let Some(own) = caller.namespaces() {
+                    event = veil(own, event)?;
+                }
+                send(id, Some(event)).await;
             }
         }
         tokio::time::sleep(POLL).await;

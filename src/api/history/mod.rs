@@ -11,6 +11,7 @@ use tonic::{Request, Response, Status};
 
 use super::{
     ApiError,
+    access::{Locked, Unlock},
     catalog::{Catalog, Moment, parse_time},
     convert,
     upkeep::Upkeep,
@@ -26,36 +27,43 @@ pub(super) struct History {
 
 type Reply<T> = Result<Response<T>, Status>;
 
+impl Unlock for History {
+    fn catalog(&mut self) -> &mut Catalog {
+        &mut self.catalog
+    }
+}
+
 #[tonic::async_trait]
-impl HistoryService for History {
+impl HistoryService for Locked<History> {
     type WatchFindingsStream = findings::Watch;
 
     async fn list_snapshots(&self, request: Request<v1::ListSnapshotsRequest>) -> Reply<v1::ListSnapshotsResponse> {
-        Ok(Response::new(snapshots::list(self, request.into_inner()).await?))
+        self.answer(request, |history, request| async move { snapshots::list(&history, request).await }).await
     }
 
     async fn diff(&self, request: Request<v1::DiffRequest>) -> Reply<v1::DiffResponse> {
-        Ok(Response::new(diff::answer(self, request.into_inner()).await?))
+        self.answer(request, |history, request| async move { diff::answer(&history, request).await }).await
     }
 
     async fn why(&self, request: Request<v1::WhyRequest>) -> Reply<v1::WhyResponse> {
-        Ok(Response::new(why::answer(self, request.into_inner()).await?))
+        self.answer(request, |history, request| async move { why::answer(&history, request).await }).await
     }
 
     async fn trend(&self, request: Request<v1::TrendRequest>) -> Reply<v1::TrendResponse> {
-        Ok(Response::new(trend::answer(self, request.into_inner()).await?))
+        self.answer(request, |history, request| async move { trend::answer(&history, request).await }).await
     }
 
     async fn list_findings(&self, request: Request<v1::ListFindingsRequest>) -> Reply<v1::ListFindingsResponse> {
-        Ok(Response::new(findings::list(self, request.into_inner()).await?))
+        self.answer(request, |history, request| async move { findings::list(&history, request).await }).await
     }
 
     async fn watch_findings(&self, request: Request<v1::WatchFindingsRequest>) -> Reply<findings::Watch> {
-        Ok(Response::new(findings::watch(self, request.into_inner()).await?))
+        let (history, request) = self.open(request)?;
+        Ok(Response::new(findings::watch(&history, request).await?))
     }
 
     async fn delete_cluster(&self, request: Request<v1::DeleteClusterRequest>) -> Reply<v1::DeleteClusterResponse> {
-        Ok(Response::new(self.delete(request.into_inner().cluster).await?))
+        self.answer(request, |history, request| async move { history.delete(request.cluster).await }).await
     }
 }
 

@@ -51,7 +51,11 @@ pub(super) async fn answer(history: &History, request: v1::TrendRequest) -> Resu
     let step_count = (end.duration_since(start).as_secs() / step.as_secs()) as usize;
     check("the trend, with its steps this short,", "trend_steps", step_count, MOST_STEPS, "steps")?;
 
-    let all = store.gauges(&newest).await?;
+    let mut all = store.gauges(&newest).await?;
+    if let Some(own) = history.catalog.caller().namespaces() {
+        request.names.iter().filter(|_| by == TrendSubject::Namespace).try_for_each(|name| own.require(name))?;
+        all.retain(|series, _| !own.hides_object(&series.subject));
+    }
     let chosen = choose(&all, by, &request.names)?;
     let wanted: Vec<(&Series, i64, Metric)> = (chosen.iter())
         .flat_map(|(series, id)| {

@@ -26,6 +26,14 @@ const SCANNED_SNAPSHOTS: u32 = 1000;
 const SCANNED_OBJECTS: usize = 2_000_000;
 
 pub(super) async fn answer(history: &History, request: v1::WhyRequest) -> Result<v1::WhyResponse, ApiError> {
+    let Some(own) = history.catalog.caller().namespaces() else { return ask(history, request).await };
+    let target =
+        Target { kind: request.kind.clone(), namespace: request.namespace.clone(), name: request.name.clone() };
+    let within = |namespace| ask(history, v1::WhyRequest { namespace, ..request.clone() });
+    own.search(&target, within, |answer: &v1::WhyResponse| answer.histories.first()?.workload.clone()).await
+}
+
+async fn ask(history: &History, request: v1::WhyRequest) -> Result<v1::WhyResponse, ApiError> {
     let v1::WhyRequest { kind, namespace, name, cluster, since, at } = request;
     if name.is_empty() {
         return Err(ApiError::field("name", "is required"));
@@ -64,7 +72,12 @@ pub(super) async fn answer(history: &History, request: v1::WhyRequest) -> Result
     for (snapshot, present, id) in found {
         history.upkeep.catch_up(Some(&snapshot.cluster)).await?;
         let present = present.unwrap_or(Verdicts { current: Verdict::Unknown, restart: Verdict::Unknown });
-        let (regressions, known_since) = Search { catalog, snapshot, id: &id, present, since }.run().await?;
+        let (mut regressions, known_since) = Search { catalog, snapshot, id: &id, present, since }.run().await?;
+        if let Some(own) = catalog.caller().namespaces() {
+            for proof in regressions.iter_mut().flat_map(|it| &mut it.inquiry).flat_map(|it| &mut it.proofs) {
+                proof.changes.iter_mut().for_each(|change| own.veil_difference(change));
+            }
+        }
         let told = convert::workload_history(&snapshot.info(), id, present, regressions, known_since);
         histories.push((Reverse((present.current, present.restart)), told));
     }

@@ -1,0 +1,60 @@
+//! The one table of routes, and what each needs. A path that is not here is denied.
+
+use super::{Caller, Role};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    /// Not even a client certificate, which Kubernetes' probes cannot show.
+    Nothing,
+    AnyToken,
+    Ingest,
+    Read,
+    /// For what names every cluster, and is not narrowed to the caller's.
+    UnlimitedRead,
+    Admin,
+}
+
+pub(super) fn need(path: &str) -> Option<Need> {
+    Some(match path {
+        "/healthz"
+        | "/readyz"
+        | "/readyz/advisor"
+        | "/grpc.health.v1.Health/Check"
+        | "/grpc.health.v1.Health/Watch" => Need::Nothing,
+        "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo"
+        | "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo" => Need::AnyToken,
+        "/podberth.v1.IngestService/Ingest" => Need::Ingest,
+        "/podberth.v1.AdvisorService/Place"
+        | "/podberth.v1.AdvisorService/Explain"
+        | "/podberth.v1.AdvisorService/Audit"
+        | "/podberth.v1.AdvisorService/WhatIf"
+        | "/podberth.v1.AdvisorService/ListClusters"
+        | "/podberth.v1.HistoryService/ListSnapshots"
+        | "/podberth.v1.HistoryService/Diff"
+        | "/podberth.v1.HistoryService/Why"
+        | "/podberth.v1.HistoryService/Trend"
+        | "/podberth.v1.HistoryService/ListFindings"
+        | "/podberth.v1.HistoryService/WatchFindings" => Need::Read,
+        "/metrics" => Need::UnlimitedRead,
+        "/podberth.v1.HistoryService/DeleteCluster" => Need::Admin,
+        _ => return None,
+    })
+}
+
+impl Need {
+    /// What the caller lacks, in words.
+    pub fn lacking(self, caller: &Caller) -> Option<&'static str> {
+        let is = |role| caller.role() == role || caller.role() == Role::Admin;
+        let (is_met, words) = match self {
+            Self::Nothing | Self::AnyToken => return None,
+            Self::Ingest => (is(Role::Ingest), "an ingest or admin token"),
+            Self::Read => (is(Role::Read), "a read or admin token"),
+            Self::UnlimitedRead => (
+                is(Role::Read) && caller.has_every_cluster() && caller.namespaces().is_none(),
+                "a read or admin token that is not limited to clusters or namespaces",
+            ),
+            Self::Admin => (is(Role::Admin), "an admin token"),
+        };
+        (!is_met).then_some(words)
+    }
+}

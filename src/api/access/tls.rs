@@ -1,0 +1,160 @@
+//! Connections, with or without TLS. tonic's own acceptor offers only HTTP/2, and cannot change its certificate.
+
+use std::{
+    io::{self, IoSlice},
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use futures::{Stream, StreamExt, future};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::{TcpListener, TcpStream},
+};
+use tokio_rustls::{
+    TlsAcceptor,
+    rustls::{
+        RootCertStore, ServerConfig,
+        crypto::aws_lc_rs,
+        pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+        server::WebPkiClientVerifier,
+    },
+    server::TlsStream,
+};
+use tokio_util::either::Either;
+use tonic::transport::server::{Connected, TcpConnectInfo, TcpIncoming};
+
+use super::{
+    FileError,
+    watched::{File, FromFiles, Watched},
+};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) struct Tls(TlsAcceptor);
+
+impl FromFiles for Tls {
+    const NOUN: &'static str = "certificates";
+
+    /// From the chain, the key and perhaps the clients' authorities.
+    fn build(files: &[File], _: Option<&Self>) -> Result<Self, FileError> {
+        let (chain, key, provider) = (&files[0], &files[1], Arc::new(aws_lc_rs::default_provider()));
+        let verifier = match files.get(2) {
+            None => WebPkiClientVerifier::no_client_auth(),
+            Some(authorities) => {
+                let mut roots = RootCertStore::empty();
+                for certificate in certificates(authorities)? {
+                    roots.add(certificate).map_err(|error| FileError::new(authorities.path, error))?;
+                }
+                // A caller that shows none gets through the handshake, and then only to the health routes.
+                let verifier = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone());
+                verifier.allow_unauthenticated().build().map_err(|error| FileError::new(authorities.path, error))?
+            }
+        };
+        let certificates = certificates(chain)?;
+        // The parser's error may quote a line of the key.
+        let secret = PrivateKeyDer::from_pem_slice(key.bytes)
+            .map_err(|_| FileError::new(key.path, "holds no unencrypted private key in PEM form"))?;
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_client_cert_verifier(verifier).with_single_cert(certificates, secret))
+            .map_err(|error| {
+                FileError::new(chain.path, format!("cannot be used with the key {}: {error}", key.path.display()))
+            })?;
+        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        Ok(Self(Arc::new(config).into()))
+    }
+}
+
+fn certificates(file: &File) -> Result<Vec<CertificateDer<'static>>, FileError> {
+    let all: Option<Vec<_>> = CertificateDer::pem_slice_iter(file.bytes).map(Result::ok).collect();
+    all.filter(|all| !all.is_empty()).ok_or_else(|| FileError::new(file.path, "holds no certificate in PEM form"))
+}
+
+/// Each handshake is a task of its own, so a slow one holds up nobody. One that fails is dropped.
+pub(super) fn connections(
+    listener: TcpListener,
+    tls: Option<Arc<Watched<Tls>>>,
+) -> impl Stream<Item = io::Result<Connection>> {
+    let open = move |accepted: io::Result<TcpStream>| {
+        let acceptor = tls.as_ref().map(|tls| tls.current().0.clone());
+        async move {
+            match (accepted, acceptor) {
+                (Ok(tcp), Some(acceptor)) => tokio::spawn(handshake(acceptor, tcp)).await.ok().flatten().map(Ok),
+                (accepted, _) => Some(accepted.map(|tcp| Connection(Either::Left(tcp)))),
+            }
+        }
+    };
+    TcpIncoming::from(listener)
+        .with_nodelay(Some(true))
+        .map(open)
+        .buffer_unordered(usize::MAX)
+        .filter_map(future::ready)
+}
+
+async fn handshake(acceptor: TlsAcceptor, tcp: TcpStream) -> Option<Connection> {
+    let peer = tcp.peer_addr().ok();
+    let done = tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(tcp)).await;
+    let done = done.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
+    let stream = done.inspect_err(|error| tracing::debug!(?peer, "a TLS handshake failed: {error}")).ok()?;
+    Some(Connection(Either::Right(Box::new(stream))))
+}
+
+pub(in crate::api) struct Connection(Either<TcpStream, Box<TlsStream<TcpStream>>>);
+
+/// What tonic puts in the extensions of a connection's requests.
+#[derive(Clone)]
+pub(in crate::api) struct Peer {
+    pub addresses: TcpConnectInfo,
+    /// It showed a certificate, which the handshake has verified.
+    pub is_certified: bool,
+}
+
+impl Connected for Connection {
+    type ConnectInfo = Peer;
+
+    fn connect_info(&self) -> Peer {
+        match &self.0 {
+            Either::Left(tcp) => Peer { addresses: tcp.connect_info(), is_certified: false },
+            Either::Right(tls) => {
+                let (tcp, session) = tls.get_ref();
+                let is_certified = session.peer_certificates().is_some_and(|chain| !chain.is_empty());
+                Peer { addresses: tcp.connect_info(), is_certified }
+            }
+        }
+    }
+}
+
+impl AsyncRead for Connection {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, into: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(context, into)
+    }
+}
+
+impl AsyncWrite for Connection {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(context, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write_vectored(context, slices)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.0.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(context)
+    }
+}

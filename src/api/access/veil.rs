@@ -1,0 +1,150 @@
+//! Takes other namespaces out of a response. It walks the JSON form, so a field or a message that is added later is
+//! covered too: every text goes through [`prose`], and a message about a foreign object keeps only what is listed here.
+
+use std::collections::BTreeSet;
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{
+    Namespaces,
+    prose::{self, STAND_IN},
+};
+use crate::api::ApiError;
+
+/// What a message about a foreign object keeps, beside its numbers and flags.
+const KEPT: [&str; 5] = ["amount", "aspect", "fate", "node", "reason"];
+
+pub(in crate::api) fn veil<T: Serialize + DeserializeOwned>(own: &Namespaces, response: T) -> Result<T, ApiError> {
+    let fault = |error: serde_json::Error| ApiError::Internal(format!("cannot veil an answer: {error}"));
+    let mut json = serde_json::to_value(response).map_err(fault)?;
+    let mut veil = Veil { own, known: BTreeSet::new() };
+    veil.collect(&json);
+    veil.walk("", &mut json);
+    serde_json::from_value(json).map_err(fault)
+}
+
+struct Veil<'a> {
+    own: &'a Namespaces,
+    /// Each foreign `namespace/name`.
+    known: BTreeSet<String>,
+}
+
+fn text<'a>(value: &'a Value, field: &str) -> &'a str {
+    value[field].as_str().unwrap_or_default()
+}
+
+fn items<'a>(value: &'a Value, field: &str) -> &'a [Value] {
+    value[field].as_array().map_or(&[], Vec::as_slice)
+}
+
+impl Veil<'_> {
+    fn is_foreign(&self, reference: &Value) -> bool {
+        self.own.hides(text(reference, "kind"), text(reference, "namespace"), text(reference, "name"))
+    }
+
+    fn is_about_foreign(&self, message: &Value) -> bool {
+        message.as_object().is_some_and(|fields| fields.values().any(|value| self.is_foreign(value)))
+    }
+
+    fn collect(&mut self, value: &Value) {
+        match value {
+            _ if self.is_foreign(value) => {
+                self.known.insert(format!("{}/{}", text(value, "namespace"), text(value, "name")));
+            }
+            Value::Array(all) => all.iter().for_each(|item| self.collect(item)),
+            Value::Object(fields) => fields.values().for_each(|field| self.collect(field)),
+            _ => {}
+        }
+    }
+
+    fn prose(&self, text: &str) -> String {
+        prose::veil(text, self.own, &self.known)
+    }
+
+    /// `field` is the one that holds the value, or the list that it is in.
+    fn walk(&self, field: &str, value: &mut Value) {
+        if self.is_foreign(value) {
+            *value = json!({"name": STAND_IN});
+            return;
+        }
+        if value.is_object() {
+            self.trim(field, value);
+        }
+        match value {
+            Value::String(text) => *text = self.prose(text),
+            Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| self.walk(name, value)),
+            Value::Array(all) => {
+                all.retain(|item| field != "findings" || !self.is_about_foreign(item));
+                all.iter_mut().for_each(|item| self.walk(field, item));
+                if matches!(field, "fixes" | "gaps") {
+                    all.dedup();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn trim(&self, field: &str, message: &mut Value) {
+        match field {
+            _ if self.is_about_foreign(message) => {
+                retain(message, |name, value| {
+                    KEPT.contains(&name) || value.is_number() || value.is_boolean() || self.is_foreign(value)
+                });
+                match field {
+                    "gaps" => message["message"] = format!("{STAND_IN} could not be read or judged").into(),
+                    "changes" => message["message"] = format!("{STAND_IN} changed").into(),
+                    "budgets" => message["message"] = "It is in another namespace.".into(),
+                    "workloads" if message.get("fate").is_some() => {
+                        message["summary"] = "It is in another namespace.".into();
+                    }
+                    _ => {}
+                }
+            }
+            // The term is the other pod's.
+            "repelledBy" => {
+                let pods = items(message, "pods");
+                if pods.is_empty() || pods.iter().any(|pod| self.is_about_foreign(pod)) {
+                    retain(message, |name, _| matches!(name, "key" | "domain" | "pods"));
+                }
+            }
+            "fixes" => self.trim_fix(message),
+            "findings" => self.trim_finding(message),
+            _ => {}
+        }
+    }
+
+    fn trim_fix(&self, fix: &mut Value) {
+        let changes = items(fix, "changes");
+        if changes.iter().any(|change| self.is_about_foreign(change)) {
+            retain(fix, |name, _| matches!(name, "tried" | "verdictAfter" | "opens"));
+            fix["summary"] = format!("This needs a change to {STAND_IN}; ask whoever runs the cluster.").into();
+        } else if changes.iter().any(|change| text(change, "kind") == "CHANGE_KIND_FARGATE_SELECTOR") {
+            // A step lists the profile's other selectors, which name namespaces.
+            for step in fix.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten() {
+                let start = text(step, "description").split_once('[').map(|(start, _)| start.to_owned());
+                if let Some(start) = start {
+                    step["description"] = format!("{start}that this one has for other pods").into();
+                }
+            }
+        }
+    }
+
+    fn trim_finding(&self, finding: &mut Value) {
+        let message = text(finding, "message").to_owned();
+        if text(finding, "code") == "namespace-missing" {
+            finding["message"] = message.split(" Did you mean ").next().into();
+        }
+        // A group's finding carries the fixes of the workload that it holds up, which tell what that one selects.
+        if text(&finding["subject"], "namespace").is_empty()
+            && self.prose(&message) != message
+            && let Some(fixes) = finding.get_mut("fixes").and_then(Value::as_array_mut)
+        {
+            fixes.retain(|fix| fix.get("verdictAfter").is_none());
+        }
+    }
+}
+
+fn retain(message: &mut Value, keep: impl Fn(&str, &Value) -> bool) {
+    message.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, value| keep(name, value)));
+}

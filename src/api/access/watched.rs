@@ -1,0 +1,90 @@
+//! Something that is made from files, and made again when they change.
+//!
+//! Contents are compared, since a Kubernetes Secret changes by a swap of symlinks that no time or event of the file shows.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use arc_swap::{ArcSwap, Guard};
+
+use super::FileError;
+
+const POLL: Duration = Duration::from_millis(500);
+
+pub(super) struct File<'a> {
+    pub path: &'a Path,
+    pub bytes: &'a [u8],
+}
+
+pub(super) trait FromFiles: Sized {
+    /// What the log calls it.
+    const NOUN: &'static str;
+
+    fn build(files: &[File], previous: Option<&Self>) -> Result<Self, FileError>;
+
+    /// Called once `next` has taken this one's place.
+    fn retire(&self, _next: &Self) {}
+}
+
+/// Each file's bytes, or why it cannot be read.
+type Contents = Vec<Result<Vec<u8>, String>>;
+
+pub(super) struct Watched<T> {
+    paths: Vec<PathBuf>,
+    first: Contents,
+    current: ArcSwap<T>,
+}
+
+impl<T: FromFiles> Watched<T> {
+    pub fn load(paths: Vec<PathBuf>) -> Result<Arc<Self>, FileError> {
+        let first = read(&paths);
+        let current = ArcSwap::from_pointee(build::<T>(&paths, &first, None)?);
+        Ok(Arc::new(Self { paths, first, current }))
+    }
+
+    pub fn current(&self) -> Guard<Arc<T>> {
+        self.current.load()
+    }
+
+    pub async fn follow(&self) {
+        let (mut tried, mut last) = (self.first.clone(), self.first.clone());
+        loop {
+            tokio::time::sleep(POLL).await;
+            let paths = self.paths.clone();
+            let Ok(now) = tokio::task::spawn_blocking(move || read(&paths)).await else { continue };
+            // A half-written file can be valid and lack a limit, so a change counts once it is seen twice.
+            if now == last && now != tried {
+                self.replace(&now);
+                tried.clone_from(&now);
+            }
+            last = now;
+        }
+    }
+
+    fn replace(&self, contents: &Contents) {
+        let previous = self.current.load_full();
+        match build(&self.paths, contents, Some(&*previous)).map(Arc::new) {
+            Ok(next) => {
+                self.current.store(next.clone());
+                previous.retire(&next);
+                tracing::info!("reloaded the {}", T::NOUN);
+            }
+            Err(error) => tracing::error!("kept the last good {}: {error}", T::NOUN),
+        }
+    }
+}
+
+fn read(paths: &[PathBuf]) -> Contents {
+    paths.iter().map(|path| std::fs::read(path).map_err(|error| format!("cannot be read: {error}"))).collect()
+}
+
+fn build<T: FromFiles>(paths: &[PathBuf], contents: &Contents, previous: Option<&T>) -> Result<T, FileError> {
+    let mut files = Vec::new();
+    for (path, content) in paths.iter().zip(contents) {
+        files.push(File { path, bytes: content.as_ref().map_err(|problem| FileError::new(path, problem))? });
+    }
+    T::build(&files, previous)
+}
