@@ -12,12 +12,13 @@ pub(super) const STAND_IN: &str = "another workload";
 /// Capitalised words that come before a file's path, a resource's name, or what the caller's own labels name.
 const NOT_KINDS: [&str; 5] = ["In", "Insufficient", "ASG", "HelmRelease", "Kustomization"];
 const NOMINATED: &str = " (nominated for the node)";
-const HARMLESS: [&str; 13] = [
+const HARMLESS: [&str; 14] = [
     ".",
     ";",
     ")",
     " takes ",
     " has it",
+    " (assumed by the autoscaler)",
     " running.",
     " on the same node",
     " in the file.",

@@ -41,7 +41,8 @@ pub fn deployment(namespace: &str, name: &str, spec: &str) -> String {
 /// The pod spec of a scene's own workload.
 pub fn own_spec(scene: &str) -> String {
     match scene {
-        "port" | "far" => spec(scene, "1", PORT, ""),
+        "port" => spec(scene, "1", PORT, ""),
+        "far" => spec("avoid", "1", PORT, ""),
         "avoid" => spec(scene, "1", "", &apart_from("key: tier, operator: Exists")),
         "evict" => spec(scene, "2", "", "priorityClassName: high"),
         "disk" => spec(scene, "1", "", DISK),
@@ -97,6 +98,9 @@ pub fn cluster(neighbours: bool) -> String {
         let budget = "spec: {selector: {matchLabels: {app: canary-room}}}, status: {disruptionsAllowed: 0}";
         text += &object("policy/v1", "PodDisruptionBudget", "name: canary-budget, namespace: canary-ns", budget);
     }
+    let owner = "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: tiny, uid: u, controller: true}]";
+    let tiny = format!("spec: {{nodeName: evict, {}}}, status: {{phase: Running}}", spec("evict", "0", "", ""));
+    text += &object("v1", "Pod", &format!("name: tiny-a, namespace: shop, {owner}"), &tiny);
     text += &deployment("shop", "far", &own_spec("far"));
     let other = if neighbours { "canary-later" } else { "canary-earlier" };
     let selectors = format!("selectors: [{{namespace: shop, labels: {{app: far}}}}, {{namespace: {other}}}]");

@@ -124,7 +124,7 @@ async fn answers_about_the_whole_cluster_and_its_past_name_nothing_foreign() {
     // The foreign workloads sort first, and would fill a list of one.
     let changes = json!({"changes": [{"removeGroup": "room"}, {"removeGroup": "evict"}], "maxItems": 1});
     let impact = tenant.ask("AdvisorService.WhatIf", changes, &["workloads.workload", "budgets"]).unwrap();
-    assert_eq!(impact["impacts"][0]["workloads"][0]["workload"]["name"], "evict");
+    assert_eq!(impact["impacts"][0]["workloads"][0]["workload"]["name"], "tiny");
     let all = json!({"changes": SCENES.map(|(scene, _)| json!({"drainNode": scene}))});
     has(tenant.ask("AdvisorService.WhatIf", all, &["workloads.workload", "gaps"]), "It is in another namespace.");
 
@@ -147,7 +147,7 @@ fn the_daemons_of_a_node_to_come_and_the_findings_of_groups_are_veiled_too() {
     let (site, [token]) = Site::start(["team --role read --namespace default"]);
     site.run(&site.admin, "ingest examples/clusters/builds --cluster builds").exits(0);
     for line in
-        ["place -f examples/manifests/build.yaml -n default --all-nodes", "audit", "what-if --remove-group system"]
+        ["place -f examples/manifests/build.yaml -n default --all-nodes", "audit", "what-if --remove-group capped"]
     {
         let [whole, limited] = [&site.admin, &token].map(|token| site.run(token, &format!("{line} -o json")).json());
         let seen = |answer| ["kube-system", "logging"].map(|word| fields_with(word, "", answer)).concat();
