@@ -30,6 +30,7 @@ ifneq ($(FEATURES),--no-default-features)
 	$(CARGO) clippy --all-targets $(FEATURES) -- -D warnings
 endif
 	$(CARGO) clippy --test conformance --bench '*' --no-default-features --features bench -- -D warnings
+	$(CARGO) clippy --manifest-path fuzz/Cargo.toml -- -D warnings
 
 # Compares podberth with a real kube-scheduler: make conformance [SEED=7] [COUNT=10000] [FIXES=500] [REMOVALS=50] [JOBS=3]
 conformance:
