@@ -148,3 +148,35 @@ impl Veil<'_> {
 fn retain(message: &mut Value, keep: impl Fn(&str, &Value) -> bool) {
     message.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, value| keep(name, value)));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn for_shop(response: Value) -> Value {
+        veil(&Namespaces::new(vec!["shop".into()]), response).unwrap()
+    }
+
+    #[test]
+    fn a_message_that_is_not_known_keeps_only_its_figures() {
+        let message =
+            json!({"of": {"kind": "Job", "namespace": "bank", "name": "a"}, "labels": ["x"], "note": "y", "count": 2});
+        assert_eq!(for_shop(json!({"later": [message]})), json!({"later": [{"of": {"name": STAND_IN}, "count": 2}]}));
+    }
+
+    #[test]
+    fn a_fix_tells_neither_a_profiles_other_selectors_nor_what_a_foreign_pod_selects() {
+        let steps = json!([{"description": r#"Create another with the selectors [{"namespace":"bank"}]"#}]);
+        let fix = json!({"changes": [{"kind": "CHANGE_KIND_FARGATE_SELECTOR"}], "steps": steps});
+        let step = &for_shop(json!({"fixes": [fix]}))["fixes"][0]["steps"][0];
+        assert_eq!(step["description"], "Create another with the selectors that this one has for other pods");
+
+        let fixes = json!([{"summary": "Label the nodes team=bank.", "verdictAfter": "VERDICT_FITS"}, {"summary": "Raise it."}]);
+        let left = |held_up: &str| {
+            let message = format!("This stands in the way of Job {held_up}/a.");
+            let finding = json!({"subject": {"kind": "NodeGroup", "name": "ci"}, "message": message, "fixes": fixes});
+            items(&for_shop(json!({"findings": [finding]}))["findings"][0], "fixes").len()
+        };
+        assert_eq!((left("bank"), left("shop")), (1, 2));
+    }
+}

@@ -64,7 +64,7 @@ fn each_kind_of_culprit_is_only_another_workload_and_the_verdict_stands() {
         tenant.ask("AdvisorService.Place", json!({"manifest": manifest}), &[field]).unwrap();
         tenant.ask("HistoryService.Why", json!({"name": scene, "namespace": "shop"}), &[]).unwrap();
     }
-    let far = tenant.ask("AdvisorService.Explain", json!({"name": "far"}), &["fixes.steps.description"]);
+    let far = tenant.ask("AdvisorService.Explain", json!({"name": "far"}), &[]);
     assert_eq!(outcome(&far), "OK");
 
     let repel = tenant.ask("AdvisorService.Explain", json!({"name": "repel"}), &["fixes.steps.command", "summary"]);
