@@ -6,6 +6,7 @@ mod cli;
 mod collect;
 #[path = "../support/control_plane/mod.rs"]
 mod control_plane;
+mod deploy;
 mod docs;
 mod example;
 mod faults;
@@ -18,6 +19,7 @@ mod layers;
 #[path = "../support/moto/mod.rs"]
 mod moto;
 mod postgres;
+mod promises;
 mod scheduling;
 #[path = "../support/server.rs"]
 mod server;
