@@ -42,12 +42,12 @@ server:
 
   # The auth file that `podberth token create` writes. Changes to the Secret take effect without a restart.
   auth: {secret: "", key: auth.yaml}
-  # Serve with no auth file: whoever reaches the Service can read, replace and delete everything.
+  # Serve with no authentication: whoever reaches the Service can read, replace and delete everything.
   insecure: false
   tls:
     # A Secret with tls.crt and tls.key. A renewed certificate takes effect without a restart.
     secret: ""
-    # Also require a client certificate from this authority.
+    # Require a client certificate from this authority. With no auth file, it gives an admin's rights.
     clientCA: {secret: "", key: ca.crt}
 
   # OTEL_* variables, such as OTEL_EXPORTER_OTLP_ENDPOINT. One that holds a secret belongs in extraEnv.
@@ -68,9 +68,9 @@ server:
     enabled: false
     labels: {}
     interval: 30s
-    # A read token for all clusters. Required with an auth file.
+    # A read token for all clusters and namespaces. Required with an auth file.
     token: {secret: "", key: token}
-    # The operator's tlsConfig. Its serverName is the Service's, unless it is given here.
+    # The operator's tlsConfig, for a private authority or a client certificate. serverName defaults to the Service's.
     tlsConfig: {}
   prometheusRule:
     enabled: false

@@ -6,12 +6,13 @@
 {{- end -}}
 
 {{- if $server.enabled -}}
+  {{- $authenticates := or $server.auth.secret $server.tls.clientCA.secret -}}
   {{- if not $server.database.url.secret -}}
     {{- fail "the server needs a Postgres: set server.database.url.secret to a Secret that holds its URL" -}}
-  {{- else if not (or $server.auth.secret $server.insecure) -}}
+  {{- else if not (or $authenticates $server.insecure) -}}
     {{- fail "the server needs authentication: set server.auth.secret to a Secret that holds the file from `podberth token create`, or set server.insecure=true to let anyone who reaches it read and change everything" -}}
-  {{- else if and $server.auth.secret $server.insecure -}}
-    {{- fail "set server.auth.secret or server.insecure, not both" -}}
+  {{- else if and $authenticates $server.insecure -}}
+    {{- fail "set server.insecure, or else server.auth.secret or server.tls.clientCA.secret, not both" -}}
   {{- else if and $server.tls.clientCA.secret (not $server.tls.secret) -}}
     {{- fail "client certificates need TLS: set server.tls.secret" -}}
   {{- else if and $server.serviceMonitor.enabled $server.auth.secret (not $server.serviceMonitor.token.secret) -}}

@@ -42,7 +42,7 @@ spec:
             - --log-format={{ .Values.logFormat }}
             {{- if $server.insecure }}
             - --insecure
-            {{- else }}
+            {{- else if $server.auth.secret }}
             - --auth-file=/etc/podberth/auth/{{ $server.auth.key }}
             {{- end }}
             {{- if $server.tls.secret }}
