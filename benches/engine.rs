@@ -76,7 +76,8 @@ fn place(criterion: &mut Criterion) {
         criterion.bench_function(&format!("place/{}", question.name()), |bencher| {
             bencher.iter(|| {
                 let files = [("question", manifests.next()?.as_bytes())];
-                let manifest = input::read_manifests(&files, "default").expect("the manifest is sound");
+                let manifest =
+                    input::read_manifests(&files, "default", &Default::default()).expect("the manifest is sound");
                 Some(advice::place(&[&WORLD.cluster], &manifest, false, &Intent::default(), DETAIL).expect("an answer"))
             })
         });

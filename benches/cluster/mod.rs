@@ -113,7 +113,7 @@ pub fn index(folder: &Path) -> Result<Cluster> {
 
 /// The first pod of a manifest after admission, and the copy of the cluster to judge it in.
 pub fn first_pod(cluster: &Cluster, manifest: &str) -> Result<(Cluster, PodEntry)> {
-    let manifest = input::read_manifests(&[("question", manifest.as_bytes())], "default")?;
+    let manifest = input::read_manifests(&[("question", manifest.as_bytes())], "default", &Default::default())?;
     let workload = &manifest.workloads.first().context("the manifest has no workload")?.workload;
     let mut cluster = cluster.clone();
     let plan = controllers::plan(&mut cluster, workload, Mode::Apply);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tonic::{Request, Response, Status};
 
 use super::{
-    ApiError,
+    ApiError, Limits,
     access::{Locked, Unlock},
     audit::Audit,
     catalog::{Catalog, Found, Moment, Selection},
@@ -25,9 +25,12 @@ use crate::{
     v1::{self, advisor_service_server::AdvisorService},
 };
 
+const USUAL_PAGE: u32 = 1000;
+
 #[derive(Clone)]
 pub(super) struct Advisor {
     pub catalog: Catalog,
+    pub limits: Limits,
 }
 
 impl Unlock for Advisor {
@@ -67,7 +70,10 @@ impl Advisor {
         if let Some(own) = self.catalog.caller().namespaces() {
             // An answer for an empty cluster tells where the workloads go, and nothing of a real one.
             let (request, empty) = (request.clone(), || Cluster::new(Snapshot::default()));
-            let dry = compute(move || Place::parse(request)?.answer(&[&empty()], Vec::new(), Timestamp::now())).await?;
+            let limits = self.limits;
+            let dry =
+                compute(move || Place::parse(request, &limits)?.answer(&[&empty()], Vec::new(), Timestamp::now()))
+                    .await?;
             dry.placements
                 .iter()
                 .filter_map(|it| it.workload.as_ref())
@@ -127,7 +133,8 @@ impl Advisor {
         request: Q::Request,
     ) -> Result<Q::Response, ApiError> {
         let moment = Moment::parse("at", at)?;
-        let question = compute(|| Q::parse(request)).in_span("parse question").await?;
+        let limits = self.limits;
+        let question = compute(move || Q::parse(request, &limits)).in_span("parse question").await?;
         let mut selection = match self.catalog.select(&cluster, moment).await {
             Err(ApiError::NoClusters) if question.stands_alone() => Selection::default(),
             selection => selection?,
@@ -158,7 +165,7 @@ impl Advisor {
         let after: String = paging::place("page_token", &request.page_token)?.unwrap_or_default();
         let mut page = self.catalog.all().await?;
         page.retain(|snapshot| *snapshot.cluster > *after);
-        let size = paging::size(request.page_size, paging::LARGEST_PAGE);
+        let size = paging::size(request.page_size, USUAL_PAGE, &self.limits);
         let next_page_token = paging::cut(&mut page, size, |last| last.cluster.clone());
         let now = Timestamp::now();
         let cluster = |snapshot: &Found| v1::Cluster {

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{ApiError, convert, question::Question};
+use super::{ApiError, Limits, convert, question::Question};
 use crate::{
     advice::audit::{self, CODES, Scope},
     engine::Cluster,
@@ -17,7 +17,7 @@ impl Question for Audit {
     type Request = v1::AuditRequest;
     type Response = v1::AuditResponse;
 
-    fn parse(request: v1::AuditRequest) -> Result<Self, ApiError> {
+    fn parse(request: v1::AuditRequest, _: &Limits) -> Result<Self, ApiError> {
         scope(request.codes, request.min_severity, request.namespaces).map(Self)
     }
 

@@ -39,8 +39,7 @@ where
     }
 
     fn call(&mut self, request: http::Request<In>) -> Self::Future {
-        let callers = request.headers().get("grpc-timeout").and_then(|value| parse(value.to_str().ok()?));
-        let allowed = match callers {
+        let allowed = match of_caller(request.headers()) {
             Some(callers) => callers.saturating_sub(HEAD_START),
             None if request.uri().path().split('/').nth(1) == Some(ingest_service_server::SERVICE_NAME) => {
                 INGEST_DEADLINE
@@ -50,6 +49,10 @@ where
         let call = tokio::time::timeout(allowed, self.inner.call(request));
         Box::pin(async { call.await.unwrap_or_else(|_| Ok(Status::from(ApiError::Deadline).into_http())) })
     }
+}
+
+pub(super) fn of_caller(headers: &http::HeaderMap) -> Option<Duration> {
+    parse(headers.get("grpc-timeout")?.to_str().ok()?)
 }
 
 /// gRPC's form: up to eight digits and a unit.

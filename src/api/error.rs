@@ -9,6 +9,7 @@ use tokio::task::JoinError;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use super::limits::describe;
 use crate::{
     advice::QuestionError,
     input::ReadError,
@@ -18,6 +19,7 @@ use crate::{
 };
 
 const DOMAIN: &str = "podberth";
+const RATE: &str = "requests_per_second";
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// Errors travel in headers, of which clients commonly take 8 KiB, and the message is there twice and escaped.
 const LONGEST_TEXT: usize = 1000;
@@ -34,8 +36,14 @@ pub enum ApiError {
     Stream(&'static str),
     #[error("nothing was stored: the input holds no object of a kind that podberth reads")]
     EmptySnapshot,
-    #[error("{what} is over the limit of {maximum} {unit}")]
+    #[error("{what} is over {}", describe(limit, *maximum, unit))]
     Limit { what: String, limit: &'static str, maximum: usize, unit: &'static str },
+    #[error("this caller is over {}; try again", describe(RATE, *maximum, "requests a second"))]
+    RateLimited { maximum: usize, wait: Duration },
+    #[error("the server is busy, at {}; try again", describe(limit, *maximum, unit))]
+    Overloaded { limit: &'static str, maximum: usize, unit: &'static str },
+    #[error("the caller sent nothing for {}", describe(limit, *seconds, "seconds"))]
+    Idle { limit: &'static str, seconds: usize },
     #[error("there is no cluster yet; add one with `podberth ingest`")]
     NoClusters,
     #[error("there is no cluster {name:?}{}", hint(similar, known))]
@@ -107,6 +115,9 @@ impl ApiError {
             Self::Stream(_) => (Code::InvalidArgument, ErrorReason::IncompleteStream),
             Self::EmptySnapshot => (Code::InvalidArgument, ErrorReason::EmptySnapshot),
             Self::Limit { .. } => (Code::InvalidArgument, ErrorReason::LimitExceeded),
+            Self::RateLimited { .. } => (Code::ResourceExhausted, ErrorReason::RateLimited),
+            Self::Overloaded { .. } => (Code::ResourceExhausted, ErrorReason::Overloaded),
+            Self::Idle { .. } => (Code::DeadlineExceeded, ErrorReason::DeadlineExceeded),
             Self::Ambiguous { .. } => (Code::InvalidArgument, ErrorReason::AmbiguousWorkload),
             Self::NoClusters | Self::ClusterNotFound { .. } => (Code::NotFound, ErrorReason::ClusterNotFound),
             Self::WorkloadNotFound { .. } => (Code::NotFound, ErrorReason::WorkloadNotFound),
@@ -132,6 +143,15 @@ impl ApiError {
         self.classify().0 == Code::Unavailable
     }
 
+    /// When the caller should try again, if that can help.
+    pub(super) fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::RateLimited { wait, .. } => Some(*wait),
+            Self::Overloaded { .. } => Some(RETRY_AFTER),
+            _ => self.is_passing().then_some(RETRY_AFTER),
+        }
+    }
+
     pub(super) fn has_suggestions(&self) -> bool {
         matches!(self, Self::WorkloadNotFound { similar, .. } | Self::NotInCluster { similar, .. } if !similar.is_empty())
     }
@@ -150,6 +170,9 @@ impl ApiError {
 
     fn metadata(&self) -> HashMap<String, String> {
         let names = |key: &str, names: &[String]| (key.to_owned(), shortened(join(names.iter().take(10), ",")));
+        let named = |limit: &str, maximum: &usize| {
+            HashMap::from([("limit".into(), limit.into()), ("maximum".into(), maximum.to_string())])
+        };
         match self {
             Self::NotInCluster { similar, .. } => [names("similar", similar)].into(),
             Self::ClusterNotFound { similar, .. } | Self::WorkloadNotFound { similar, .. } => {
@@ -157,9 +180,10 @@ impl ApiError {
             }
             Self::Ambiguous { choices, .. } => [names("choices", choices)].into(),
             Self::TimeOutOfRange { earliest, .. } => [("earliest".into(), earliest.to_string())].into(),
-            Self::Limit { limit, maximum, .. } => {
-                [("limit".into(), limit.to_string()), ("maximum".into(), maximum.to_string())].into()
-            }
+            Self::Limit { limit, maximum, .. }
+            | Self::Overloaded { limit, maximum, .. }
+            | Self::Idle { limit, seconds: maximum } => named(limit, maximum),
+            Self::RateLimited { maximum, .. } => named(RATE, maximum),
             _ => HashMap::new(),
         }
     }
@@ -199,8 +223,8 @@ impl From<ApiError> for Status {
         if let ApiError::Field { field, problem } = &error {
             details.add_bad_request_violation(*field, shortened(problem.clone()));
         }
-        if code == Code::Unavailable {
-            details.set_retry_info(Some(RETRY_AFTER));
+        if let Some(wait) = error.retry_after() {
+            details.set_retry_info(Some(wait));
         }
         Status::with_error_details(code, shortened(error.to_string()), details)
     }
@@ -214,7 +238,9 @@ impl From<StoreError> for ApiError {
 
 impl From<ReadError> for ApiError {
     fn from(error: ReadError) -> Self {
-        Self::Document(error.to_string())
+        let Some(excess) = &error.excess else { return Self::Document(error.to_string()) };
+        let what = format!("{}: {}", error.place(), excess.what);
+        Self::Limit { what, limit: excess.limit, maximum: excess.maximum, unit: excess.unit }
     }
 }
 
@@ -235,7 +261,7 @@ impl From<QuestionError> for ApiError {
             QuestionError::Ambiguous { target, choices } => Self::Ambiguous { target, choices: names(choices) },
             QuestionError::TooManyReplicas { workload, replicas, limit } => Self::Limit {
                 what: format!("{workload}, with {replicas},"),
-                limit: "replicas",
+                limit: "workload_replicas",
                 maximum: limit,
                 unit: "replicas",
             },

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{
-    ApiError,
+    ApiError, Limits,
     access::{Caller, Locked, Unlock},
     catalog::Catalog,
     compute, convert,
+    limits::{IngestMemory, Share},
     upkeep::Upkeep,
     upload::Upload,
 };
@@ -21,13 +22,12 @@ use crate::{
     v1::{self, ingest_chunk::Content, ingest_request::Part, ingest_service_server::IngestService},
 };
 
-/// A document is held whole before it is read. `podberth ingest` sends small ones, however large the files are.
-const LARGEST_DOCUMENT: usize = 256 << 20;
-
 #[derive(Clone)]
 pub(super) struct Ingest {
     pub catalog: Catalog,
     pub upkeep: Upkeep,
+    pub limits: Limits,
+    pub memory: Arc<IngestMemory>,
 }
 
 type Parts = Streaming<v1::IngestRequest>;
@@ -42,7 +42,9 @@ impl Unlock for Ingest {
 impl IngestService for Locked<Ingest> {
     async fn ingest(&self, request: Request<Parts>) -> Result<Response<v1::IngestResponse>, Status> {
         let (ingest, parts) = self.open(request)?;
-        let (upload, end) = receive(parts, ingest.catalog.caller()).await?;
+        // Held until the snapshot is stored, as its objects are.
+        let share = Share::of(&ingest.memory);
+        let (upload, end) = receive(parts, ingest.catalog.caller(), &ingest.limits, &share).await?;
         Ok(Response::new(ingest.store(upload, end).await?))
     }
 }
@@ -115,12 +117,17 @@ impl Ingest {
     }
 }
 
-async fn receive(mut parts: Parts, caller: &Caller) -> Result<(Upload, v1::IngestEnd), Status> {
+async fn receive(
+    mut parts: Parts,
+    caller: &Caller,
+    limits: &Limits,
+    share: &Arc<Share>,
+) -> Result<(Upload, v1::IngestEnd), Status> {
     let broken = |problem| Err(ApiError::Stream(problem).into());
     let Some(Part::Header(header)) = next(&mut parts).await? else {
         return broken("the stream must begin with a header");
     };
-    let mut upload = Upload::new(header, Timestamp::now())?;
+    let mut upload = Upload::new(header, Timestamp::now(), *limits, share.clone())?;
     caller.may_ingest(upload.cluster())?;
     let (mut open, mut documents) = (None::<Document>, 0);
     let end = loop {
@@ -135,11 +142,13 @@ async fn receive(mut parts: Parts, caller: &Caller) -> Result<(Upload, v1::Inges
             documents += 1;
             Document::new(chunk.name, documents)
         });
-        document.append(chunk.content)?;
+        document.append(chunk.content, limits.input.document_bytes, share)?;
         if chunk.continues {
             open = Some(document);
         } else {
+            let size = document.bytes.len();
             upload = compute(move || upload.add(&document.name, &document.bytes).map(|()| upload)).await?;
+            share.give_back(size);
         }
     };
     if next(&mut parts).await?.is_some() {
@@ -155,6 +164,7 @@ async fn next(parts: &mut Parts) -> Result<Option<Part>, Status> {
     parts.message().await?.map(|request| request.part.ok_or_else(empty)).transpose()
 }
 
+/// It is held whole before it is read. `podberth ingest` sends small ones, however large the files are.
 struct Document {
     name: String,
     bytes: Vec<u8>,
@@ -165,16 +175,17 @@ impl Document {
         Self { name: if name.is_empty() { format!("document {number}") } else { name }, bytes: Vec::new() }
     }
 
-    fn append(&mut self, content: Option<Content>) -> Result<(), ApiError> {
+    fn append(&mut self, content: Option<Content>, maximum: usize, share: &Share) -> Result<(), ApiError> {
         let piece = match &content {
             Some(Content::Data(data)) => data.as_slice(),
             Some(Content::Text(text)) => text.as_bytes(),
             None => &[],
         };
-        if self.bytes.len() + piece.len() > LARGEST_DOCUMENT {
+        if self.bytes.len() + piece.len() > maximum {
             let what = self.name.clone();
-            return Err(ApiError::Limit { what, limit: "document_bytes", maximum: LARGEST_DOCUMENT, unit: "bytes" });
+            return Err(ApiError::Limit { what, limit: "document_bytes", maximum, unit: "bytes" });
         }
+        share.take(piece.len())?;
         self.bytes.extend_from_slice(piece);
         Ok(())
     }

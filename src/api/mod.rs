@@ -11,6 +11,7 @@ mod fleet;
 mod health;
 mod history;
 mod ingest;
+mod limits;
 mod loaded;
 mod paging;
 pub mod question;
@@ -22,6 +23,7 @@ mod upload;
 pub mod what_if;
 
 pub use error::ApiError;
+pub use limits::Limits;
 pub use server::{Settings, serve};
 
 use crate::engine::cancel::{Cancel, Cancelled};

@@ -3,12 +3,11 @@
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::ApiError;
+use super::{ApiError, Limits};
 
-pub(super) const LARGEST_PAGE: u32 = 1000;
-
-pub(super) fn size(asked: u32, usual: u32) -> u32 {
-    if asked == 0 { usual } else { asked.min(LARGEST_PAGE) }
+/// Asking for too many is no error, since the rest are on the next page.
+pub(super) fn size(asked: u32, usual: u32, limits: &Limits) -> u32 {
+    limits.page_size.min(if asked == 0 { usual } else { asked })
 }
 
 pub(super) fn token(place: &impl Serialize) -> String {

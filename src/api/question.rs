@@ -2,23 +2,28 @@
 
 use jiff::Timestamp;
 
-use super::{ApiError, convert};
+use super::{ApiError, Limits, convert};
 use crate::{
     advice::{self, Detail, Identified, Target},
-    engine::Cluster,
-    input,
+    engine::{
+        Cluster,
+        controllers::{self, Mode},
+    },
+    input::{self, Budget},
     model::{Answer, Intent, Manifest, Pasted, is_dns_label},
     v1,
 };
 
 const DEFAULT_MAX_NODES: usize = 100;
+/// Each costs buffers and a parser, however empty it is.
+const MOST_FILES: usize = 10_000;
 
 /// A request that has been read and found sound.
 pub trait Question: Send + Sized + 'static {
     type Request: Send + 'static;
     type Response: Send + 'static;
 
-    fn parse(request: Self::Request) -> Result<Self, ApiError>;
+    fn parse(request: Self::Request, limits: &Limits) -> Result<Self, ApiError>;
 
     /// Whether it has an answer even where there is no cluster at all.
     fn stands_alone(&self) -> bool {
@@ -41,6 +46,7 @@ pub trait Question: Send + Sized + 'static {
 pub struct Place {
     manifest: Manifest,
     together: bool,
+    most_replicas: usize,
     intent: Intent,
     detail: Detail,
 }
@@ -49,7 +55,8 @@ impl Question for Place {
     type Request = v1::PlaceRequest;
     type Response = v1::PlaceResponse;
 
-    fn parse(request: v1::PlaceRequest) -> Result<Self, ApiError> {
+    fn parse(request: v1::PlaceRequest, limits: &Limits) -> Result<Self, ApiError> {
+        let budget = budget(1 + request.additional_files.len() + request.intent_files.len(), limits)?;
         let namespace = or(&request.default_namespace, "default");
         if !is_dns_label(namespace) {
             return Err(ApiError::field("default_namespace", format!("{namespace:?} is not the name of a namespace")));
@@ -57,9 +64,10 @@ impl Question for Place {
         let first = (&request.file_name, &request.manifest);
         let more = request.additional_files.iter().map(|file| (&file.file_name, &file.manifest));
         let files = [first].into_iter().chain(more).map(|(name, text)| (or(name, "manifest"), text.as_bytes()));
-        let manifest = input::read_manifests(&files.collect::<Vec<_>>(), namespace)?;
-        let intent = intent(&request.intent_files)?;
-        Ok(Self { manifest, together: request.together, intent, detail: detail(request.max_nodes, request.all_nodes) })
+        let manifest = input::read_manifests(&files.collect::<Vec<_>>(), namespace, &budget)?;
+        let intent = intent(&request.intent_files, &budget)?;
+        let detail = detail(request.max_nodes, request.all_nodes);
+        Ok(Self { manifest, together: request.together, intent, detail, most_replicas: limits.replicas })
     }
 
     fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>> {
@@ -72,9 +80,25 @@ impl Question for Place {
         skipped_clusters: Vec<v1::SkippedCluster>,
         now: Timestamp,
     ) -> Result<v1::PlaceResponse, ApiError> {
+        clusters.iter().try_for_each(|cluster| self.check_replicas(cluster))?;
         let (placements, assumptions) =
             parts(advice::place(clusters, &self.manifest, self.together, &self.intent, self.detail)?, now);
         Ok(v1::PlaceResponse { placements, assumptions, skipped_clusters })
+    }
+}
+
+impl Place {
+    /// It takes the cluster, since a manifest that states no number keeps that of the workload which it replaces.
+    fn check_replicas(&self, cluster: &Cluster) -> Result<(), ApiError> {
+        let mut total = 0;
+        for submitted in &self.manifest.workloads {
+            total += controllers::wanted(cluster, &submitted.workload, Mode::Apply);
+            if total > self.most_replicas {
+                let what = format!("the request, with {total} as far as {},", submitted.workload.id());
+                return Err(ApiError::Limit { what, limit: "replicas", maximum: self.most_replicas, unit: "replicas" });
+            }
+        }
+        Ok(())
     }
 }
 
@@ -90,13 +114,14 @@ impl Question for Explain {
     type Request = v1::ExplainRequest;
     type Response = v1::ExplainResponse;
 
-    fn parse(request: v1::ExplainRequest) -> Result<Self, ApiError> {
+    fn parse(request: v1::ExplainRequest, limits: &Limits) -> Result<Self, ApiError> {
         let v1::ExplainRequest { kind, namespace, name, max_nodes, all_nodes, intent_files, pasted_text, .. } = request;
         if name.is_empty() && pasted_text.is_empty() {
             return Err(ApiError::field("name", "is required"));
         }
+        let budget = budget(intent_files.len(), limits)?;
         let pasted = (!pasted_text.is_empty()).then(|| input::read_pasted("pasted_text", pasted_text.as_bytes()));
-        let (pasted, intent) = (pasted.transpose()?.unwrap_or_default(), intent(&intent_files)?);
+        let (pasted, intent) = (pasted.transpose()?.unwrap_or_default(), intent(&intent_files, &budget)?);
         Ok(Self { target: Target { kind, namespace, name }, intent, pasted, detail: detail(max_nodes, all_nodes) })
     }
 
@@ -136,9 +161,17 @@ impl Question for Explain {
     }
 }
 
-fn intent(files: &[v1::IntentFile]) -> Result<Intent, ApiError> {
+/// One for all the files of a request, or many small ones could each expand to the limit.
+fn budget(files: usize, limits: &Limits) -> Result<Budget, ApiError> {
+    if files > MOST_FILES {
+        return Err(ApiError::Limit { what: "the request".into(), limit: "files", maximum: MOST_FILES, unit: "files" });
+    }
+    Ok(Budget::new(limits.input))
+}
+
+fn intent(files: &[v1::IntentFile], budget: &Budget) -> Result<Intent, ApiError> {
     let files: Vec<_> = files.iter().map(|file| (or(&file.file_name, "intent"), file.content.as_bytes())).collect();
-    Ok(input::read_intent(&files)?)
+    Ok(input::read_intent(&files, budget)?)
 }
 
 fn or<'a>(text: &'a str, default: &'a str) -> &'a str {

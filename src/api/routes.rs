@@ -13,17 +13,15 @@ use tonic::{
 use tonic_health::{pb::health_server::HealthServer, server::HealthService};
 
 use super::{
-    access::Locked, advisor::Advisor, health::Health, history::History, ingest::Ingest, server::ServeError,
-    upkeep::Upkeep,
+    Limits, access::Locked, advisor::Advisor, health::Health, history::History, ingest::Ingest, limits::IngestMemory,
+    server::ServeError, upkeep::Upkeep,
 };
 use crate::v1::{
     self, advisor_service_server::AdvisorServiceServer, history_service_server::HistoryServiceServer,
     ingest_service_server::IngestServiceServer,
 };
 
-const LARGEST_MESSAGE: usize = 16 << 20;
-
-pub(super) fn all(health: &Health, upkeep: &Upkeep) -> Result<Router, ServeError> {
+pub(super) fn all(health: &Health, upkeep: &Upkeep, limits: Limits) -> Result<Router, ServeError> {
     macro_rules! configured {
         ($service:expr) => {
             $service
@@ -31,7 +29,7 @@ pub(super) fn all(health: &Health, upkeep: &Upkeep) -> Result<Router, ServeError
                 .accept_compressed(Zstd)
                 .send_compressed(Gzip)
                 .send_compressed(Zstd)
-                .max_decoding_message_size(LARGEST_MESSAGE)
+                .max_decoding_message_size(limits.message_bytes)
         };
     }
     let reflection = || {
@@ -42,13 +40,12 @@ pub(super) fn all(health: &Health, upkeep: &Upkeep) -> Result<Router, ServeError
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
     let catalog = || health.catalog.clone();
-    let history = History { catalog: catalog(), upkeep: upkeep.clone(), stopping: health.stopping.clone() };
-    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Locked::new(Advisor { catalog: catalog() }))))
+    let history = History { catalog: catalog(), upkeep: upkeep.clone(), stopping: health.stopping.clone(), limits };
+    let memory = IngestMemory::new(limits.ingest_bytes);
+    let ingest = Ingest { catalog: catalog(), upkeep: upkeep.clone(), limits, memory };
+    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Locked::new(Advisor { catalog: catalog(), limits }))))
         .add_service(configured!(HistoryServiceServer::new(Locked::new(history))))
-        .add_service(configured!(IngestServiceServer::new(Locked::new(Ingest {
-            catalog: catalog(),
-            upkeep: upkeep.clone()
-        }))))
+        .add_service(configured!(IngestServiceServer::new(Locked::new(ingest))))
         .add_service(configured!(HealthServer::new(HealthService::from_health_reporter(health.reporter.clone()))))
         .add_service(configured!(reflection().build_v1()?))
         .add_service(configured!(reflection().build_v1alpha()?));

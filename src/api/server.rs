@@ -2,14 +2,21 @@
 
 use std::{any::Any, time::Duration};
 
+use futures::TryStreamExt;
 use tokio::{net::TcpListener, time::timeout};
 use tokio_util::sync::CancellationToken;
-use tonic::{Status, body::Body, service::Routes, transport::Server};
+use tonic::{
+    Status,
+    body::Body,
+    service::Routes,
+    transport::{Server, server::Connected},
+};
 use tonic_health::server::HealthReporter;
 use tower_http::catch_panic::CatchPanicLayer;
 
 use super::{
-    ApiError, access::Access, catalog::Catalog, deadline::Deadline, health::Health, routes, telemetry, upkeep::Upkeep,
+    ApiError, Limits, access::Access, catalog::Catalog, deadline::Deadline, health::Health, limits::Gate, routes,
+    telemetry, upkeep::Upkeep,
 };
 use crate::store::{Retention, Store};
 
@@ -27,6 +34,7 @@ pub struct Settings {
     pub retention: Retention,
     pub prune_every: Duration,
     pub metrics_every: Duration,
+    pub limits: Limits,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,15 +61,18 @@ pub async fn serve(
     let health = Health { catalog, reporter: HealthReporter::new(), stopping: stopping.clone() };
     health.report().await;
 
+    let gate = Gate::new(settings.limits);
+    let incoming = settings.access.connections(listener).map_ok(|it| gate.watch_over(&it.connect_info().addresses, it));
     let server = Server::builder()
         .accept_http1(true)
         .http2_keepalive_interval(Some(KEEPALIVE))
         .layer(telemetry::Observe::default())
         .layer(CatchPanicLayer::custom(after_panic))
         .layer(tower::layer::layer_fn(|inner| settings.access.guard(inner)))
+        .layer(gate.clone())
         .layer(tower::layer::layer_fn(move |inner| Deadline { inner, default: settings.deadline }))
-        .add_routes(Routes::from(routes::all(&health, &upkeep)?).prepare())
-        .serve_with_incoming_shutdown(settings.access.connections(listener), stopping.cancelled());
+        .add_routes(Routes::from(routes::all(&health, &upkeep, settings.limits)?).prepare())
+        .serve_with_incoming_shutdown(incoming, stopping.cancelled());
     let mut server = std::pin::pin!(server);
 
     tokio::select! {

@@ -1,11 +1,12 @@
 //! A snapshot on its way in: checked, trimmed again whoever sent it, and sorted into its halves.
 
-use std::{collections::BTreeMap, ops::ControlFlow};
+use std::{collections::BTreeMap, ops::ControlFlow, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ApiError, LONGEST_CLUSTER_NAME, convert, is_cluster_name};
+use super::{ApiError, LONGEST_CLUSTER_NAME, Limits, convert, is_cluster_name, limits::Share};
 use crate::{
+    engine::cancel::checkpoint,
     input::{self, ALLOW_LIST_VERSION, Half, Item, Kind, Object},
     model::{Coverage, HalfInfo, Str},
     store::{HashedObject, NewHalf},
@@ -14,8 +15,8 @@ use crate::{
 
 /// A snapshot from the future would hide every real one until its time came.
 pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
-/// Of trimmed JSON, which is held in memory until the stream ends.
-const LARGEST_SNAPSHOT: usize = 2 << 30;
+/// About what holding an object costs, apart from its JSON and its name.
+const OBJECT_BYTES: usize = 256;
 const MOST_WARNINGS: usize = 100;
 
 pub(super) struct Upload {
@@ -28,6 +29,8 @@ pub(super) struct Upload {
     kubernetes: Gathered,
     aws: Gathered,
     size: usize,
+    limits: Limits,
+    share: Arc<Share>,
     warnings: Vec<String>,
 }
 
@@ -40,7 +43,7 @@ struct Gathered {
 }
 
 impl Upload {
-    pub fn new(header: v1::IngestHeader, now: Timestamp) -> Result<Self, ApiError> {
+    pub fn new(header: v1::IngestHeader, now: Timestamp, limits: Limits, share: Arc<Share>) -> Result<Self, ApiError> {
         if !is_cluster_name(&header.cluster) {
             let rule = format!("1 to {LONGEST_CLUSTER_NAME} letters, digits and -_.:/@, the first a letter or digit");
             return Err(ApiError::field("cluster", format!("must be {rule}, which {:?} is not", header.cluster)));
@@ -54,6 +57,8 @@ impl Upload {
             kubernetes: Gathered::default(),
             aws: Gathered::default(),
             size: 0,
+            limits,
+            share,
             warnings: Vec::new(),
         };
         upload.state_coverage(&header.coverage)?;
@@ -66,7 +71,8 @@ impl Upload {
 
     pub fn add(&mut self, name: &str, document: &[u8]) -> Result<(), ApiError> {
         let mut refusal = None;
-        let read = input::read_bytes(name, document, &mut |item| {
+        let read = input::read_bytes_within(self.limits.input, name, document, &mut |item| {
+            checkpoint();
             refusal = self.take(item).err();
             if refusal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
@@ -121,11 +127,18 @@ impl Upload {
     }
 
     fn keep(&mut self, object: Object) -> Result<(), ApiError> {
-        self.size += object.json.len();
-        if self.size > LARGEST_SNAPSHOT {
-            let what = "the snapshot".into();
-            return Err(ApiError::Limit { what, limit: "snapshot_bytes", maximum: LARGEST_SNAPSHOT, unit: "bytes" });
+        let size = OBJECT_BYTES + object.json.len() + 2 * (object.namespace.len() + object.name.len());
+        self.size += size;
+        let maximum = self.limits.snapshot_bytes;
+        if self.size > maximum {
+            return Err(ApiError::Limit {
+                what: "the snapshot".into(),
+                limit: "snapshot_bytes",
+                maximum,
+                unit: "bytes",
+            });
         }
+        self.share.take(size)?;
         let key = (object.kind, object.namespace.as_str().into(), object.name.as_str().into());
         self.half(object.kind.half()).objects.insert(key, HashedObject::new(object));
         Ok(())

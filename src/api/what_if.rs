@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{ApiError, convert, question::Question};
+use super::{ApiError, Limits, convert, question::Question};
 use crate::{
     advice::what_if::{WhatIfError, what_if},
     engine::Cluster,
@@ -24,7 +24,7 @@ impl Question for WhatIf {
     type Request = v1::WhatIfRequest;
     type Response = v1::WhatIfResponse;
 
-    fn parse(request: v1::WhatIfRequest) -> Result<Self, ApiError> {
+    fn parse(request: v1::WhatIfRequest, _: &Limits) -> Result<Self, ApiError> {
         if request.changes.is_empty() {
             return Err(ApiError::field("changes", "is empty; give at least one"));
         }

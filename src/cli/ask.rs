@@ -17,7 +17,10 @@ use super::{
     times,
 };
 use crate::{
-    api::question::{Explain, Place, Question},
+    api::{
+        Limits,
+        question::{Explain, Place, Question},
+    },
     engine::Cluster,
     input,
     v1::{self, Verdict},
@@ -167,7 +170,7 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
         remote if common.from.is_empty() => match remote.advisor().await {
             // Text has something to show to one who has no server.
             Err(_) if request.name.is_empty() && remote.is_default() => {
-                Explain::parse(request)?.answer(&[], Vec::new(), Timestamp::now())?
+                Explain::parse(request, &Limits::DEFAULT)?.answer(&[], Vec::new(), Timestamp::now())?
             }
             advisor => remote.response(advisor?.explain(remote.request(request)).await)?,
         },
@@ -189,7 +192,7 @@ pub(super) fn kind_and_name<'a>(first: &'a str, second: Option<&'a str>) -> Resu
 
 impl Common {
     pub(super) fn ask_files<Q: Question>(&self, request: Q::Request) -> Result<Q::Response, Failure> {
-        let question = Q::parse(request)?;
+        let question = Q::parse(request, &Limits::DEFAULT)?;
         let name = self.cluster.as_deref().unwrap_or(UNNAMED);
         let (snapshot, warnings) = input::read_snapshot(&self.from, name, Timestamp::now()).map_err(Failure::usage)?;
         warnings.iter().for_each(|warning| output::warning(warning));

@@ -17,10 +17,12 @@ use super::{
     serve, times,
 };
 use crate::collect::{
-    AwsSettings, Clues, CollectError, Collected,
+    AwsSettings, Backoff, Clues, CollectError, Collected,
     kubernetes::{self, Cluster},
 };
 
+/// Without `--every`. The pauses add up to between 8 and 16 seconds, which outlasts a restart of the server.
+const ATTEMPTS: u32 = 6;
 const NO_AWS_IN_BUILD: &str = "the AWS half was left out of this build, which lacks the `aws` feature";
 const NO_SIGN_OF_AWS: &str = "nothing shows that the cluster is on AWS, so AWS is not read; --eks-name has it read";
 
@@ -150,7 +152,7 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
 }
 
 async fn once(Job { cluster, aws, sink }: Job, output: &Output) -> Result<Outcome, Failure> {
-    sink.check().await?;
+    persist(async || sink.check().await).await?;
     let (mut halves, mut clues, mut failure) = (Vec::new(), Clues::default(), None);
     if let Some(cluster) = cluster {
         let half = cluster.collect().await?;
@@ -171,10 +173,29 @@ async fn once(Job { cluster, aws, sink }: Job, output: &Output) -> Result<Outcom
     let is_whole = halves.iter().all(Collected::is_whole);
     halves.iter().flat_map(Collected::warnings).for_each(|warning| output::warning(&warning));
     if !halves.is_empty() {
-        match sink.deliver(halves).await? {
+        match persist(async || sink.deliver(halves.clone()).await).await? {
             Receipt::Stored(response) => output.show(&response)?,
             written => output::note(&written.to_string()),
         }
     }
     failure.map_or(Ok(if is_whole { Outcome::Good } else { Outcome::BadNews }), |error| Err(error.into()))
+}
+
+/// A half carries its own time, so sending it twice stores it once.
+async fn persist<T>(attempt: impl AsyncFn() -> Result<T, Failure>) -> Result<T, Failure> {
+    let mut backoff = Backoff::up_to(Duration::MAX);
+    for _ in 1..ATTEMPTS {
+        match attempt().await {
+            Err(failure) if !failure.is_usage() => {
+                let (message, pause) = (failure.message(), backoff.pause());
+                output::warning(&format!(
+                    "{}; trying again in {pause:.0?}",
+                    message.lines().next().unwrap_or_default()
+                ));
+                tokio::time::sleep(pause).await;
+            }
+            result => return result,
+        }
+    }
+    attempt().await
 }

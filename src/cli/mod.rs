@@ -10,6 +10,7 @@ mod example;
 mod exit;
 mod history;
 mod ingest;
+mod limits;
 mod logging;
 mod output;
 mod remote;

@@ -10,7 +10,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Outcome, access::AccessArgs, logging::Logging, output, times};
+use super::{Failure, Outcome, access::AccessArgs, limits, logging::Logging, output, times};
 use crate::{
     api::{self, Settings},
     store::{Address, Retention, Store, private::PrivatePostgres},
@@ -57,6 +57,8 @@ pub struct Args {
     logging: Logging,
     #[command(flatten)]
     access: AccessArgs,
+    #[command(flatten)]
+    limits: limits::Args,
 }
 
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
@@ -76,6 +78,7 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
         retention: Retention { all: args.keep_all, hourly: args.keep_hourly, daily: args.keep_daily },
         prune_every: args.prune_every,
         metrics_every: args.metrics_every,
+        limits: args.limits.into(),
     };
 
     if let Some(address) = address {

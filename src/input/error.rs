@@ -2,26 +2,32 @@
 
 use std::{fmt, io};
 
+use super::limits::Excess;
+
 /// Displays as `file:line: cause`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct ReadError {
     pub file: String,
     pub line: Option<u64>,
     pub cause: String,
+    /// Set if the cause is that a limit was passed.
+    pub excess: Option<Box<Excess>>,
 }
 
 impl ReadError {
     pub(super) fn new(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self { file: file.to_string(), line: None, cause: cause.to_string() }
+        Self { file: file.to_string(), line: None, cause: cause.to_string(), excess: None }
+    }
+
+    /// `file:line`.
+    pub fn place(&self) -> String {
+        self.line.map_or_else(|| self.file.clone(), |line| format!("{}:{line}", self.file))
     }
 }
 
 impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.file, self.cause),
-            None => write!(f, "{}: {}", self.file, self.cause),
-        }
+        write!(f, "{}: {}", self.place(), self.cause)
     }
 }
 
@@ -33,6 +39,10 @@ pub(super) enum Stop {
     Fault {
         line: Option<u64>,
         cause: String,
+    },
+    Over {
+        line: u64,
+        excess: Excess,
     },
 }
 
@@ -52,11 +62,17 @@ impl Stop {
         }
     }
 
+    /// For text that failed a second way of reading it: the `first` failure explains more, unless this is a limit.
+    pub fn or(self, first: Self) -> Self {
+        if matches!(self, Self::Over { .. }) { self } else { first }
+    }
+
     /// `None` if nothing is wrong with the file.
     pub fn in_file(self, file: &str) -> Option<ReadError> {
         match self {
             Self::Asked => None,
-            Self::Fault { line, cause } => Some(ReadError { file: file.into(), line, cause }),
+            Self::Fault { line, cause } => Some(ReadError { line, ..ReadError::new(file, cause) }),
+            Self::Over { line, excess } => Some(excess.in_file(file, Some(line))),
         }
     }
 }

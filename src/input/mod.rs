@@ -13,6 +13,7 @@ mod error;
 mod files;
 mod intent;
 mod kind;
+mod limits;
 mod manifest;
 mod object;
 mod pasted;
@@ -32,10 +33,11 @@ pub use error::ReadError;
 pub use files::{read_paths, read_snapshot};
 pub use intent::{read_intent, strip_intent};
 pub use kind::{Half, Kind};
+pub use limits::{Budget, Limits, amount};
 pub use manifest::{read_manifests, strip_manifest};
 pub use object::Object;
 pub use pasted::{read_messages, read_pasted, strip_pasted};
-pub use reader::{Item, Read, read_bytes};
+pub use reader::{Item, Read, read_bytes, read_bytes_within};
 
 #[cfg(test)]
 pub use manifest::read_manifest;

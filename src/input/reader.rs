@@ -8,15 +8,13 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    ALLOW_LIST_VERSION, Collection, Half, Kind, Object, ReadError, aws_output, collection,
+    ALLOW_LIST_VERSION, Budget, Collection, Half, Kind, Limits, Object, ReadError, aws_output, collection,
     documents::{self, Documents, Found, Type},
     error::Stop,
     syntax::{self, Piece, Text},
 };
 use crate::model::{Coverage, words};
 
-/// The most that [`read_bytes`] decompresses.
-const LARGEST_UNPACKED: u64 = 256 << 20;
 const MOST_WARNINGS: usize = 20;
 const MOST_SKIPPED_KINDS: usize = 200;
 
@@ -52,13 +50,23 @@ pub struct Read {
 
 /// Reads one file's bytes, in any form that [`read_paths`](super::read_paths) takes.
 pub fn read_bytes(name: &str, bytes: &[u8], each: &mut dyn FnMut(Item) -> ControlFlow<()>) -> Result<Read, ReadError> {
-    let mut reader = Reader::new(each);
-    reader.file(name, Text::open(bytes, LARGEST_UNPACKED).map_err(|error| ReadError::new(name, error))?)?;
+    read_bytes_within(Limits::DEFAULT, name, bytes, each)
+}
+
+pub fn read_bytes_within(
+    limits: Limits,
+    name: &str,
+    bytes: &[u8],
+    each: &mut dyn FnMut(Item) -> ControlFlow<()>,
+) -> Result<Read, ReadError> {
+    let mut reader = Reader { limits, ..Reader::new(each) };
+    reader.file(name, Budget::new(limits).open(name, bytes)?)?;
     Ok(reader.finish())
 }
 
 pub(super) struct Reader<'e> {
     each: &'e mut dyn FnMut(Item) -> ControlFlow<()>,
+    limits: Limits,
     pub read: Read,
     /// The caller has had enough.
     pub stopped: bool,
@@ -73,6 +81,7 @@ impl<'e> Reader<'e> {
     pub fn new(each: &'e mut dyn FnMut(Item) -> ControlFlow<()>) -> Self {
         Self {
             each,
+            limits: Limits::DEFAULT,
             read: Read { allow_list: ALLOW_LIST_VERSION, ..Read::default() },
             stopped: false,
             coverage: BTreeMap::new(),
@@ -84,6 +93,7 @@ impl<'e> Reader<'e> {
 
     pub fn file(&mut self, name: &str, text: Text<'_>) -> Result<(), ReadError> {
         self.read.files += 1;
+        let budget = Budget::new(self.limits);
         let is_misnamed = !text.is_json() && name.trim_end_matches(".gz").ends_with(".json");
         let (mut has_known, mut has_any, mut first_unknown) = (false, false, None);
         let mut take = |found: Found<'_>| {
@@ -95,7 +105,7 @@ impl<'e> Reader<'e> {
             Ok(())
         };
         let mut documents = Documents::new(&mut take);
-        let outcome = syntax::split(text, &mut |part| {
+        let outcome = syntax::split(text, &budget, &mut |part| {
             has_any |= matches!(part, syntax::Part::ListEnd(..) | syntax::Part::Document(_));
             documents.take(part)
         });
@@ -162,6 +172,7 @@ impl<'e> Reader<'e> {
 
     /// Whether it was kept.
     fn object(&mut self, file: &str, kind: Kind, api_version: &str, piece: Piece<'_>) -> Result<bool, Stop> {
+        Budget::new(self.limits).hold_piece(piece)?;
         let Some(object) = Object::trim(kind, api_version, piece.json, piece.line)? else { return Ok(false) };
         for path in piece.duplicates {
             let (line, name) = (piece.line, &object.name);

@@ -16,6 +16,7 @@ mod ingest;
 mod input;
 mod intent;
 mod layers;
+mod limits;
 #[path = "../support/moto/mod.rs"]
 mod moto;
 mod postgres;

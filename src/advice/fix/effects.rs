@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Problem, trial::Attempt};
 use crate::{
-    advice::explain::subject_of,
+    advice::{check_size, explain::subject_of},
     engine::{
         Cluster,
         controllers::Mode,
@@ -96,5 +96,8 @@ fn stranded(
 }
 
 fn is_good(cluster: &Cluster, id: &ObjectRef, mode: Mode) -> bool {
-    subject_of(cluster, id).is_some_and(|subject| judge::is_good(cluster, &subject, mode))
+    subject_of(cluster, id).is_some_and(|subject| match &subject {
+        judge::Subject::Workload(workload) if check_size(cluster, workload, mode).is_err() => false,
+        _ => judge::is_good(cluster, &subject, mode),
+    })
 }

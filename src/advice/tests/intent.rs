@@ -8,7 +8,7 @@ use crate::{
 
 pub fn intent(files: &[&str]) -> Intent {
     let files: Vec<_> = files.iter().map(|text| ("values.yaml", text.as_bytes())).collect();
-    input::read_intent(&files).unwrap()
+    input::read_intent(&files, &Default::default()).unwrap()
 }
 
 fn findings_of(objects: Vec<String>, name: &str, files: &[&str]) -> Vec<Finding> {

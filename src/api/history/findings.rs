@@ -55,7 +55,7 @@ pub(super) async fn list(
     let resolved_since = optional_time("resolved_since", request.resolved_since)?;
     let after = paging::place::<(Timestamp, i64)>("page_token", &request.page_token)?;
     let after = after.map(|(time, id)| (time.max(Timestamp::UNIX_EPOCH), id));
-    let size = paging::size(request.page_size, USUAL_PAGE);
+    let size = paging::size(request.page_size, USUAL_PAGE, &history.limits);
     let filter =
         filter(history, &request.cluster, audit::scope(request.codes, request.min_severity, request.namespaces)?)
             .await?;

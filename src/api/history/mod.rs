@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use super::{
-    ApiError,
+    ApiError, Limits,
     access::{Locked, Unlock},
     catalog::{Catalog, Moment, parse_time},
     convert,
@@ -23,6 +23,7 @@ pub(super) struct History {
     pub catalog: Catalog,
     pub upkeep: Upkeep,
     pub stopping: CancellationToken,
+    pub limits: Limits,
 }
 
 type Reply<T> = Result<Response<T>, Status>;

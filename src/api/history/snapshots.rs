@@ -57,7 +57,7 @@ pub(super) async fn list(
     let page_end =
         paging::place::<Timestamp>("page_token", &request.page_token)?.map(|it| it.max(Timestamp::UNIX_EPOCH));
     let until = page_end.map(just_before).or(optional_time("until", request.until)?).unwrap_or(Timestamp::MAX);
-    let size = paging::size(request.page_size, USUAL_PAGE);
+    let size = paging::size(request.page_size, USUAL_PAGE, &history.limits);
 
     let (store, now) = (&history.catalog.store, Timestamp::now());
     let newest = history.catalog.one(&request.cluster, Moment::Newest).await?;

@@ -14,24 +14,23 @@ mod wishes;
 use serde_json::Value;
 
 use super::{
-    ReadError,
+    Budget, ReadError,
     error::Stop,
+    limits::{VALUE_BYTES, weight},
     syntax::{self, Part, Text, push_key},
 };
 use crate::model::*;
 
-/// After any decompression.
-const LARGEST_FILE: u64 = 16 << 20;
 /// Each setting is compared with the others, and each of its parts with the pod.
 const MOST_PARTS: usize = 5000;
 /// The keys of an Argo CD source that outrank its `values`, lowest first.
 const LAYERS: [&str; 2] = ["valuesObject", "parameters"];
 
 /// Reads files that are each a name and its bytes. As for Helm, a later file outranks an earlier one.
-pub fn read_intent(files: &[(&str, &[u8])]) -> Result<Intent, ReadError> {
+pub fn read_intent(files: &[(&str, &[u8])], budget: &Budget) -> Result<Intent, ReadError> {
     let mut intent = Intent::default();
     for (at, &(name, bytes)) in files.iter().enumerate() {
-        let outlines = outlines(name, bytes)?;
+        let outlines = outlines(name, bytes, budget)?;
         for (line, outline) in &outlines {
             let file = if outlines.len() > 1 { format!("{name}:{line}").into() } else { name.into() };
             intent.documents.push(section("", outline, "", &file, at * (LAYERS.len() + 1)));
@@ -48,7 +47,7 @@ pub fn read_intent(files: &[(&str, &[u8])]) -> Result<Intent, ReadError> {
 /// The file as it may leave the machine. Each document becomes one line of JSON, on the line where it began.
 pub fn strip_intent(name: &str, bytes: &[u8]) -> Result<String, ReadError> {
     let (mut out, mut at) = (String::new(), 1);
-    for (line, outline) in outlines(name, bytes)? {
+    for (line, outline) in outlines(name, bytes, &Budget::default())? {
         out.extend((at..line).map(|_| '\n'));
         at = at.max(line);
         out.push_str(&outline.to_string());
@@ -56,18 +55,27 @@ pub fn strip_intent(name: &str, bytes: &[u8]) -> Result<String, ReadError> {
     Ok(out)
 }
 
-fn outlines(name: &str, bytes: &[u8]) -> Result<Vec<(u64, Value)>, ReadError> {
-    let text = Text::open(bytes, LARGEST_FILE).and_then(Text::into_string).map_err(|it| ReadError::new(name, it))?;
-    let documents = documents(&text).or_else(|stop| stop.in_file(name).map_or(Ok(Vec::new()), Err))?;
+fn outlines(name: &str, bytes: &[u8], budget: &Budget) -> Result<Vec<(u64, Value)>, ReadError> {
+    let text = budget.open(name, bytes)?.into_string().map_err(|it| ReadError::new(name, it))?;
+    let failed = |stop: Stop| stop.in_file(name).map_or(Ok(Vec::new()), Err);
+    let documents = documents(&text, budget).or_else(failed)?;
     if let Some((line, _)) = documents.first().filter(|_| documents.iter().all(|(_, it)| it.is_string())) {
-        let cause = "this is plain text: expected Helm values or Kubernetes objects, in YAML or JSON".into();
-        return Err(ReadError { file: name.into(), line: Some(*line), cause });
+        let cause = "this is plain text: expected Helm values or Kubernetes objects, in YAML or JSON";
+        return Err(ReadError { line: Some(*line), ..ReadError::new(name, cause) });
     }
-    Ok(documents.iter().filter_map(|(line, document)| Some((*line, outline::of_document(document)?))).collect())
+    let mut outlines = Vec::new();
+    for (line, document) in &documents {
+        outlines.extend(outline::of_document(document, budget).map(|outline| (*line, outline)));
+        // Embedded text that cannot be read is taken as plain text, which must not hide a limit.
+        if let Err(stop) = budget.check(*line) {
+            return failed(stop);
+        }
+    }
+    Ok(outlines)
 }
 
 /// Each document or item of a list of them, with its line. Text that is a template is read around its actions.
-fn documents(text: &str) -> Result<Vec<(u64, Value)>, Stop> {
+fn documents(text: &str, budget: &Budget) -> Result<Vec<(u64, Value)>, Stop> {
     let parse = |text: &str, as_yaml: bool| {
         let mut all = Vec::new();
         let mut take = |part: Part<'_>| {
@@ -76,13 +84,18 @@ fn documents(text: &str) -> Result<Vec<(u64, Value)>, Stop> {
                 Part::ListEnd(json, line) => (json, line),
                 Part::ListStart(_) => return Ok(()),
             };
+            budget.keep(VALUE_BYTES + weight(json), line)?;
             all.push((line, serde_json::from_str(json).map_err(|error| Stop::json(line, &error))?));
             Ok(())
         };
         let text = Text::open(text.as_bytes(), u64::MAX)?;
-        if as_yaml { syntax::split_yaml(text, &mut take) } else { syntax::split(text, &mut take) }.map(|()| all)
+        if as_yaml { syntax::split_yaml(text, budget, &mut take) } else { syntax::split(text, budget, &mut take) }
+            .map(|()| all)
     };
-    parse(text, false).or_else(|stop| parse(&template::mask(text), true).or(Err(stop)))
+    parse(text, false).or_else(|stop| match stop {
+        Stop::Over { .. } => Err(stop),
+        _ => parse(&template::mask(text), true).map_err(|again| again.or(stop)),
+    })
 }
 
 /// `value` is part of an outline.

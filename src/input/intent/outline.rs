@@ -8,6 +8,7 @@ use super::{
     parameters,
     template::{UNREAD, is_unread},
 };
+use crate::input::Budget;
 
 /// Where an object or item states its name, or that of its release or chart.
 pub const NAMES: [&str; 8] = [
@@ -35,8 +36,8 @@ pub const FIELDS: &str = "key operator value values effect tolerationSeconds nod
 const DEEPEST: usize = 80;
 const DEEPEST_SETTING: usize = 12;
 
-pub fn of_document(document: &Value) -> Option<Value> {
-    let outline = outline("", document, 0).or_else(|| {
+pub fn of_document(document: &Value, budget: &Budget) -> Option<Value> {
+    let outline = outline("", document, 0, budget).or_else(|| {
         // A release with no settings still tells that those of the next release are not for its workloads.
         let is_release = matches!(document["kind"].as_str(), Some("HelmRelease" | "Application"));
         is_release.then(|| named(document, json!({})))
@@ -45,15 +46,17 @@ pub fn of_document(document: &Value) -> Option<Value> {
 }
 
 /// `None` if there is no setting in it.
-fn outline(name: &str, value: &Value, depth: usize) -> Option<Value> {
+fn outline(name: &str, value: &Value, depth: usize, budget: &Budget) -> Option<Value> {
     match value {
         _ if depth > DEEPEST => None,
-        Value::String(text) => outline(name, &embedded(text).filter(|_| mentions_setting(text))?, depth + 1),
+        Value::String(text) => {
+            outline(name, &embedded(text, budget).filter(|_| mentions_setting(text))?, depth + 1, budget)
+        }
         Value::Array(items) => {
             if let Some(values) = parameters::expand(name, items) {
-                return outline(name, &values, depth + 1);
+                return outline(name, &values, depth + 1, budget);
             }
-            let kept: Vec<_> = items.iter().map(|item| outline("", item, depth + 1)).collect();
+            let kept: Vec<_> = items.iter().map(|item| outline("", item, depth + 1, budget)).collect();
             let peer = |item: &Value| if item.is_object() { named(item, json!({})) } else { Value::Null };
             kept.iter()
                 .any(Option::is_some)
@@ -61,8 +64,10 @@ fn outline(name: &str, value: &Value, depth: usize) -> Option<Value> {
         }
         Value::Object(_) if value["kind"].as_str().is_some_and(|kind| NOT_FOR_PODS.contains(&kind)) => None,
         Value::Object(fields) => {
-            let mut kept: Map<_, _> =
-                fields.iter().filter_map(|(name, value)| Some((name.clone(), field(name, value, depth)?))).collect();
+            let mut kept: Map<_, _> = fields
+                .iter()
+                .filter_map(|(name, value)| Some((name.clone(), field(name, value, depth, budget)?)))
+                .collect();
             if kept.is_empty() {
                 return None;
             }
@@ -76,21 +81,21 @@ fn outline(name: &str, value: &Value, depth: usize) -> Option<Value> {
     }
 }
 
-fn field(name: &str, value: &Value, depth: usize) -> Option<Value> {
+fn field(name: &str, value: &Value, depth: usize, budget: &Budget) -> Option<Value> {
     let Some(key) = key::read(name) else {
         // Embedded text that cannot be read around its template may hold any setting.
-        let is_hidden = |text: &str| is_unread(text) && mentions_setting(text) && embedded(text).is_none();
+        let is_hidden = |text: &str| is_unread(text) && mentions_setting(text) && embedded(text, budget).is_none();
         let is_values = name.starts_with("values") && value.as_str().is_some_and(is_hidden);
-        return if is_values { Some(json!({"affinity": UNREAD})) } else { outline(name, value, depth + 1) };
+        return if is_values { Some(json!({"affinity": UNREAD})) } else { outline(name, value, depth + 1, budget) };
     };
-    let opened = value.as_str().and_then(embedded);
+    let opened = value.as_str().and_then(|text| embedded(text, budget));
     // Some charts take the text of the key together with its value.
     let value = opened.as_ref().map_or(value, |opened| opened.get(name).unwrap_or(opened));
     match (key.form, value) {
         (_, Value::String(text)) if is_unread(text) => Some(UNREAD.into()),
         (Form::Affinity, Value::Object(fields)) if fields.keys().any(|key| is_unread(key)) => Some(UNREAD.into()),
         (Form::Affinity, Value::Array(items)) if !items.is_empty() => Some(json!([null])),
-        (Form::Affinity, _) => outline(name, value, depth + 1),
+        (Form::Affinity, _) => outline(name, value, depth + 1, budget),
         (Form::Stray, _) => Some(json!([])),
         (Form::NodeSelector, _) => labels(value),
         (Form::Tolerations, Value::String(text)) => short_tolerations(text),
@@ -106,14 +111,14 @@ fn mentions_setting(text: &str) -> bool {
 }
 
 /// The map or list that the text spells.
-fn embedded(text: &str) -> Option<Value> {
+fn embedded(text: &str, budget: &Budget) -> Option<Value> {
     let is_list = text.trim_start().starts_with('[')
         || text
             .lines()
             .map(str::trim)
             .find(|it| !it.is_empty() && !it.starts_with(['#', '{']))
             .is_some_and(|it| it == "-" || it.starts_with("- "));
-    let mut values: Vec<Value> = super::documents(text).ok()?.into_iter().map(|(_, value)| value).collect();
+    let mut values: Vec<Value> = super::documents(text, budget).ok()?.into_iter().map(|(_, value)| value).collect();
     if is_list {
         // The end of the list, which has no fields.
         values.pop();

@@ -1,9 +1,13 @@
 use super::*;
 
 fn read(text: &str) -> Intent {
-    let intent = read_intent(&[("f", text.as_bytes())]).unwrap();
+    let intent = read_intent(&[("f", text.as_bytes())], &Budget::default()).unwrap();
     let stripped = strip_intent("f", text.as_bytes()).unwrap();
-    assert_eq!(read_intent(&[("f", stripped.as_bytes())]).unwrap(), intent, "{text} is sent as {stripped}");
+    assert_eq!(
+        read_intent(&[("f", stripped.as_bytes())], &Budget::default()).unwrap(),
+        intent,
+        "{text} is sent as {stripped}"
+    );
     intent
 }
 
@@ -101,14 +105,14 @@ fn slips_are_named_by_their_paths() {
         ),
     ];
     cases.iter().for_each(|(text, wanted)| assert!(found(text).contains(wanted), "{text}: {}", found(text)));
-    let error = read_intent(&[("v.yaml", b"password: hunter2\n a: [")]).unwrap_err().to_string();
+    let error = read_intent(&[("v.yaml", b"password: hunter2\n a: [")], &Budget::default()).unwrap_err().to_string();
     assert!(error.starts_with("v.yaml:2: not valid YAML") && !error.contains("hunter2"), "{error}");
 }
 
 #[test]
 fn the_number_of_settings_is_bounded() {
     let text = format!("tolerations: [{}]", "{key: a},".repeat(MOST_PARTS + 1));
-    assert!(read_intent(&[("f", text.as_bytes())]).unwrap_err().cause.contains("more than 5000"));
+    assert!(read_intent(&[("f", text.as_bytes())], &Budget::default()).unwrap_err().cause.contains("more than 5000"));
 }
 
 #[test]

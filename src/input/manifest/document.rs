@@ -6,16 +6,14 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess};
 use serde_json::Value;
 
 use crate::input::{
-    Kind, ReadError,
+    Budget, Kind, ReadError,
     documents::{self, Documents, Found, Type},
     error::Stop,
     kind::group_of,
-    syntax::{self, Piece, Text, push_key},
+    limits::{MAP_BYTES, weight},
+    syntax::{self, Piece, push_key},
     trim::{Key, number, without_nul},
 };
-
-/// After any decompression.
-const LARGEST_MANIFEST: u64 = 32 << 20;
 
 pub(super) struct Document {
     pub of: Type,
@@ -27,26 +25,28 @@ pub(super) struct Document {
     pub duplicates: BTreeSet<String>,
 }
 
-pub(super) fn read(name: &str, bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
-    let open = || Text::open(bytes, LARGEST_MANIFEST).map_err(|error| ReadError::new(name, error));
-    let text = open()?;
+pub(super) fn read(name: &str, bytes: &[u8], budget: &Budget) -> Result<Vec<Document>, ReadError> {
+    let text = budget.open(name, bytes)?;
     let is_json = text.is_json();
-    match collect(|sink| syntax::split(text, sink)) {
+    match collect(budget, |sink| syntax::split(text, budget, sink)) {
         // As kubectl does, which lets a trailing comma or a comment through.
-        Err(stop) if is_json => {
-            let text = open()?;
-            collect(|sink| syntax::split_yaml(text, sink)).or(Err(stop))
+        Err(stop @ Stop::Fault { .. }) if is_json => {
+            let text = budget.open(name, bytes)?;
+            collect(budget, |sink| syntax::split_yaml(text, budget, sink)).map_err(|again| again.or(stop))
         }
         outcome => outcome,
     }
     .or_else(|stop| stop.in_file(name).map_or(Ok(Vec::new()), Err))
 }
 
-fn collect(split: impl FnOnce(&mut syntax::Sink<'_>) -> Result<(), Stop>) -> Result<Vec<Document>, Stop> {
+fn collect(
+    budget: &Budget,
+    split: impl FnOnce(&mut syntax::Sink<'_>) -> Result<(), Stop>,
+) -> Result<Vec<Document>, Stop> {
     let mut all = Vec::new();
     let mut take = |found: Found<'_>| {
         if let Found::Document(of, piece) = found {
-            all.extend(document(of, piece)?);
+            all.extend(document(of, piece, budget)?);
         }
         Ok(())
     };
@@ -56,12 +56,14 @@ fn collect(split: impl FnOnce(&mut syntax::Sink<'_>) -> Result<(), Stop>) -> Res
     Ok(all)
 }
 
-fn document(of: &Type, piece: Piece<'_>) -> Result<Option<Document>, Stop> {
+fn document(of: &Type, piece: Piece<'_>, budget: &Budget) -> Result<Option<Document>, Stop> {
     if of.kind.is_empty() {
         return documents::check_kindless(piece).map(|()| None);
     }
     let mut duplicates: BTreeSet<String> = piece.duplicates.iter().cloned().collect();
     let kind = recognise(of);
+    let own = if kind.is_some() { weight(piece.json) } else { of.api_version.len() + of.kind.len() };
+    budget.keep(MAP_BYTES + own, piece.line)?;
     let value = if kind.is_some() {
         let mut parser = serde_json::Deserializer::from_str(piece.json);
         let whole = Whole { path: &mut String::new(), duplicates: &mut duplicates };

@@ -14,7 +14,7 @@ use document::Document;
 use serde_json::{Value, json};
 pub use strip::strip_manifest;
 
-use super::{Kind, Object, ReadError, SnapshotBuilder, decode, object::text_of};
+use super::{Budget, Kind, Object, ReadError, SnapshotBuilder, decode, limits::Excess, object::text_of};
 use crate::model::*;
 
 /// Stands for the suffix that the API server gives a `generateName`.
@@ -22,17 +22,27 @@ const GENERATED: &str = "xxxxx";
 
 #[cfg(test)]
 pub fn read_manifest(name: &str, bytes: &[u8], default_namespace: &str) -> Result<Manifest, ReadError> {
-    read_manifests(&[(name, bytes)], default_namespace)
+    read_manifests(&[(name, bytes)], default_namespace, &Budget::default())
 }
 
 /// Reads workloads, and the objects that are created with them, from files that are each a name and its bytes. One
 /// of them at least must hold a workload. `default_namespace` is for the objects that state none.
-pub fn read_manifests(files: &[(&str, &[u8])], default_namespace: &str) -> Result<Manifest, ReadError> {
+pub fn read_manifests(
+    files: &[(&str, &[u8])],
+    default_namespace: &str,
+    budget: &Budget,
+) -> Result<Manifest, ReadError> {
     let mut documents = Vec::new();
     for &(name, bytes) in files {
-        documents.extend(document::read(name, bytes)?.into_iter().map(|document| (name, document)));
+        documents.extend(document::read(name, bytes, budget)?.into_iter().map(|document| (name, document)));
     }
-    if !documents.iter().any(|(_, document)| document.kind.is_some_and(Kind::is_workload)) {
+    let of_workloads = || documents.iter().filter(|(_, document)| document.kind.is_some_and(Kind::is_workload));
+    let maximum = budget.limits.workloads;
+    if let Some((name, surplus)) = of_workloads().nth(maximum) {
+        let excess = Excess { what: "the request", limit: "workloads", maximum, unit: "workloads" };
+        return Err(excess.in_file(name, Some(surplus.line)));
+    }
+    if of_workloads().next().is_none() {
         return Err(no_workload(&words::list(files.iter().map(|(name, _)| name)), &documents));
     }
     let (mut workloads, mut others, mut remarks) = (Vec::new(), SnapshotBuilder::default(), Vec::new());

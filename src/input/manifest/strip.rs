@@ -6,13 +6,13 @@ use serde::de::DeserializeSeed;
 use serde_json::{Value, json};
 
 use super::{document, schema::Schema};
-use crate::input::{ReadError, syntax::push_key, trim::Keep};
+use crate::input::{Budget, ReadError, syntax::push_key, trim::Keep};
 
 /// Rewrites a manifest so that it gives the same answer and holds no value from outside the allow-list: no Secret, no
 /// environment value, no argument. Each object becomes one line of JSON, on the line where it began.
 pub fn strip_manifest(name: &str, bytes: &[u8]) -> Result<Vec<u8>, ReadError> {
     let (mut out, mut line) = (String::new(), 1);
-    for mut document in document::read(name, bytes)? {
+    for mut document in document::read(name, bytes, &Budget::default())? {
         out.extend((line..document.line).map(|_| '\n'));
         line = line.max(document.line);
         let Some(kind) = document.kind else {

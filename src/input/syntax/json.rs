@@ -12,10 +12,13 @@ use super::{
     nesting::{Nesting, Reached},
     read_line, skip_log, too_large, yaml,
 };
-use crate::input::error::{CUT_SHORT, Stop};
+use crate::input::{
+    Budget,
+    error::{CUT_SHORT, Stop},
+};
 
-pub(super) fn split(reader: &mut dyn BufRead, line: u64, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    let mut stream = Stream { reader, line };
+pub(super) fn split(reader: &mut dyn BufRead, line: u64, budget: &Budget, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    let mut stream = Stream { reader, line, budget };
     let mut buffer = Vec::new();
     while let Some(byte) = stream.peek()? {
         buffer.clear();
@@ -33,7 +36,7 @@ pub(super) fn split(reader: &mut dyn BufRead, line: u64, sink: &mut Sink<'_>) ->
             _ => {
                 read_line(stream.reader, &mut buffer)?;
                 if buffer.starts_with(b"---") {
-                    return yaml::split(&mut buffer.chain(stream.reader), stream.line, sink);
+                    return yaml::split(&mut buffer.chain(stream.reader), stream.line, budget, sink);
                 }
                 let skipped = if byte == b'#' { Some(0) } else { skip_log(&buffer, stream.reader)? };
                 stream.line += 1 + skipped.ok_or_else(|| stream.fault("there is more text after the last bracket"))?;
@@ -45,6 +48,7 @@ pub(super) fn split(reader: &mut dyn BufRead, line: u64, sink: &mut Sink<'_>) ->
 
 struct Stream<'r> {
     reader: &'r mut dyn BufRead,
+    budget: &'r Budget,
     line: u64,
 }
 
@@ -149,6 +153,7 @@ impl Stream<'_> {
     }
 
     fn copy(&mut self, buffer: &mut Vec<u8>, nesting: &mut Nesting) -> Result<Reached, Stop> {
+        let first_line = self.line;
         loop {
             let bytes = self.reader.fill_buf()?;
             if bytes.is_empty() || buffer.len() > LARGEST_PIECE {
@@ -156,6 +161,9 @@ impl Stream<'_> {
             }
             let (length, reached) = nesting.copy(bytes, &mut self.line, buffer);
             self.reader.consume(length);
+            if nesting.deepest > self.budget.limits.nesting {
+                return Err(self.budget.too_deep(first_line));
+            }
             if let Some(reached) = reached {
                 return Ok(reached);
             }

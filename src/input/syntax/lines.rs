@@ -1,9 +1,9 @@
 //! The lines that the YAML parser is given, without what surrounds YAML in a dump or a chat message.
 
-use std::{collections::VecDeque, io::BufRead};
+use std::{cell::Cell, collections::VecDeque, io::BufRead};
 
 use super::{read_line, skip_log};
-use crate::input::error::Stop;
+use crate::input::{error::Stop, limits::Excess};
 
 /// What a person may not see in a line, or may not know to be wrong.
 const SUSPECTS: [(&str, &str); 3] = [
@@ -13,19 +13,23 @@ const SUSPECTS: [(&str, &str); 3] = [
 ];
 /// How many lines before a syntax error its cause is looked for.
 const NEAR: u64 = 3;
+/// The parser holds a line at four bytes a character, and a value whole, before either can be counted.
+const LONGEST_VALUE: usize = 32 << 20;
 
 pub(super) struct Lines<'r> {
     reader: &'r mut dyn BufRead,
     /// Of the next line.
     number: u64,
     failure: Option<Stop>,
+    /// Bytes read since the caller last set this to zero.
+    unparsed: &'r Cell<usize>,
     /// The latest few, each with its line.
     suspects: VecDeque<(u64, &'static str)>,
 }
 
 impl<'r> Lines<'r> {
-    pub fn new(reader: &'r mut dyn BufRead, first_line: u64) -> Self {
-        Self { reader, number: first_line, failure: None, suspects: VecDeque::new() }
+    pub fn new(reader: &'r mut dyn BufRead, first_line: u64, unparsed: &'r Cell<usize>) -> Self {
+        Self { reader, unparsed, number: first_line, failure: None, suspects: VecDeque::new() }
     }
 
     /// The parser takes a failure to read for the end of the text, and cannot know what made a line wrong.
@@ -47,7 +51,12 @@ impl<'r> Lines<'r> {
         if !read_line(self.reader, &mut line)? {
             return Ok(None);
         }
-        if let Some(more) = skip_log(&line, self.reader)? {
+        let skipped = skip_log(&line, self.reader)?;
+        self.unparsed.set(self.unparsed.get() + line.len() + skipped.unwrap_or(0) as usize);
+        if self.unparsed.get() > LONGEST_VALUE {
+            return Err(Excess::bytes("one line or value of YAML", "yaml_value_bytes", LONGEST_VALUE).at(self.number));
+        }
+        if let Some(more) = skipped {
             self.number += more + 1;
             return Ok(Some(vec!['\n'; more as usize + 1]));
         }

@@ -11,9 +11,9 @@ use std::io::BufRead;
 
 pub(super) use text::Text;
 
-use super::error::Stop;
+use super::{Budget, Limits, error::Stop};
 
-/// The most that one object, or one document that is not a list, may take in memory.
+/// The longest text of one object, or of one document that is not a list.
 const LARGEST_PIECE: usize = 256 << 20;
 
 #[derive(Clone, Copy)]
@@ -36,12 +36,12 @@ pub(super) enum Part<'a> {
 
 pub(super) type Sink<'s> = dyn FnMut(Part<'_>) -> Result<(), Stop> + 's;
 
-pub(super) fn split(text: Text<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    if text.is_json() { json::split(&mut text.into_reader(), 1, sink) } else { split_yaml(text, sink) }
+pub(super) fn split(text: Text<'_>, budget: &Budget, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    if text.is_json() { json::split(&mut text.into_reader(), 1, budget, sink) } else { split_yaml(text, budget, sink) }
 }
 
-pub(super) fn split_yaml(text: Text<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    yaml::split(&mut text.into_reader(), 1, sink)
+pub(super) fn split_yaml(text: Text<'_>, budget: &Budget, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    yaml::split(&mut text.into_reader(), 1, budget, sink)
 }
 
 /// The documents of a short YAML text that is inside an object. `None` if it is not valid.
@@ -54,7 +54,10 @@ pub(super) fn yaml_values(text: &str) -> Option<Vec<serde_json::Value>> {
         Ok(())
     };
     // A file may hold many such texts, so each one's aliases are held to its own size.
-    yaml::split_within(text.len() * 64, &mut text.as_bytes(), 1, &mut take).ok().map(|()| values)
+    let alias_bytes = Limits::DEFAULT.alias_bytes.min(text.len() * 128);
+    yaml::split(&mut text.as_bytes(), 1, &Budget::new(Limits { alias_bytes, ..Limits::DEFAULT }), &mut take)
+        .ok()
+        .map(|()| values)
 }
 
 /// Bytes that may be gzipped, as text.
@@ -64,7 +67,9 @@ pub(super) fn unpacked(bytes: &[u8], limit: u64) -> Option<String> {
 
 /// Cuts up a piece that is itself a list.
 pub(super) fn split_piece(piece: Piece<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    json::split(&mut piece.json.as_bytes(), piece.line, sink)
+    // Its depth was checked when it was cut.
+    let budget = Budget::new(Limits { nesting: usize::MAX, ..Limits::DEFAULT });
+    json::split(&mut piece.json.as_bytes(), piece.line, &budget, sink)
 }
 
 /// Extends a field's path as Kubernetes writes one: `spec.nodeSelector[kubernetes.io/os]`.

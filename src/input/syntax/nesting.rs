@@ -3,6 +3,7 @@
 #[derive(Default)]
 pub(super) struct Nesting {
     pub depth: usize,
+    pub deepest: usize,
     in_string: bool,
     escaped: bool,
 }
@@ -20,7 +21,7 @@ impl Nesting {
     /// Gives how many bytes it took, and why it stopped if it did. Indentation, which is half of what kubectl prints,
     /// is left out of the copy. Lines are kept, for the parser's errors.
     pub fn copy(&mut self, bytes: &[u8], line: &mut u64, copy: &mut Vec<u8>) -> (usize, Option<Reached>) {
-        let Self { mut depth, mut in_string, mut escaped } = *self;
+        let Self { mut depth, mut deepest, mut in_string, mut escaped } = *self;
         let (mut at, mut copied) = (0, 0);
         let reached = loop {
             if in_string {
@@ -41,6 +42,7 @@ impl Nesting {
                 }
                 b'{' | b'[' => {
                     depth += 1;
+                    deepest = deepest.max(depth);
                     if depth == 2 && *byte == b'[' {
                         break Some(Reached::List);
                     }
@@ -53,7 +55,7 @@ impl Nesting {
             }
         };
         copy.extend_from_slice(&bytes[copied..at]);
-        *self = Self { depth, in_string, escaped };
+        *self = Self { depth, deepest, in_string, escaped };
         (at, reached)
     }
 }

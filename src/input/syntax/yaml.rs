@@ -2,32 +2,26 @@
 //!
 //! It works on the parser's events, which give a line for each item and let a list be read one item at a time.
 
-use std::{collections::HashMap, fmt::Write as _, io::BufRead};
+use std::{cell::Cell, collections::HashMap, fmt::Write as _, io::BufRead};
 
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{ErrorKind, Event, Options, ParseResult, Parser, ScalarStyle};
 
-use super::{LARGEST_PIECE, Part, Piece, Sink, lines::Lines, push_key, scalar, too_large};
-use crate::input::error::Stop;
+use super::{Part, Piece, Sink, lines::Lines, push_key, scalar};
+use crate::input::{
+    Budget,
+    error::Stop,
+    limits::{MAP_BYTES, VALUE_BYTES},
+};
 
-const DEEPEST: usize = 200;
-/// About what a value costs in memory, apart from its text.
-const VALUE_BYTES: usize = 96;
-/// The most that all of a file's anchors and aliases may copy.
-const MOST_COPIED: usize = 64 << 20;
-
-pub(super) fn split(reader: &mut dyn BufRead, first_line: u64, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    split_within(MOST_COPIED, reader, first_line, sink)
-}
-
-/// With a tighter limit on what aliases may copy.
-pub(super) fn split_within(
-    most_copied: usize,
+pub(super) fn split(
     reader: &mut dyn BufRead,
     first_line: u64,
+    budget: &Budget,
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
-    let mut lines = Lines::new(reader, first_line);
+    let unparsed = Cell::new(0);
+    let mut lines = Lines::new(reader, first_line, &unparsed);
     let mut options = Options::default();
     options.set_emit_comments(false);
     let outcome = Composer {
@@ -38,7 +32,8 @@ pub(super) fn split_within(
         path: String::new(),
         duplicates: Vec::new(),
         held: 0,
-        copied: MOST_COPIED.saturating_sub(most_copied),
+        budget,
+        unparsed: &unparsed,
     }
     .stream(sink);
     lines.explain(outcome)
@@ -54,11 +49,14 @@ struct Composer<'e> {
     path: String,
     duplicates: Vec<String>,
     held: usize,
-    copied: usize,
+    budget: &'e Budget,
+    /// Bytes that the parser has taken since its latest event.
+    unparsed: &'e Cell<usize>,
 }
 
 impl Composer<'_> {
     fn next(&mut self) -> Result<Event<'static>, Stop> {
+        self.unparsed.set(0);
         match self.events.next() {
             Some(Ok((event, span))) => {
                 self.line = self.lines_before + span.start.line() as u64;
@@ -67,6 +65,7 @@ impl Composer<'_> {
             Some(Err(error)) => {
                 let line = self.lines_before + error.marker().line() as u64;
                 let cause = match error.kind() {
+                    ErrorKind::RecursionLimitExceeded => return Err(self.budget.too_deep(line)),
                     ErrorKind::UnexpectedCharacter { .. } => "a value starts with a character that needs quotes".into(),
                     other => other.to_string(),
                 };
@@ -148,7 +147,10 @@ impl Composer<'_> {
                 _ => value.into_owned().into(),
             },
             Event::SequenceStart { .. } => self.sequence(depth)?.into(),
-            Event::MappingStart { .. } => self.mapping(depth, &mut |_, _| Ok(()))?.into(),
+            Event::MappingStart { .. } => {
+                self.held += MAP_BYTES;
+                self.mapping(depth, &mut |_, _| Ok(()))?.into()
+            }
             _ => return Err(Stop::at(self.line, "not valid YAML: expected a value")),
         };
         if let Some(anchor) = anchor {
@@ -224,24 +226,22 @@ impl Composer<'_> {
 
     fn hold(&mut self, bytes: usize, depth: usize) -> Result<(), Stop> {
         self.held += VALUE_BYTES + bytes;
-        if depth > DEEPEST {
-            return Err(Stop::at(self.line, format!("values are nested more than {DEEPEST} deep")));
+        if depth > self.budget.limits.nesting {
+            return Err(self.budget.too_deep(self.line));
         }
-        if self.held > LARGEST_PIECE {
-            return Err(Stop::at(self.line, too_large("this object, once parsed,")));
-        }
-        Ok(())
+        self.budget.hold(self.held, self.line)
     }
 
-    fn count_copy(&mut self, value: &Value, depth: usize) -> Result<(), Stop> {
-        self.copied += VALUE_BYTES + value.as_str().map_or(0, str::len);
-        if self.copied > MOST_COPIED || depth > DEEPEST {
-            return Err(Stop::at(self.line, "the file's aliases expand to too much"));
+    fn count_copy(&self, value: &Value, depth: usize) -> Result<(), Stop> {
+        let own = if value.is_object() { MAP_BYTES } else { value.as_str().map_or(0, str::len) };
+        self.budget.copy(VALUE_BYTES + own, self.line)?;
+        if depth > self.budget.limits.nesting {
+            return Err(self.budget.too_deep(self.line));
         }
         match value {
             Value::Array(items) => items.iter().try_for_each(|item| self.count_copy(item, depth + 1)),
             Value::Object(fields) => fields.iter().try_for_each(|(key, field)| {
-                self.copied += key.len();
+                self.budget.copy(key.len(), self.line)?;
                 self.count_copy(field, depth + 1)
             }),
             _ => Ok(()),

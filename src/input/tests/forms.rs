@@ -131,13 +131,14 @@ fn json_cut_anywhere_is_an_error() {
 fn what_would_expand_without_bound_is_refused() {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9));
     let aliases: String = std::iter::once("a0: &a0 [x]\n".into()).chain((1..12).map(level)).collect();
-    assert!(items(aliases).unwrap_err().cause.contains("aliases expand to too much"));
+    assert!(items(aliases).unwrap_err().cause.contains("the aliases expand to is over the limit of 64 MiB"));
     assert!(items("a: &a [*a]").is_err());
     assert!(items(format!("a:\n  {}x", "- ".repeat(5000))).is_err());
-    assert!(items(format!("{}{}", "[".repeat(5000), "]".repeat(5000))).unwrap_err().cause.contains("nested"));
+    assert!(items(format!("{}{}", "[".repeat(5000), "]".repeat(5000))).unwrap_err().cause.contains("nesting"));
 
     let packed = gzip(&vec![b' '; 3 << 20]);
-    let outcome = syntax::split(syntax::Text::open(packed.as_slice(), 2 << 20).unwrap(), &mut |_| Ok(()));
+    let outcome =
+        syntax::split(syntax::Text::open(packed.as_slice(), 2 << 20).unwrap(), &Default::default(), &mut |_| Ok(()));
     assert_eq!(outcome.unwrap_err().in_file("in").unwrap().cause, "it holds more than 2 MiB, which is the limit");
 }
 

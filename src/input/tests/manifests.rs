@@ -1,7 +1,10 @@
 //! Manifests. What is accepted and refused here is what kubectl and kube-apiserver 1.34 accept and refuse.
 
 use super::*;
-use crate::{input::manifest::read_manifests, model::*};
+use crate::{
+    input::{Budget, read_manifests},
+    model::*,
+};
 
 const RELEASE: &str = "---
 # Source: app/templates/empty.yaml
@@ -67,12 +70,12 @@ fn a_helm_stream_gives_its_workloads_in_order_with_their_lines() {
 fn several_files_are_one_manifest_and_one_of_them_needs_a_workload() {
     let claim = ("claim.yaml", &b"apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}"[..]);
     let pod = ("pod.json", &b"\n{\"apiVersion\": \"v1\", \"kind\": \"Pod\", \"metadata\": {\"name\": \"p\"},}"[..]);
-    let both = read_manifests(&[claim, pod], "shop").unwrap();
+    let both = read_manifests(&[claim, pod], "shop", &Budget::default()).unwrap();
     assert_eq!(
         (&both.workloads[0].source, both.objects.claims.len()),
         (&Source { file: "pod.json".into(), line: 2 }, 1)
     );
-    let error = read_manifests(&[claim], "shop").unwrap_err().to_string();
+    let error = read_manifests(&[claim], "shop", &Budget::default()).unwrap_err().to_string();
     assert!(
         error.starts_with("claim.yaml: there is no workload to place: it holds only PersistentVolumeClaim;"),
         "{error}"

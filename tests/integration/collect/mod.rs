@@ -12,6 +12,7 @@ mod fake_aws;
 mod kubernetes;
 #[cfg(feature = "aws")]
 mod like_the_cli;
+mod retry;
 
 use std::{
     env,

@@ -1,0 +1,82 @@
+//! A request's body that may not fall silent, and a response's that keeps its call's turn.
+
+use std::{
+    pin::Pin,
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http_body::{Frame, SizeHint};
+use tokio::time::{Sleep, sleep};
+use tonic::{Status, body::Body};
+
+use crate::api::ApiError;
+
+type Next = Poll<Option<Result<Frame<Bytes>, Status>>>;
+
+/// Only time spent waiting for the sender counts, not the server's own between two reads.
+pub(super) struct Impatient {
+    inner: Body,
+    limit: &'static str,
+    maximum: Duration,
+    silence: Option<Pin<Box<Sleep>>>,
+}
+
+impl Impatient {
+    pub fn new(inner: Body, limit: &'static str, maximum: Duration) -> Self {
+        Self { inner, limit, maximum, silence: None }
+    }
+}
+
+impl http_body::Body for Impatient {
+    type Data = Bytes;
+    type Error = Status;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Next {
+        if let Poll::Ready(frame) = Pin::new(&mut self.inner).poll_frame(context) {
+            self.silence = None;
+            return Poll::Ready(frame);
+        }
+        let (limit, maximum) = (self.limit, self.maximum);
+        ready!(self.silence.get_or_insert_with(|| Box::pin(sleep(maximum))).as_mut().poll(context));
+        Poll::Ready(Some(Err(ApiError::Idle { limit, seconds: maximum.as_secs() as usize }.into())))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.inner.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.inner.size_hint()
+    }
+}
+
+/// Keeps something until the response has been sent, or its caller has gone.
+pub(super) struct Holding<T> {
+    inner: Body,
+    _held: T,
+}
+
+impl<T> Holding<T> {
+    pub fn new(inner: Body, held: T) -> Self {
+        Self { inner, _held: held }
+    }
+}
+
+impl<T: Unpin> http_body::Body for Holding<T> {
+    type Data = Bytes;
+    type Error = Status;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Next {
+        Pin::new(&mut self.inner).poll_frame(context)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.inner.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.inner.size_hint()
+    }
+}

@@ -1,0 +1,204 @@
+//! The tower layer: a call passes its token's rate, then waits for a turn at its kind of work.
+
+use std::{
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use futures::future::BoxFuture;
+use governor::{DefaultKeyedRateLimiter, Quota, clock::Clock};
+use http::{Request, Response, StatusCode, header};
+use tonic::{Status, body::Body, transport::server::TcpConnectInfo};
+use tower::{Layer, Service};
+
+use super::{
+    Limits,
+    body::{Holding, Impatient},
+    connection::{Connection, Connections},
+    pool::{Pool, Turn},
+};
+use crate::api::{ApiError, access::Caller, deadline, routes::is_grpc};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    /// Health and metrics, which matter most when the server is busiest.
+    Probe,
+    Ingest,
+    Watch,
+    Reflection,
+    Call,
+}
+
+impl Work {
+    fn of(path: &str) -> Self {
+        match path {
+            "/healthz" | "/readyz" | "/readyz/advisor" | "/metrics" => Self::Probe,
+            "/podberth.v1.IngestService/Ingest" => Self::Ingest,
+            "/podberth.v1.HistoryService/WatchFindings" => Self::Watch,
+            _ if path.starts_with("/grpc.health.v1.Health/") => Self::Probe,
+            _ if path.starts_with("/grpc.reflection.") => Self::Reflection,
+            _ => Self::Call,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Gate(Arc<State>);
+
+struct State {
+    limits: Limits,
+    /// Its keys are the names of tokens, which no caller can add to.
+    rate: DefaultKeyedRateLimiter<String>,
+    calls: Pool,
+    ingests: Pool,
+    watches: Pool,
+    connections: Connections,
+}
+
+impl Gate {
+    pub fn new(limits: Limits) -> Self {
+        Self(Arc::new(State {
+            limits,
+            rate: DefaultKeyedRateLimiter::keyed(Quota::per_second(limits.requests_per_second)),
+            calls: Pool::new("concurrent_calls", limits.concurrent_calls, "calls", limits.queued_calls),
+            ingests: Pool::new("concurrent_ingests", limits.concurrent_ingests, "ingests", limits.queued_calls),
+            // A watch lasts for hours, so none is worth waiting for.
+            watches: Pool::new("watches", limits.watches, "open streams", 0),
+            connections: Connections::default(),
+        }))
+    }
+
+    /// The same connection, to be closed once it is idle.
+    pub fn watch_over<T>(&self, ends: &TcpConnectInfo, stream: T) -> Connection<T> {
+        self.0.connections.add(stream, ends, self.0.limits.idle_time)
+    }
+}
+
+impl State {
+    fn check_rate(&self, caller: &String) -> Result<(), ApiError> {
+        self.rate.check_key(caller).map_err(|refusal| ApiError::RateLimited {
+            maximum: self.limits.requests_per_second.get() as usize,
+            wait: refusal.wait_time_from(self.rate.clock().now()),
+        })
+    }
+
+    async fn turn(&self, work: Work, deadline: Option<Duration>) -> Result<Option<Turn>, ApiError> {
+        let pool = match work {
+            Work::Probe | Work::Reflection => return Ok(None),
+            Work::Ingest => &self.ingests,
+            Work::Watch => &self.watches,
+            Work::Call => &self.calls,
+        };
+        // Overload is the cause, and its refusal says so, where the end of the caller's deadline would not.
+        let patience = self.limits.queue_time.min(deadline.map_or(Duration::MAX, |deadline| deadline / 2));
+        pool.turn(patience).await.map(Some)
+    }
+
+    fn impatient(&self, work: Work, body: Body) -> Body {
+        Body::new(match work {
+            Work::Ingest | Work::Reflection => Impatient::new(body, "idle_time", self.limits.idle_time),
+            _ => Impatient::new(body, "stall_time", self.limits.stall_time),
+        })
+    }
+}
+
+fn caller(request: &Request<Body>) -> String {
+    request.extensions().get().map_or("anonymous", Caller::name).into()
+}
+
+impl<S> Layer<S> for Gate {
+    type Service = Limited<S>;
+
+    fn layer(&self, inner: S) -> Limited<S> {
+        Limited { inner, state: self.0.clone() }
+    }
+}
+
+#[derive(Clone)]
+pub struct Limited<S> {
+    inner: S,
+    state: Arc<State>,
+}
+
+impl<S> Service<Request<Body>> for Limited<S>
+where
+    S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static>,
+{
+    type Response = Response<Body>;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Response<Body>, S::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        let (state, work) = (self.state.clone(), Work::of(request.uri().path()));
+        let (is_grpc, deadline) = (is_grpc(request.headers()), deadline::of_caller(request.headers()));
+        let busy = state.connections.begin_call(request.extensions());
+        let allowed = if work == Work::Probe { Ok(()) } else { state.check_rate(&caller(&request)) };
+        // This starts the deadline's clock, so that time in the queue counts. No work starts until it is awaited.
+        let call = allowed.map(|()| self.inner.call(request.map(|body| state.impatient(work, body))));
+        Box::pin(async move {
+            let admitted = async { Ok((call?, state.turn(work, deadline).await?)) };
+            let (call, turn) = match admitted.await {
+                Ok(admitted) => admitted,
+                Err(error) => return Ok(refuse(error, is_grpc)),
+            };
+            let response = call.await?;
+            if is_oversized(&response) {
+                let (what, maximum) = ("a message, once decompressed,".into(), state.limits.message_bytes);
+                return Ok(refuse(ApiError::Limit { what, limit: "message_bytes", maximum, unit: "bytes" }, is_grpc));
+            }
+            // Any other call's work is done, and a caller who reads slowly must not keep its turn.
+            let turn = turn.filter(|_| work == Work::Watch);
+            Ok(response.map(|body| Body::new(Holding::new(body, (busy, turn)))))
+        })
+    }
+}
+
+/// tonic refuses a large message before any handler sees it, and tells that from other errors only by its words.
+fn is_oversized(response: &Response<Body>) -> bool {
+    const OPENINGS: [&str; 2] = ["Error, decoded message length too large", "Error decompressing: size limit"];
+    Status::from_header_map(response.headers()).is_some_and(|status| {
+        status.details().is_empty() && OPENINGS.iter().any(|opening| status.message().starts_with(opening))
+    })
+}
+
+fn refuse(error: ApiError, is_grpc: bool) -> Response<Body> {
+    let Some(wait) = error.retry_after().filter(|_| !is_grpc) else { return Status::from(error).into_http() };
+    error.log_cause();
+    let mut response = Response::new(Body::new(format!("{error}\n")));
+    *response.status_mut() = StatusCode::TOO_MANY_REQUESTS;
+    response.headers_mut().extend([
+        (header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).max(1).into()),
+        (header::CONTENT_TYPE, header::HeaderValue::from_static("text/plain; charset=utf-8")),
+    ]);
+    response
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use tower::ServiceExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_call_that_panics_gives_back_its_turn() {
+        async fn handler(request: Request<Body>) -> Result<Response<Body>, Infallible> {
+            assert_ne!(request.uri(), "/panic");
+            Ok(Response::default())
+        }
+        let gate = Gate::new(Limits { concurrent_calls: 1, queued_calls: 0, ..Limits::DEFAULT });
+        let service = gate.layer(tower::service_fn(handler));
+        let call = |path| tokio::spawn(service.clone().oneshot(Request::get(path).body(Body::empty()).unwrap()));
+        assert!(call("/panic").await.unwrap_err().is_panic());
+        assert_eq!(call("/next").await.unwrap().unwrap().status(), StatusCode::OK);
+
+        let _turn = gate.0.turn(Work::Call, None).await.unwrap();
+        assert_eq!(call("/next").await.unwrap().unwrap().status(), StatusCode::TOO_MANY_REQUESTS);
+    }
+}
