@@ -9,10 +9,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tracing::{Event, Level, Metadata, subscriber::Interest};
+use tracing::{Event, Level, Metadata, Subscriber, subscriber::Interest};
 use tracing_subscriber::{
     EnvFilter,
-    layer::{Context, Filter},
+    layer::{Context, Layer},
     prelude::*,
 };
 
@@ -38,7 +38,7 @@ pub fn start_logging(format: LogFormat, safe: fn(&str) -> bool) {
         LogFormat::Json => lines.event_format(JsonLines).boxed(),
     };
     let discreet = Discreet { safe, last_complaints: Mutex::default() };
-    tracing_subscriber::registry().with(wanted).with(lines.with_filter(discreet)).init();
+    tracing_subscriber::registry().with(wanted).with(discreet).with(lines).init();
     if format == LogFormat::Json {
         panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     }
@@ -60,16 +60,17 @@ impl Discreet {
     }
 }
 
-impl<S> Filter<S> for Discreet {
-    fn enabled(&self, metadata: &Metadata<'_>, _: &Context<'_, S>) -> bool {
+/// Not a per-layer `Filter`: one that refuses an event in `event_enabled` leaves state behind that upsets the next event.
+impl<S: Subscriber> Layer<S> for Discreet {
+    fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
         self.allows(metadata)
     }
 
-    fn callsite_enabled(&self, metadata: &'static Metadata<'static>) -> Interest {
+    fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
         if self.allows(metadata) { Interest::always() } else { Interest::never() }
     }
 
-    fn event_enabled(&self, event: &Event<'_>, _: &Context<'_, S>) -> bool {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
         if !is_from_sdk(event.metadata()) {
             return true;
         }
