@@ -26,4 +26,5 @@ mod scheduling;
 mod server;
 mod service;
 mod store;
+mod telemetry;
 mod what_if;
