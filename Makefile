@@ -1,4 +1,5 @@
-# Each target installs the programs that it needs under $(CACHE), and changes nothing else on the machine.
+# Each target installs the programs that it needs under $(CACHE) or web/node_modules. The one other change to the
+# machine is that root on Debian gets the package chromium, for the tests of the page.
 
 CARGO ?= cargo
 # --no-default-features leaves out the AWS SDK, which is half of the build.
@@ -25,6 +26,7 @@ lint: tools
 	env shellcheck .ci/run fuzz/run scripts/demo scripts/install-tools
 	env ruff check --no-cache scripts
 	env mypy --strict --cache-dir=/dev/null scripts
+	cd web && npm run --silent lint
 	$(CARGO) clippy --all-targets --no-default-features -- -D warnings
 ifneq ($(FEATURES),--no-default-features)
 	$(CARGO) clippy --all-targets $(FEATURES) -- -D warnings
@@ -59,7 +61,7 @@ freeze: postgres
 	scripts/freeze.py $(if $(REPLACE),--replace) "$(DEBUG_BINARY)"
 
 tools: postgres
-	@scripts/install-tools control-plane clients postgres moto telemetry
+	@scripts/install-tools control-plane clients postgres moto telemetry web
 
 postgres:
 	@XDG_CACHE_HOME="$(POSTGRES_CACHE:/podberth=)" scripts/install-tools postgres

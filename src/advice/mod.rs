@@ -6,6 +6,7 @@ pub mod fix;
 pub mod history;
 mod intent;
 mod notes;
+pub mod overview;
 mod pasted;
 mod place;
 mod release;

@@ -12,6 +12,7 @@ use super::{
     catalog::{Catalog, Found, Moment, Selection},
     compute, convert,
     fleet::{self, Merge},
+    overview::Rankings,
     paging,
     question::{Explain, Place, Question},
     what_if::{DEFAULT_MAX_ITEMS, WhatIf},
@@ -31,6 +32,7 @@ const USUAL_PAGE: u32 = 1000;
 pub(super) struct Advisor {
     pub catalog: Catalog,
     pub limits: Limits,
+    pub rankings: Rankings,
 }
 
 impl Unlock for Advisor {
@@ -62,6 +64,24 @@ impl AdvisorService for Locked<Advisor> {
         request: Request<v1::ListClustersRequest>,
     ) -> Result<Response<v1::ListClustersResponse>, Status> {
         self.answer(request, Advisor::list).await
+    }
+
+    async fn list_workloads(
+        &self,
+        request: Request<v1::ListWorkloadsRequest>,
+    ) -> Result<Response<v1::ListWorkloadsResponse>, Status> {
+        self.answer(request, Advisor::list_workloads).await
+    }
+
+    async fn list_groups(
+        &self,
+        request: Request<v1::ListGroupsRequest>,
+    ) -> Result<Response<v1::ListGroupsResponse>, Status> {
+        self.answer(request, Advisor::list_groups).await
+    }
+
+    async fn get_group(&self, request: Request<v1::GetGroupRequest>) -> Result<Response<v1::GetGroupResponse>, Status> {
+        self.answer(request, Advisor::get_group).await
     }
 }
 

@@ -66,6 +66,10 @@ pub enum ApiError {
     Stopping,
     #[error("{}", store_message(.0))]
     Store(Arc<StoreError>),
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("this server has no authentication, so it answers to localhost and not to {0:?}; see --allow-origin")]
+    ForeignHost(String),
     #[error("{FAULT}")]
     Internal(String),
 }
@@ -128,6 +132,8 @@ impl ApiError {
             Self::Stopping => (Code::Unavailable, ErrorReason::ServerStopping),
             Self::Deadline => (Code::DeadlineExceeded, ErrorReason::DeadlineExceeded),
             Self::Internal(_) => (Code::Internal, ErrorReason::Internal),
+            Self::Unsupported(_) => (Code::Unimplemented, ErrorReason::UnsupportedCall),
+            Self::ForeignHost(_) => (Code::PermissionDenied, ErrorReason::HostNotAllowed),
             Self::Store(error) => match **error {
                 StoreError::Conflict { .. } => (Code::AlreadyExists, ErrorReason::SnapshotConflict),
                 StoreError::Damaged { .. } => (Code::DataLoss, ErrorReason::SnapshotDamaged),

@@ -13,6 +13,7 @@ mod history;
 mod ingest;
 mod limits;
 mod loaded;
+mod overview;
 mod paging;
 pub mod question;
 mod routes;
@@ -20,6 +21,7 @@ mod server;
 mod telemetry;
 mod upkeep;
 mod upload;
+pub mod web;
 pub mod what_if;
 
 pub use error::ApiError;

@@ -3,6 +3,7 @@
 use axum::{
     Router,
     http::{HeaderMap, StatusCode, header::CONTENT_TYPE},
+    middleware,
     response::IntoResponse,
 };
 use tonic::{
@@ -14,7 +15,7 @@ use tonic_health::{pb::health_server::HealthServer, server::HealthService};
 
 use super::{
     Limits, access::Locked, advisor::Advisor, health::Health, history::History, ingest::Ingest, limits::IngestMemory,
-    server::ServeError, upkeep::Upkeep,
+    server::ServeError, upkeep::Upkeep, web,
 };
 use crate::v1::{
     self, advisor_service_server::AdvisorServiceServer, history_service_server::HistoryServiceServer,
@@ -43,13 +44,15 @@ pub(super) fn all(health: &Health, upkeep: &Upkeep, limits: Limits) -> Result<Ro
     let history = History { catalog: catalog(), upkeep: upkeep.clone(), stopping: health.stopping.clone(), limits };
     let memory = IngestMemory::new(limits.ingest_bytes);
     let ingest = Ingest { catalog: catalog(), upkeep: upkeep.clone(), limits, memory };
-    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Locked::new(Advisor { catalog: catalog(), limits }))))
+    let advisor = Advisor { catalog: catalog(), limits, rankings: Default::default() };
+    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Locked::new(advisor))))
         .add_service(configured!(HistoryServiceServer::new(Locked::new(history))))
         .add_service(configured!(IngestServiceServer::new(Locked::new(ingest))))
         .add_service(configured!(HealthServer::new(HealthService::from_health_reporter(health.reporter.clone()))))
         .add_service(configured!(reflection().build_v1()?))
         .add_service(configured!(reflection().build_v1alpha()?));
-    Ok(grpc.into_axum_router().merge(health.routes()).merge(super::telemetry::routes()).fallback(not_found))
+    let http = health.routes().merge(super::telemetry::routes()).merge(web::page::routes());
+    Ok(grpc.into_axum_router().merge(http).fallback(not_found).layer(middleware::from_fn(web::refuse_unsupported)))
 }
 
 pub(super) fn is_grpc(headers: &HeaderMap) -> bool {

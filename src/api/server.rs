@@ -1,6 +1,6 @@
 //! The layers around the routes, the work in the background, and a clean stop.
 
-use std::{any::Any, time::Duration};
+use std::{any::Any, sync::Arc, time::Duration};
 
 use futures::TryStreamExt;
 use tokio::{net::TcpListener, time::timeout};
@@ -15,8 +15,15 @@ use tonic_health::server::HealthReporter;
 use tower_http::catch_panic::CatchPanicLayer;
 
 use super::{
-    ApiError, Limits, access::Access, catalog::Catalog, deadline::Deadline, health::Health, limits::Gate, routes,
-    telemetry, upkeep::Upkeep,
+    ApiError, Limits,
+    access::Access,
+    catalog::Catalog,
+    deadline::Deadline,
+    health::Health,
+    limits::Gate,
+    routes, telemetry,
+    upkeep::Upkeep,
+    web::{Origin, Sites, Web},
 };
 use crate::store::{Retention, Store};
 
@@ -35,6 +42,8 @@ pub struct Settings {
     pub prune_every: Duration,
     pub metrics_every: Duration,
     pub limits: Limits,
+    /// Other sites whose pages may call the API.
+    pub allowed_origins: Vec<Origin>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -61,11 +70,19 @@ pub async fn serve(
     let health = Health { catalog, reporter: HealthReporter::new(), stopping: stopping.clone() };
     health.report().await;
 
+    let is_loopback = listener.local_addr().is_ok_and(|address| address.ip().to_canonical().is_loopback());
+    let trusts_loopback = is_loopback && !settings.access.authenticates();
+    let sites = Arc::new(Sites { allowed: settings.allowed_origins, trusts_loopback });
     let gate = Gate::new(settings.limits);
     let incoming = settings.access.connections(listener).map_ok(|it| gate.watch_over(&it.connect_info().addresses, it));
     let server = Server::builder()
         .accept_http1(true)
         .http2_keepalive_interval(Some(KEEPALIVE))
+        .layer(tower::layer::layer_fn(move |inner| Web {
+            inner,
+            sites: sites.clone(),
+            message_bytes: settings.limits.message_bytes,
+        }))
         .layer(telemetry::Observe::default())
         .layer(CatchPanicLayer::custom(after_panic))
         .layer(tower::layer::layer_fn(|inner| settings.access.guard(inner)))

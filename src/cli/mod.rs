@@ -17,6 +17,7 @@ mod remote;
 mod serve;
 mod times;
 mod token;
+mod web;
 mod what_if;
 
 use std::{panic, process::ExitCode};

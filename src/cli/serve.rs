@@ -10,7 +10,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Outcome, access::AccessArgs, limits, logging::Logging, output, times};
+use super::{Failure, Outcome, access::AccessArgs, limits, logging::Logging, output, times, web::WebArgs};
 use crate::{
     api::{self, Settings},
     store::{Address, Retention, Store, private::PrivatePostgres},
@@ -59,6 +59,8 @@ pub struct Args {
     access: AccessArgs,
     #[command(flatten)]
     limits: limits::Args,
+    #[command(flatten)]
+    web: WebArgs,
 }
 
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
@@ -79,6 +81,7 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
         prune_every: args.prune_every,
         metrics_every: args.metrics_every,
         limits: args.limits.into(),
+        allowed_origins: args.web.allow_origin,
     };
 
     if let Some(address) = address {

@@ -117,7 +117,7 @@ fn bash_takes_the_completions() {
 fn the_demo_runs() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/demo");
     let ran = run(Command::new(script).args([env!("CARGO_BIN_EXE_podberth"), "2"])).exits(0);
-    for words in ["3 of 5", "group ci gained the taint lane=ci:NoSchedule"] {
+    for words in ["3 of 5", "group ci gained the taint lane=ci:NoSchedule", "The page is at http://127.0.0.1:"] {
         assert!(ran.stdout.contains(words), "{}", ran.stdout);
     }
 }

@@ -12,6 +12,7 @@ mod example;
 mod faults;
 mod history;
 mod history_causes;
+mod http;
 mod ingest;
 mod input;
 mod intent;
@@ -19,6 +20,8 @@ mod layers;
 mod limits;
 #[path = "../support/moto/mod.rs"]
 mod moto;
+mod overview;
+mod page;
 mod postgres;
 mod promises;
 mod scheduling;

@@ -115,7 +115,7 @@ impl Scope {
 }
 
 /// Each top-level workload, with how many it stands for: bare pods that are alike are judged as one.
-fn subjects(cluster: &Cluster) -> BTreeMap<ObjectRef, usize> {
+pub(super) fn subjects(cluster: &Cluster) -> BTreeMap<ObjectRef, usize> {
     let stored =
         cluster.objects.workloads.values().filter(|workload| workload.is_top_level() && !workload.meta.deleting);
     let mut all: BTreeMap<ObjectRef, usize> = stored.map(|workload| (workload.id(), 1)).collect();

@@ -21,6 +21,9 @@ pub(super) fn need(path: &str) -> Option<Need> {
         | "/readyz/advisor"
         | "/grpc.health.v1.Health/Check"
         | "/grpc.health.v1.Health/Watch" => Need::Nothing,
+        // The page's files hold no data, and it must load before it can ask for a token.
+        "/" | "/ui" => Need::Nothing,
+        _ if path.starts_with("/ui/") => Need::Nothing,
         "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo"
         | "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo" => Need::AnyToken,
         "/podberth.v1.IngestService/Ingest" => Need::Ingest,
@@ -29,6 +32,9 @@ pub(super) fn need(path: &str) -> Option<Need> {
         | "/podberth.v1.AdvisorService/Audit"
         | "/podberth.v1.AdvisorService/WhatIf"
         | "/podberth.v1.AdvisorService/ListClusters"
+        | "/podberth.v1.AdvisorService/ListWorkloads"
+        | "/podberth.v1.AdvisorService/ListGroups"
+        | "/podberth.v1.AdvisorService/GetGroup"
         | "/podberth.v1.HistoryService/ListSnapshots"
         | "/podberth.v1.HistoryService/Diff"
         | "/podberth.v1.HistoryService/Why"

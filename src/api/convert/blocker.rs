@@ -78,7 +78,7 @@ fn evidence(cause: Cause) -> (Rule, Option<Detail>) {
     (rule, Some(detail))
 }
 
-fn requirement(Requirement { key, operator, values }: Requirement) -> v1::Requirement {
+pub fn requirement(Requirement { key, operator, values }: Requirement) -> v1::Requirement {
     v1::Requirement { key: key.into(), operator: operator.to_string(), values: each(values) }
 }
 

@@ -38,7 +38,7 @@ pub fn scale_up(scale_up: ScaleUp) -> v1::ScaleUp {
     }
 }
 
-fn fact(NodeFact { topic, name, value, source }: &NodeFact) -> v1::NodeFact {
+pub fn fact(NodeFact { topic, name, value, source }: &NodeFact) -> v1::NodeFact {
     v1::NodeFact {
         topic: same_names!(topic, FactTopic: Label, Taint, Allocatable, Daemon),
         name: name.to_string(),

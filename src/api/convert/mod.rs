@@ -4,6 +4,7 @@ mod blocker;
 mod fix;
 mod growth;
 mod history;
+mod overview;
 mod pasted;
 mod placement;
 mod snapshot;
@@ -11,6 +12,7 @@ mod trend;
 mod what_if;
 
 pub use history::{churn, difference, finding_event, finding_life, workload_history};
+pub use overview::{group_detail, group_summary, workload_summary};
 pub use pasted::pasted_message;
 pub use placement::{finding, gap, placement};
 pub use snapshot::{coverage, duration, kind_summaries, parse_coverage, parse_time, snapshot, time};

@@ -65,7 +65,7 @@ pub fn verdict(verdict: Verdict) -> i32 {
     })
 }
 
-fn replicas(
+pub fn replicas(
     Replicas { wanted, running, fit_min, fit_max, range_sampled, preempting, on_new_nodes }: Replicas,
 ) -> v1::Replicas {
     v1::Replicas {

@@ -22,7 +22,7 @@ use crate::api::{ApiError, access::Caller, deadline, routes::is_grpc};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
-    /// Health and metrics, which matter most when the server is busiest.
+    /// Health and metrics, which matter most when the server is busiest, and the page's files, which take no work.
     Probe,
     Ingest,
     Watch,
@@ -37,6 +37,7 @@ impl Work {
             "/podberth.v1.IngestService/Ingest" => Self::Ingest,
             "/podberth.v1.HistoryService/WatchFindings" => Self::Watch,
             _ if path.starts_with("/grpc.health.v1.Health/") => Self::Probe,
+            _ if path.starts_with("/ui/") => Self::Probe,
             _ if path.starts_with("/grpc.reflection.") => Self::Reflection,
             _ => Self::Call,
         }

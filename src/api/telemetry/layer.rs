@@ -1,4 +1,4 @@
-//! The outermost layer. It follows each call to the end of its response, where gRPC puts the status.
+//! The outermost layer but for `web`. It follows each call to the end of its response, where gRPC puts the status.
 
 use std::{
     pin::Pin,

@@ -108,6 +108,10 @@ async fn answers_about_the_whole_cluster_and_its_past_name_nothing_foreign() {
         tenant.ask("AdvisorService.Audit", json!({}), &["findings.subject", "findings.fixes", "gaps"]),
         "shop/room is stuck",
     );
+    has(
+        tenant.ask("AdvisorService.ListWorkloads", json!({}), &["workloads.workload", "summary"]),
+        "another workload takes 3",
+    );
     has(tenant.ask("HistoryService.ListFindings", json!({}), &findings), "another workload takes 3");
     has(
         tenant.ask("HistoryService.Diff", json!({}), &["changes.subject", "changes.after", "churn"]),

@@ -16,8 +16,16 @@ const ANYBODY: &[&str] = &["nobody", "forged", "ingest", "read", "limited", "adm
 const ANY_TOKEN: &[&str] = &["ingest", "read", "limited", "admin"];
 const READERS: &[&str] = &["read", "limited", "admin"];
 
-const HTTP_ROUTES: [(&str, &[&str]); 4] =
-    [("/healthz", ANYBODY), ("/readyz", ANYBODY), ("/readyz/advisor", ANYBODY), ("/metrics", &["read", "admin"])];
+const HTTP_ROUTES: [(&str, &[&str]); 8] = [
+    ("/", ANYBODY),
+    ("/ui", ANYBODY),
+    ("/ui/", ANYBODY),
+    ("/ui/{*file}", ANYBODY),
+    ("/healthz", ANYBODY),
+    ("/readyz", ANYBODY),
+    ("/readyz/advisor", ANYBODY),
+    ("/metrics", &["read", "admin"]),
+];
 
 struct Case {
     callers: &'static [&'static str],
@@ -46,6 +54,9 @@ fn case(method: &str, cluster: &str, namespace: &str, at: Value) -> Case {
         "AdvisorService.Audit" => ask(denied, json!({"namespaces": [namespace], "at": at})),
         "AdvisorService.WhatIf" => ask(None, json!({"changes": [{"removeGroup": "general"}], "at": at})),
         "AdvisorService.ListClusters" => (READERS, "{}".into(), None),
+        "AdvisorService.ListWorkloads" => ask(denied, json!({"namespaces": [namespace], "at": at})),
+        "AdvisorService.ListGroups" => ask(None, json!({"at": at})),
+        "AdvisorService.GetGroup" => ask(None, json!({"name": "general", "at": at})),
         "HistoryService.ListSnapshots" => ask(None, json!({})),
         "HistoryService.Diff" => ask(denied, json!({"namespaces": [namespace], "after": at})),
         "HistoryService.Trend" => ask(denied, json!({"by": "TREND_SUBJECT_NAMESPACE", "names": [namespace]})),
@@ -143,7 +154,7 @@ async fn every_http_route_is_refused_likewise_and_an_unknown_one_to_everybody() 
     let older_reflection = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
     let others: [(&str, &[&str]); 5] = [
         (older_reflection, ANY_TOKEN),
-        ("/", &[]),
+        ("/uix", &[]),
         ("/healthz/", &[]),
         ("/healthz%2F..%2Fmetrics", &[]),
         ("/podberth.v1.AdvisorService/NotYetThere", &[]),

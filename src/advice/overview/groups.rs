@@ -1,0 +1,107 @@
+//! What each group is, and its next node in each view.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use crate::{
+    engine::{
+        Cluster,
+        future::{self, Template},
+        groups::Group,
+    },
+    model::*,
+};
+
+const MOST_TYPES: usize = 20;
+
+pub fn summary(cluster: &Cluster, group: &Group) -> GroupSummary {
+    let blueprint = &group.outlook.blueprint;
+    let or_of_nodes = |declared: Vec<Str>, label| {
+        if declared.is_empty() { cluster.nodes.column(label).values_among(&group.nodes, MOST_TYPES) } else { declared }
+    };
+    let mut gates = group.outlook.gates.clone();
+    let sizes = group.asg.as_ref().map(|asg| {
+        let (max, by_flag) = future::max_size(&cluster.objects.scalers, asg);
+        gates.extend((asg.desired >= max).then_some(Gate::AtMaxSize { max, by_flag }));
+        GroupSizes { min: asg.min_size, desired: asg.desired, max, weighted: asg.weighted }
+    });
+    let resources = [(CPU, 1000.0), (MEMORY, 1.0), (GPU, 1.0)].map(|(resource, unit)| {
+        let sum = |column: &[i64]| {
+            group.nodes.iter().filter_map(|node| column.get(node)).map(|amount| *amount as f64).sum::<f64>() / unit
+        };
+        ResourceUse {
+            resource,
+            requested: sum(cluster.used(resource)),
+            allocatable: sum(cluster.nodes.allocatable(resource)),
+        }
+    });
+    GroupSummary {
+        id: group.id.clone(),
+        node_count: group.nodes.len(),
+        sizes,
+        instance_types: or_of_nodes(blueprint.types.iter().map(|it| it.0.clone()).collect(), INSTANCE_TYPE_LABEL),
+        zones: or_of_nodes(blueprint.zones.clone(), ZONE_LABEL),
+        resources: resources.into_iter().filter(|it| it.allocatable > 0.0).collect(),
+        gates,
+        declared_only: !group.exists,
+    }
+}
+
+/// `is_shown` tells the namespaces whose workloads may be told of.
+pub fn detail(cluster: &Cluster, group: &Group, is_shown: impl Fn(&str) -> bool) -> GroupDetail {
+    let outlook = &group.outlook;
+    let has_autoscaler = !outlook.gates.contains(&Gate::NoAutoscaler);
+    let at_zero = outlook.synthetic.as_ref().filter(|_| has_autoscaler);
+    let believed = likest(&outlook.believed, at_zero).filter(|_| has_autoscaler);
+    let real = likest(&outlook.real, believed);
+    let at_zero = at_zero.filter(|at_zero| believed.is_none_or(|believed| believed.id != at_zero.id));
+    let facts = |template: Option<&Arc<Template>>| -> Arc<[NodeFact]> {
+        let Some(template) = template else { return Arc::default() };
+        let hidden = template.daemons.iter().filter(|daemon| !is_shown(&daemon.workload.namespace));
+        let hidden: Vec<String> = hidden.map(|daemon| daemon.workload.to_string()).collect();
+        template.facts.iter().filter(|fact| hidden.iter().all(|name| *name != fact.name)).cloned().collect()
+    };
+    let existing = group.nodes.iter().next().filter(|_| real.is_none());
+    let existing_node = existing.map(|node| facts_of(cluster.nodes.get(node))).unwrap_or_default();
+    let [real_node, believed_node, believed_node_at_zero] = [real, believed, at_zero].map(facts);
+
+    let workloads = cluster.objects.workloads.values().filter(|it| it.is_top_level() && is_shown(&it.meta.namespace));
+    let requirements = workloads.flat_map(|workload| workload.template.spec.node_requirements()).flatten();
+    let mut selected: BTreeSet<Str> = requirements.map(|(requirement, _)| requirement.key).collect();
+    let views = [&real_node, &believed_node, &believed_node_at_zero, &existing_node];
+    selected.retain(|key| {
+        views.iter().flat_map(|facts| facts.iter()).any(|fact| fact.topic == FactTopic::Label && fact.name == *key)
+    });
+    GroupDetail {
+        summary: summary(cluster, group),
+        real_node,
+        believed_node,
+        believed_node_at_zero,
+        existing_node,
+        selected_labels: selected.into_iter().collect(),
+        tags: group.asg.as_ref().map(|asg| asg.tags.clone()).unwrap_or_default(),
+        requirements: group.pool.iter().flat_map(|pool| &pool.requirements).map(|it| it.requirement.clone()).collect(),
+        limits: group.pool.as_ref().map(|pool| pool.limits.clone()).unwrap_or_default(),
+        doubt: outlook.doubt.clone(),
+    }
+}
+
+/// The possibility that is nearest to `other`, so that a comparison shows no difference that is only AWS's choice.
+fn likest<'a>(templates: &'a [Arc<Template>], other: Option<&Arc<Template>>) -> Option<&'a Arc<Template>> {
+    templates.iter().min_by_key(|template| {
+        [INSTANCE_TYPE_LABEL, ZONE_LABEL]
+            .map(|key| other.is_some_and(|it| it.node.label(key) != template.node.label(key)))
+    })
+}
+
+fn facts_of(Node { labels, taints, allocatable, .. }: &Node) -> Arc<[NodeFact]> {
+    let fact = |topic, name: &Str, value: String| NodeFact {
+        topic,
+        name: name.clone(),
+        value: value.into(),
+        source: FactSource::LiveNode,
+    };
+    let labels = labels.iter().map(|(key, value)| fact(FactTopic::Label, key, value.to_string()));
+    let taints = taints.iter().map(|it| fact(FactTopic::Taint, &it.key, format!("{}:{}", it.value, it.effect)));
+    let allocatable = allocatable.iter().map(|(name, amount)| fact(FactTopic::Allocatable, name, amount.to_string()));
+    labels.chain(taints).chain(allocatable).collect()
+}

@@ -1,0 +1,77 @@
+//! Ranking needs only verdicts, so the blockers, which take most of the time, are left to the few that are shown.
+
+use std::cmp::Reverse;
+
+use crate::{
+    advice::{audit::subjects, check_size, explain::subject_of},
+    engine::{
+        Cluster,
+        controllers::Mode,
+        index::NodeId,
+        judge::{self, Detail, Subject},
+    },
+    model::*,
+};
+
+/// Every top-level workload, the worst first.
+pub fn rank(cluster: &Cluster) -> Vec<Standing> {
+    let standing = |(workload, count): (ObjectRef, usize)| {
+        let subject = subject(cluster, &workload).ok();
+        let verdict = |mode| subject.as_ref().map(|subject| judge::glance(cluster, subject, mode).placement.verdict);
+        let restart = if workload.kind == "Pod" { None } else { verdict(Mode::Restart) };
+        Standing { workload, verdict: verdict(Mode::Current).unwrap_or(Verdict::Unknown), restart, alike: count - 1 }
+    };
+    let mut all: Vec<Standing> = subjects(cluster).into_iter().map(standing).collect();
+    all.sort_by_cached_key(|it| {
+        let trouble = [Some(it.verdict), it.restart].map(|verdict| verdict.filter(|verdict| !verdict.is_good()));
+        (Reverse((trouble, it.verdict)), it.workload.namespace.clone(), it.workload.name.clone())
+    });
+    all
+}
+
+pub fn summary(cluster: &Cluster, standing: Standing) -> WorkloadSummary {
+    let subject = match subject(cluster, &standing.workload) {
+        Ok(subject) => subject,
+        Err(why) => {
+            let summary = format!("It cannot be told, because {why}.");
+            return WorkloadSummary { standing, summary, replicas: Replicas::default(), groups: Vec::new() };
+        }
+    };
+    let Placement { mut summary, replicas, groups, .. } =
+        judge::judge(cluster, &subject, Mode::Current, Detail::BRIEF).placement;
+    if standing.verdict.is_good() && standing.is_troubled() {
+        let restart = judge::glance(cluster, &subject, Mode::Restart).placement;
+        summary += &format!(" If it started afresh: {}", restart.summary);
+    }
+    let pods = cluster.pods_of(&standing.workload).filter(|entry| entry.pod.is_active());
+    let hosts: Vec<NodeId> = pods.filter_map(|entry| entry.node).collect();
+    let fit = |group: GroupVerdict| GroupFit {
+        blocker: chief_blocker(&group).cloned(),
+        pod_count: (cluster.groups.get(&group.id))
+            .map_or(0, |it| hosts.iter().filter(|node| it.nodes.contains(**node)).count()),
+        verdict: group.verdict,
+        id: group.id,
+    };
+    WorkloadSummary { standing, summary, replicas, groups: groups.into_iter().map(fit).collect() }
+}
+
+fn subject(cluster: &Cluster, id: &ObjectRef) -> Result<Subject, &'static str> {
+    match subject_of(cluster, id).ok_or("its pod template is not in the snapshot")? {
+        Subject::Workload(workload) if check_size(cluster, &workload, Mode::Current).is_err() => {
+            Err("it has too many replicas to be judged")
+        }
+        subject => Ok(subject),
+    }
+}
+
+/// Full nodes say little where something else would stop the pod anyway, or keeps a new node from coming.
+fn chief_blocker(group: &GroupVerdict) -> Option<&Blocker> {
+    let rank = |blocker: &&Blocker| match (blocker.view, &blocker.cause) {
+        (_, Cause::Gate(Gate::NoAutoscaler)) => 3,
+        (View::Present, Cause::Resource(_)) => 2,
+        (View::Present, _) if blocker.node_count < group.node_count => 2,
+        (View::Present | View::RealNode, _) => 0,
+        (View::BelievedNode | View::Growth, _) => 1,
+    };
+    group.blockers.iter().filter(|_| group.verdict == Verdict::Blocked).min_by_key(rank)
+}

@@ -1,0 +1,83 @@
+//! Workloads and groups in brief.
+
+use super::{
+    blocker::{blockers, requirement},
+    count, each,
+    growth::fact,
+    object,
+    placement::{gap, replicas, verdict},
+};
+use crate::{model::*, v1};
+
+pub fn workload_summary(workload: WorkloadSummary) -> v1::WorkloadSummary {
+    let WorkloadSummary { standing, summary, replicas: counts, groups } = workload;
+    let Standing { workload, verdict: outcome, restart, alike } = standing;
+    v1::WorkloadSummary {
+        workload: object(workload),
+        verdict: verdict(outcome),
+        restart_verdict: restart.map_or(0, verdict),
+        summary,
+        replicas: Some(replicas(counts)),
+        groups: groups.into_iter().map(group_fit).collect(),
+        alike_count: count(alike),
+    }
+}
+
+fn group_fit(GroupFit { id, verdict: outcome, blocker, pod_count }: GroupFit) -> v1::GroupFit {
+    let v1::Blocker { rule, view, .. } = blockers(Vec::from_iter(blocker)).pop().unwrap_or_default();
+    v1::GroupFit { group: object(id.reference()), verdict: verdict(outcome), rule, view, pod_count: count(pod_count) }
+}
+
+pub fn group_summary(group: GroupSummary) -> v1::GroupSummary {
+    let GroupSummary { id, node_count, sizes, instance_types, zones, resources, gates, declared_only } = group;
+    let sizes = sizes.map(|GroupSizes { min, desired, max, weighted }| {
+        let [min, desired, max] = [min, desired, max].map(|size| u32::try_from(size).unwrap_or(0));
+        v1::GroupSizes { min, desired, max, weighted }
+    });
+    let usage = |ResourceUse { resource, requested, allocatable }| v1::ResourceUse {
+        resource: resource.into(),
+        requested,
+        allocatable,
+    };
+    let blocker = |gate| Blocker { view: View::Growth, ..Cause::Gate(gate).into() };
+    v1::GroupSummary {
+        group: object(id.reference()),
+        node_count: count(node_count),
+        sizes,
+        instance_types: each(instance_types),
+        zones: each(zones),
+        resources: resources.into_iter().map(usage).collect(),
+        blockers: blockers(gates.into_iter().map(blocker).collect()),
+        declared_only,
+    }
+}
+
+pub fn group_detail(group: GroupDetail, cluster: String, snapshot: v1::Snapshot) -> v1::GetGroupResponse {
+    let GroupDetail {
+        summary,
+        real_node,
+        believed_node,
+        believed_node_at_zero,
+        existing_node,
+        selected_labels,
+        tags,
+        requirements,
+        limits,
+        doubt,
+    } = group;
+    let facts = |facts: &[NodeFact]| facts.iter().map(fact).collect();
+    v1::GetGroupResponse {
+        cluster,
+        snapshot: Some(snapshot),
+        summary: Some(group_summary(summary)),
+        real_node: facts(&real_node),
+        believed_node: facts(&believed_node),
+        believed_node_at_zero: facts(&believed_node_at_zero),
+        existing_node: facts(&existing_node),
+        selected_labels: each(selected_labels),
+        tags: tags.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+        requirements: requirements.into_iter().map(requirement).collect(),
+        limits: limits.into_iter().map(|(resource, limit)| (resource.into(), limit.to_string())).collect(),
+        gaps: doubt.into_iter().map(gap).collect(),
+    }
+}

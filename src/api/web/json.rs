@@ -1,0 +1,79 @@
+//! A JSON request as a gRPC one, and its response back again.
+
+use bytes::Bytes;
+use futures::stream;
+use http::{
+    HeaderValue, Request, Response,
+    header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
+};
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
+use tonic::{Code, Status, body::Body, metadata::GRPC_CONTENT_TYPE};
+
+use super::{methods::Method, refusal};
+use crate::api::{ApiError, compute};
+
+/// Before each gRPC message: whether it is compressed, and its length.
+const PREFIX: usize = 5;
+
+/// The JSON is read only when the handler asks for its message, so a caller who is refused costs nothing.
+pub(super) fn request(request: Request<Body>, method: &'static Method, largest: usize) -> Request<Body> {
+    let (mut parts, body) = request.into_parts();
+    for name in ["content-length", "grpc-encoding", "grpc-accept-encoding"] {
+        parts.headers.remove(name);
+    }
+    parts.headers.insert(CONTENT_TYPE, GRPC_CONTENT_TYPE);
+    let frames = stream::try_unfold(Some((body, Vec::new())), move |reading| next_frame(reading, method, largest));
+    Request::from_parts(parts, Body::new(StreamBody::new(frames)))
+}
+
+/// The body and what has come of it so far, until the message is sent on.
+type Reading = Option<(Body, Vec<u8>)>;
+
+async fn next_frame(
+    reading: Reading,
+    method: &'static Method,
+    largest: usize,
+) -> Result<Option<(Frame<Bytes>, Reading)>, Status> {
+    let Some((mut body, mut json)) = reading else { return Ok(None) };
+    let Some(frame) = body.frame().await else {
+        let message = compute(move || (method.request)(&json)).await?;
+        let length = u32::try_from(message.len()).unwrap_or(u32::MAX).to_be_bytes();
+        return Ok(Some((Frame::data([&[0][..], &length, &message].concat().into()), None)));
+    };
+    json.extend_from_slice(&frame?.into_data().unwrap_or_default());
+    if json.len() > largest {
+        let what = "the request".into();
+        return Err(ApiError::Limit { what, limit: "message_bytes", maximum: largest, unit: "bytes" }.into());
+    }
+    // An empty frame tells the limit on stalls that the sender is still sending.
+    Ok(Some((Frame::data(Bytes::new()), Some((body, json)))))
+}
+
+pub(super) async fn response(response: Response<Body>, method: &'static Method) -> Response<Body> {
+    match answer(response, method).await {
+        Ok(json) => with_body(json),
+        Err(status) => refusal::response(&status, None),
+    }
+}
+
+async fn answer(response: Response<Body>, method: &'static Method) -> Result<Vec<u8>, Status> {
+    let (parts, body) = response.into_parts();
+    let body = body.collect().await?;
+    let status = Status::from_header_map(body.trailers().unwrap_or(&parts.headers));
+    let status = status.ok_or_else(|| ApiError::Internal(format!("a call ended with HTTP {}", parts.status)))?;
+    if status.code() != Code::Ok {
+        return Err(status);
+    }
+    let framed = body.to_bytes();
+    Ok(compute(move || (method.response)(framed.get(PREFIX..).unwrap_or_default())).await?)
+}
+
+pub(super) fn with_body(mut json: Vec<u8>) -> Response<Body> {
+    json.push(b'\n');
+    let mut response = Response::new(Body::new(http_body_util::Full::new(Bytes::from(json))));
+    let headers =
+        [(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
