@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use podberth::v1::{
-    self, advisor_service_client::AdvisorServiceClient, ingest_chunk::Content, ingest_request::Part,
-    ingest_service_client::IngestServiceClient,
+    self, advisor_service_client::AdvisorServiceClient, history_service_client::HistoryServiceClient,
+    ingest_chunk::Content, ingest_request::Part, ingest_service_client::IngestServiceClient,
 };
-use tonic::{Request, transport::Channel};
+use tonic::{Request, metadata::AsciiMetadataValue, transport::Channel};
 
 use crate::files::Trimmed;
 
@@ -17,18 +17,23 @@ const PATIENCE: Duration = Duration::from_secs(180);
 #[derive(Clone)]
 pub struct Client {
     channel: Channel,
+    authorization: AsciiMetadataValue,
 }
 
 impl Client {
     /// The one place where a connection is made.
-    pub async fn connect(url: &str) -> Result<Self> {
-        Ok(Self { channel: Channel::from_shared(url.to_owned())?.connect().await? })
+    pub async fn connect(url: &str, token: &str) -> Result<Self> {
+        Ok(Self {
+            channel: Channel::from_shared(url.to_owned())?.connect().await?,
+            authorization: format!("Bearer {token}").parse()?,
+        })
     }
 
     /// Every call's metadata is set here.
     fn request<T>(&self, message: T) -> Request<T> {
         let mut request = Request::new(message);
         request.set_timeout(PATIENCE);
+        request.metadata_mut().insert("authorization", self.authorization.clone());
         request
     }
 
@@ -50,6 +55,20 @@ impl Client {
     pub async fn audit(&self, cluster: &str) -> Result<v1::AuditResponse> {
         let request = v1::AuditRequest { cluster: cluster.into(), ..Default::default() };
         Ok(self.advisor().audit(self.request(request)).await?.into_inner())
+    }
+
+    fn history(&self) -> HistoryServiceClient<Channel> {
+        HistoryServiceClient::new(self.channel.clone()).max_decoding_message_size(usize::MAX)
+    }
+
+    pub async fn trend(&self, request: v1::TrendRequest) -> Result<v1::TrendResponse> {
+        Ok(self.history().trend(self.request(request)).await?.into_inner())
+    }
+
+    /// Returns once the server has reviewed every snapshot, which it does in the background.
+    pub async fn await_reviews(&self) -> Result<()> {
+        let request = v1::ListFindingsRequest { page_size: 1, ..Default::default() };
+        Ok(self.history().list_findings(self.request(request)).await.map(drop)?)
     }
 
     /// Sends what `podberth ingest` would, without the time that it takes to read the files.

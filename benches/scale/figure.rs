@@ -10,6 +10,8 @@ pub enum Figure {
     Bytes(f64),
     PerSecond(f64),
     Count(usize),
+    /// From 0 to 1.
+    Share(f64),
 }
 
 impl From<Duration> for Figure {
@@ -30,7 +32,7 @@ impl Figure {
     /// Less is better, whatever the unit.
     pub fn cost(self) -> f64 {
         match self {
-            Self::Seconds(value) | Self::Bytes(value) => value,
+            Self::Seconds(value) | Self::Bytes(value) | Self::Share(value) => value,
             Self::PerSecond(rate) => rate.recip(),
             Self::Count(count) => count as f64,
         }
@@ -43,6 +45,8 @@ impl fmt::Display for Figure {
             Self::Seconds(time) if time < 1e-3 => write!(f, "{} µs", number(time * 1e6)),
             Self::Seconds(time) if time < 1.0 => write!(f, "{} ms", number(time * 1e3)),
             Self::Seconds(time) => write!(f, "{} s", number(time)),
+            Self::Share(share) => write!(f, "{}%", number(share * 100.0)),
+            Self::Bytes(size) if size < 1e6 => write!(f, "{} KB", number(size / 1e3)),
             Self::Bytes(size) => write!(f, "{} MB", number(size / 1e6)),
             Self::PerSecond(rate) => write!(f, "{} a second", number(rate)),
             Self::Count(count) => write!(f, "{count}"),

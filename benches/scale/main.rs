@@ -7,6 +7,7 @@ mod baseline;
 mod client;
 #[path = "../cluster/mod.rs"]
 mod cluster;
+mod collector;
 #[path = "../../tests/support/control_plane/mod.rs"]
 mod control_plane;
 mod figure;
@@ -26,6 +27,10 @@ use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{baseline::Baseline, cluster::Layout, parts::Part, report::Report, site::Site};
+
+/// The same as the binary's, for the engine's rows.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const SEED: u64 = 1;
 
@@ -98,7 +103,7 @@ fn interrupted() -> Result<()> {
 async fn run(options: &Options, report: &mut Report) -> Result<()> {
     let wanted = |part: &Part| options.only.is_empty() || options.only.contains(part);
     let parts: Vec<Part> = Part::value_variants().iter().copied().filter(wanted).collect();
-    let sized: Vec<Part> = parts.iter().copied().filter(|part| *part != Part::Fleet).collect();
+    let sized: Vec<Part> = parts.iter().copied().filter(|part| part.is_sized()).collect();
     for nodes in options.nodes.iter().filter(|_| !sized.is_empty()) {
         let mut site = Site::new(Layout::new(*nodes, SEED), options)?;
         report.begin_size(*nodes, site.layout.pod_count());
@@ -116,10 +121,11 @@ async fn run(options: &Options, report: &mut Report) -> Result<()> {
         }
         site.stop().await;
     }
-    if parts.contains(&Part::Fleet) {
-        report.end_sizes();
-        let measured = guarded(parts::fleet::measure(options, report)).await;
-        report.note_failure("The part `fleet`", measured);
+    report.end_sizes();
+    for part in parts.iter().filter(|part| !part.is_sized()) {
+        let mut site = Site::new(Layout::new(cluster::FEWEST_NODES, SEED), options)?;
+        let measured = guarded(part.measure(&mut site, report)).await;
+        report.note_failure(&format!("The part `{}`", part.name()), measured);
     }
     Ok(())
 }

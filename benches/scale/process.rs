@@ -27,10 +27,21 @@ impl Process {
     /// Its standard error goes to `log`, and its output beside that. Of the environment, it gets only what
     /// finds programs.
     pub fn start(program: &Path, args: &[String], log: PathBuf, ends_with: Signal) -> Result<Self> {
+        Self::start_with(&[], program, args, log, ends_with)
+    }
+
+    pub fn start_with(
+        variables: &[(&str, &str)],
+        program: &Path,
+        args: &[String],
+        log: PathBuf,
+        ends_with: Signal,
+    ) -> Result<Self> {
         let (name, file) = (program.display().to_string(), File::create(&log)?);
         let kept = ["PATH", "HOME", "XDG_CACHE_HOME"].map(|key| Some((key, std::env::var_os(key)?)));
         let mut command = Command::new(program);
         command.args(args).env_clear().envs(kept.into_iter().flatten()).env("AWS_EC2_METADATA_DISABLED", "true");
+        command.envs(variables.iter().copied());
         command.stdin(Stdio::null()).stdout(File::create(log.with_extension("out"))?).stderr(file);
         let child = command.spawn().with_context(|| format!("cannot start {name}; `make bench` installs it"))?;
         Ok(Self { name, child, log, ends_with })

@@ -47,7 +47,8 @@ impl Row {
 
     fn growth(&self, last: usize) -> Option<f64> {
         let (small, large) = (self.at(Some(0))?.figure, self.at(Some(last))?.figure);
-        (last > 0 && !matches!(large, Figure::Count(_))).then(|| large.cost() / small.cost())
+        (last > 0 && small.cost() > 0.0 && !matches!(large, Figure::Count(_) | Figure::Share(_)))
+            .then(|| large.cost() / small.cost())
     }
 }
 
@@ -111,7 +112,7 @@ impl Report {
     }
 
     fn place(&self) -> String {
-        self.current.map_or_else(|| "Fleet".into(), |size| format!("{} nodes", count(self.sizes[size].nodes)))
+        self.current.map_or_else(|| "Other clusters".into(), |size| format!("{} nodes", count(self.sizes[size].nodes)))
     }
 
     pub fn markdown(&self) -> String {
@@ -164,7 +165,7 @@ impl Report {
         };
         let mut lines: Vec<_> = self.rows.iter().filter_map(line).collect();
         if !lines.is_empty() {
-            lines.insert(0, "| Fleet | Measured | Target | Result |\n| --- | ---: | --- | --- |".into());
+            lines.insert(0, "| Other clusters | Measured | Target | Result |\n| --- | ---: | --- | --- |".into());
         }
         lines
     }

@@ -105,6 +105,7 @@ impl<'a> Site<'a> {
             self.start().await?;
         }
         let client = self.server()?.client.clone();
+        client.await_reviews().await?;
         for _ in Question::PODS {
             client.place(self.fresh()).await?;
         }

@@ -45,6 +45,7 @@ pub async fn sustained(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     };
     let answered: u32 = try_join_all((0..SUSTAINED_CALLERS).map(|_| caller())).await?.into_iter().sum();
     let rate = f64::from(answered) / started.elapsed().as_secs_f64();
+    anyhow::ensure!(site.server()?.collector.has_traces(), "the server exported no traces");
     report.add("Sustained Place", Figure::PerSecond(rate), Target::Within(Figure::PerSecond(2000.0)));
     Ok(())
 }

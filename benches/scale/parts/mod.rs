@@ -2,7 +2,8 @@
 
 mod answers;
 mod engine;
-pub mod fleet;
+mod fleet;
+mod history;
 mod load;
 mod snapshots;
 
@@ -27,6 +28,8 @@ pub enum Part {
     Old,
     Memory,
     Cold,
+    Storage,
+    Trend,
     Fleet,
 }
 
@@ -43,6 +46,11 @@ impl Part {
             Self::Replicas => &[Question::Replicas],
             _ => &[],
         }
+    }
+
+    /// Whether it is measured at each size. The others bring their own clusters.
+    pub fn is_sized(self) -> bool {
+        !matches!(self, Self::Trend | Self::Fleet)
     }
 
     pub fn needs_scheduler(self) -> bool {
@@ -64,6 +72,8 @@ impl Part {
             Self::Old => snapshots::old(site, report).await,
             Self::Memory => snapshots::memory(site, report).await,
             Self::Cold => load::cold(site, report).await,
+            Self::Storage => history::storage(site, report).await,
+            Self::Trend => history::trend(site.options, report).await,
             Self::Fleet => fleet::measure(site.options, report).await,
         }
     }
