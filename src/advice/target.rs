@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, fmt};
 
 use super::QuestionError;
-use crate::{engine::Cluster, model::*};
+use crate::{
+    engine::{Cluster, index::PodEntry},
+    model::*,
+};
 
 const MOST_SUGGESTIONS: usize = 5;
 
@@ -41,7 +44,7 @@ pub fn find<'a>(clusters: &[&'a Cluster], target: &Target) -> Result<Vec<(&'a Cl
     let target = &Target { kind: kind(clusters, &target.kind)?, ..target.clone() };
     let mut found = Vec::new();
     for cluster in clusters {
-        let mut matches = named(cluster, |name| name == target.name);
+        let mut matches = named(cluster, cluster.pods_named(&target.name), |name| name == target.name);
         matches.retain(|id| {
             (target.kind.is_empty() || id.kind == target.kind)
                 && (target.namespace.is_empty() || id.namespace == target.namespace)
@@ -90,16 +93,17 @@ fn kind(clusters: &[&Cluster], written: &str) -> Result<String, QuestionError> {
     }
 }
 
-/// Every workload, owner of pods and pod whose name passes the test, readable or not.
-fn named(cluster: &Cluster, test: impl Fn(&str) -> bool) -> BTreeSet<ObjectRef> {
+/// Every workload, owner of pods and one of these pods whose name passes the test, readable or not.
+fn named<'a>(
+    cluster: &Cluster,
+    pods: impl Iterator<Item = &'a PodEntry>,
+    test: impl Fn(&str) -> bool,
+) -> BTreeSet<ObjectRef> {
     let unreadable =
         cluster.unreadable.iter().map(|it| &it.object).filter(|id| KINDS.iter().any(|(kind, _)| id.kind == *kind));
     let workloads =
         cluster.objects.workloads.keys().chain(cluster.pod_owners()).chain(unreadable).filter(|id| test(&id.name));
-    workloads
-        .cloned()
-        .chain(cluster.stored_pods().filter(|entry| test(&entry.pod.name)).map(|entry| entry.reference()))
-        .collect()
+    workloads.cloned().chain(pods.filter(|entry| test(&entry.pod.name)).map(|entry| entry.reference())).collect()
 }
 
 /// The same name elsewhere, then likely slips, then names that hold it or that it holds, as a deleted pod's does.
@@ -109,7 +113,7 @@ fn similar(clusters: &[&Cluster], target: &Target) -> Vec<ObjectRef> {
     for cluster in clusters {
         let top_level = cluster.objects.workloads.values().filter(|it| it.is_top_level()).map(|it| it.id());
         known.extend(top_level.chain(cluster.pod_owners().cloned()));
-        known.extend(named(cluster, |name| {
+        known.extend(named(cluster, cluster.stored_pods(), |name| {
             name == wanted || target.kind == "Pod" && strsim::osa_distance(name, wanted) == 1
         }));
     }

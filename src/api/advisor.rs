@@ -154,8 +154,10 @@ impl Advisor {
     ) -> Result<Q::Response, ApiError> {
         let moment = Moment::parse("at", at)?;
         let limits = self.limits;
-        let question = compute(move || Q::parse(request, &limits)).in_span("parse question").await?;
-        let mut selection = match self.catalog.select(&cluster, moment).await {
+        let parse = compute(move || Q::parse(request, &limits)).in_span("parse question");
+        let (question, selection) = tokio::join!(parse, self.catalog.select(&cluster, moment));
+        let question = question?;
+        let mut selection = match selection {
             Err(ApiError::NoClusters) if question.stands_alone() => Selection::default(),
             selection => selection?,
         };

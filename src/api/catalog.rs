@@ -6,7 +6,7 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures::future::join_all;
@@ -16,7 +16,7 @@ use super::{ApiError, access::Caller, convert, is_cluster_name, loaded::Loaded, 
 use crate::{
     engine::Cluster,
     model::{Str, words},
-    store::{Store, StoreError, StoredSnapshot},
+    store::{Revision, Store, StoreError, StoredSnapshot},
     v1::{self, point_in_time::Point},
 };
 
@@ -109,13 +109,17 @@ pub(super) struct Catalog {
     pub loaded: Loaded,
     /// As last read. It saves reading all of a snapshot's record for each question.
     newest_by_cluster: Arc<Mutex<BTreeMap<Str, Found>>>,
+    checks: Arc<Mutex<BTreeMap<Str, Arc<Check>>>>,
     caller: Caller,
 }
+
+/// When the database was last asked for a cluster's newest snapshot, and what it said.
+type Check = tokio::sync::Mutex<Option<(Instant, Option<Revision>)>>;
 
 impl Catalog {
     pub fn new(store: Store, cache_objects: u32) -> Self {
         let (loaded, caller) = (Loaded::new(store.clone(), cache_objects), Caller::unlimited("the server"));
-        Self { loaded, store, newest_by_cluster: Arc::default(), caller }
+        Self { loaded, store, newest_by_cluster: Arc::default(), checks: Arc::default(), caller }
     }
 
     pub fn narrow_to(&mut self, caller: Caller) {
@@ -156,9 +160,23 @@ impl Catalog {
         self.known().insert(snapshot.cluster.clone(), snapshot);
     }
 
+    /// Callers share a query only if it began after they came, so each still sees all that was acknowledged before.
+    async fn newest_revision(&self, cluster: &Str) -> Result<Option<Revision>, StoreError> {
+        let came = Instant::now();
+        let check =
+            self.checks.lock().unwrap_or_else(PoisonError::into_inner).entry(cluster.clone()).or_default().clone();
+        let mut last = check.lock().await;
+        if let Some((_, revision)) = last.filter(|(began, _)| *began > came) {
+            return Ok(revision);
+        }
+        let (began, revision) = (Instant::now(), self.store.newest_revision(cluster).await?);
+        *last = Some((began, revision));
+        Ok(revision)
+    }
+
     async fn read_newest(&self, cluster: &str, known: Option<&Found>) -> Result<Option<Found>, StoreError> {
         if let Some(known) = known
-            && self.store.newest_revision(cluster).await? == Some(known.revision())
+            && self.newest_revision(&known.cluster).await? == Some(known.revision())
         {
             return Ok(Some(known.clone()));
         }
@@ -241,6 +259,7 @@ impl Catalog {
 
     pub async fn forget(&self, cluster: &str) {
         self.known().remove(cluster);
+        self.checks.lock().unwrap_or_else(PoisonError::into_inner).remove(cluster);
         self.loaded.forget(cluster).await;
     }
 }

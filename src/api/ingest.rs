@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tokio::{sync::mpsc, task::JoinHandle};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{
@@ -11,11 +12,12 @@ use super::{
     catalog::Catalog,
     compute, convert,
     limits::{IngestMemory, Share},
+    loaded::decoder,
     upkeep::Upkeep,
     upload::Upload,
 };
 use crate::{
-    input::{Half, SnapshotBuilder},
+    input::{Half, Object, SnapshotBuilder},
     model::words,
     store::{NewHalf, Written},
     telemetry::{InSpan, annotate},
@@ -31,6 +33,8 @@ pub(super) struct Ingest {
 }
 
 type Parts = Streaming<v1::IngestRequest>;
+/// The objects are decoded as they arrive, beside the trimming of the next ones.
+type Decoded = JoinHandle<SnapshotBuilder>;
 
 impl Unlock for Ingest {
     fn catalog(&mut self) -> &mut Catalog {
@@ -44,13 +48,19 @@ impl IngestService for Locked<Ingest> {
         let (ingest, parts) = self.open(request)?;
         // Held until the snapshot is stored, as its objects are.
         let share = Share::of(&ingest.memory);
-        let (upload, end) = receive(parts, ingest.catalog.caller(), &ingest.limits, &share).await?;
-        Ok(Response::new(ingest.store(upload, end).await?))
+        let (to_decode, decoded) = decoder(SnapshotBuilder::default());
+        let (upload, end) = receive(parts, ingest.catalog.caller(), &ingest.limits, &share, to_decode).await?;
+        Ok(Response::new(ingest.store(upload, end, decoded).await?))
     }
 }
 
 impl Ingest {
-    async fn store(&self, upload: Upload, end: v1::IngestEnd) -> Result<v1::IngestResponse, ApiError> {
+    async fn store(
+        &self,
+        upload: Upload,
+        end: v1::IngestEnd,
+        decoded: Decoded,
+    ) -> Result<v1::IngestResponse, ApiError> {
         let cluster = upload.cluster().to_owned();
         let (halves, mut warnings) =
             compute(move || upload.finish(&end, Timestamp::now())).in_span("parse snapshot").await?;
@@ -58,7 +68,7 @@ impl Ingest {
         // The new snapshot's empty groups are judged by what the earlier ones showed. This also keeps a sender from
         // getting ahead of the reviews.
         self.upkeep.try_to_catch_up(Some(&cluster)).await;
-        let written = self.write(&cluster, halves).await?;
+        let written = self.write(&cluster, halves, decoded).await?;
         if written.late {
             self.upkeep.try_to_catch_up(Some(&cluster)).await;
             let kept = self.upkeep.retention.longest();
@@ -86,18 +96,10 @@ impl Ingest {
         })
     }
 
-    /// Decodes while Postgres writes, and commits only once the index is ready.
-    async fn write(&self, cluster: &str, halves: Vec<NewHalf>) -> Result<Written, ApiError> {
+    /// Commits only once the index is ready.
+    async fn write(&self, cluster: &str, halves: Vec<NewHalf>, decoded: Decoded) -> Result<Written, ApiError> {
         let Catalog { store, loaded, .. } = &self.catalog;
-        let halves = Arc::new(halves);
-        let to_decode = halves.clone();
-        let decode = compute(move || {
-            let mut builder = SnapshotBuilder::default();
-            to_decode.iter().flat_map(NewHalf::objects).for_each(|object| builder.add(object));
-            Ok(builder)
-        })
-        .in_span("decode objects");
-        let (staged, builder) = tokio::join!(store.stage(cluster, &halves), decode);
+        let staged = store.stage(cluster, &halves).await;
         let mut lacking = vec![Half::Kubernetes, Half::Aws];
         lacking.retain(|half| halves.iter().all(|brought| brought.half() != *half));
         tokio::task::spawn_blocking(|| drop(halves));
@@ -105,7 +107,7 @@ impl Ingest {
         let is_newest = !staged.written.late && !staged.written.already_stored;
         if is_newest {
             // What cannot be indexed is still worth keeping: a later release may read it.
-            let primed = async { loaded.prime(&staged.written.snapshot, builder?, &lacking).await };
+            let primed = async { loaded.prime(&staged.written.snapshot, decoded.await?, &lacking).await };
             primed.await.unwrap_or_else(|error| error.log_cause());
         }
         let written = staged.commit().await?;
@@ -122,12 +124,13 @@ async fn receive(
     caller: &Caller,
     limits: &Limits,
     share: &Arc<Share>,
+    to_decode: mpsc::Sender<Vec<Object>>,
 ) -> Result<(Upload, v1::IngestEnd), Status> {
     let broken = |problem| Err(ApiError::Stream(problem).into());
     let Some(Part::Header(header)) = next(&mut parts).await? else {
         return broken("the stream must begin with a header");
     };
-    let mut upload = Upload::new(header, Timestamp::now(), *limits, share.clone())?;
+    let mut upload = Upload::new(header, Timestamp::now(), *limits, share.clone(), to_decode)?;
     caller.may_ingest(upload.cluster())?;
     let (mut open, mut documents) = (None::<Document>, 0);
     let end = loop {

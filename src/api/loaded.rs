@@ -7,7 +7,10 @@ use std::{
 
 use jiff::Timestamp;
 use moka::{future::Cache, policy::EvictionPolicy};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::{
+    sync::{Semaphore, mpsc},
+    task::JoinHandle,
+};
 
 use super::{ApiError, compute};
 use crate::{
@@ -22,6 +25,18 @@ use crate::{
 const LOADS: usize = 4;
 /// Batches of objects read ahead of the decoder.
 const READ_AHEAD: usize = 8;
+
+/// Adds what is sent to the builder, on a thread of its own, and gives the builder back once the sender has gone.
+pub(super) fn decoder(mut builder: SnapshotBuilder) -> (mpsc::Sender<Vec<Object>>, JoinHandle<SnapshotBuilder>) {
+    let (sender, mut batches) = mpsc::channel::<Vec<Object>>(READ_AHEAD);
+    let decode = move || {
+        while let Some(batch) = batches.blocking_recv() {
+            batch.iter().for_each(|object| builder.add(object));
+        }
+        builder
+    };
+    (sender, tokio::task::spawn_blocking(decode))
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
@@ -141,18 +156,12 @@ impl Loaded {
     async fn finish(
         &self,
         snapshot: &StoredSnapshot,
-        mut builder: SnapshotBuilder,
+        builder: SnapshotBuilder,
         lacking: &[Half],
     ) -> Result<Arc<Entry>, ApiError> {
-        let (sender, mut batches) = mpsc::channel::<Vec<Object>>(READ_AHEAD);
-        let decode = compute(move || {
-            while let Some(batch) = batches.blocking_recv() {
-                batch.iter().for_each(|object| builder.add(object));
-            }
-            Ok(builder)
-        })
-        .in_span("decode objects");
-        let (read, builder) = tokio::join!(self.store.read_objects(snapshot, lacking, sender), decode);
+        let (sender, decode) = decoder(builder);
+        let (read, builder) =
+            tokio::join!(self.store.read_objects(snapshot, lacking, sender), decode.in_span("decode objects"));
         read?;
         let (builder, info) = (builder?, snapshot.info());
         let bare = compute(move || Ok(Arc::new(Cluster::new(builder.finish(info))))).in_span("engine index").await?;

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, ops::ControlFlow, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
+use tokio::sync::mpsc;
 
 use super::{ApiError, LONGEST_CLUSTER_NAME, Limits, convert, is_cluster_name, limits::Share};
 use crate::{
@@ -18,6 +19,8 @@ pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
 /// About what holding an object costs, apart from its JSON and its name.
 const OBJECT_BYTES: usize = 256;
 const MOST_WARNINGS: usize = 100;
+/// Objects in one message to the decoder.
+const BATCH: usize = 1024;
 
 pub(super) struct Upload {
     cluster: String,
@@ -31,6 +34,8 @@ pub(super) struct Upload {
     size: usize,
     limits: Limits,
     share: Arc<Share>,
+    to_decode: mpsc::Sender<Vec<Object>>,
+    batch: Vec<Object>,
     warnings: Vec<String>,
 }
 
@@ -43,7 +48,13 @@ struct Gathered {
 }
 
 impl Upload {
-    pub fn new(header: v1::IngestHeader, now: Timestamp, limits: Limits, share: Arc<Share>) -> Result<Self, ApiError> {
+    pub fn new(
+        header: v1::IngestHeader,
+        now: Timestamp,
+        limits: Limits,
+        share: Arc<Share>,
+        to_decode: mpsc::Sender<Vec<Object>>,
+    ) -> Result<Self, ApiError> {
         if !is_cluster_name(&header.cluster) {
             let rule = format!("1 to {LONGEST_CLUSTER_NAME} letters, digits and -_.:/@, the first a letter or digit");
             return Err(ApiError::field("cluster", format!("must be {rule}, which {:?} is not", header.cluster)));
@@ -59,6 +70,8 @@ impl Upload {
             size: 0,
             limits,
             share,
+            to_decode,
+            batch: Vec::new(),
             warnings: Vec::new(),
         };
         upload.state_coverage(&header.coverage)?;
@@ -83,6 +96,7 @@ impl Upload {
 
     /// The halves that the stream brought, and its warnings.
     pub fn finish(mut self, end: &v1::IngestEnd, now: Timestamp) -> Result<(Vec<NewHalf>, Vec<String>), ApiError> {
+        self.hand_over();
         self.state_coverage(&end.coverage)?;
         if end.allow_list_version != 0 {
             self.allow_list = self.allow_list.min(end.allow_list_version);
@@ -139,9 +153,18 @@ impl Upload {
             });
         }
         self.share.take(size)?;
+        self.batch.push(object.clone());
+        if self.batch.len() == BATCH {
+            self.hand_over();
+        }
         let key = (object.kind, object.namespace.as_str().into(), object.name.as_str().into());
         self.half(object.kind.half()).objects.insert(key, HashedObject::new(object));
         Ok(())
+    }
+
+    /// A decoder that has failed tells so itself.
+    fn hand_over(&mut self) {
+        _ = self.to_decode.blocking_send(std::mem::take(&mut self.batch));
     }
 
     fn state_coverage(&mut self, stated: &[v1::Coverage]) -> Result<(), ApiError> {

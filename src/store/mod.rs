@@ -33,6 +33,7 @@ pub use figures::Figures;
 pub use findings::{FindingEvent, FindingFilter, FindingLife, RecordedFinding};
 use jiff::Timestamp;
 pub use prune::Retention;
+pub use read::Revision;
 pub use record::{HashedObject, NewHalf, StoredHalf, StoredSnapshot};
 use sqlx::{
     ConnectOptions, Connection, PgPool, Postgres, Transaction,

@@ -65,6 +65,7 @@ impl NewHalf {
         self.half
     }
 
+    #[cfg(test)]
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.objects.iter().map(|held| &held.object)
     }

@@ -26,7 +26,7 @@ const MOST_NARROWED: usize = 5;
 /// The top-level workload that a name means, in each cluster that has it.
 pub fn resolve<'a>(clusters: &[&'a Cluster], target: &Target) -> Result<Vec<(&'a Cluster, ObjectRef)>, QuestionError> {
     let top_level = |(cluster, id): (&'a Cluster, ObjectRef)| {
-        let of_pod = || cluster.stored_pods().find(|it| it.pod.name == id.name && it.shape().namespace == id.namespace);
+        let of_pod = || cluster.pods_named(&id.name).find(|it| it.shape().namespace == id.namespace);
         let top = match cluster.objects.workloads.get(&id) {
             Some(workload) if let Controller::Pod = workload.controller => None,
             Some(workload) => Some(diff::top_level(workload)),

@@ -209,3 +209,11 @@ fn a_workload_that_wanted_no_pods_is_not_said_to_have_fitted() {
          It is blocked now."
     );
 }
+
+#[test]
+fn what_could_not_be_listed_is_not_told_as_gone() {
+    for (kind, words) in [("Node", "kind: Node,"), ("PriorityClass", "kind: PriorityClass")] {
+        let found = differences(&cluster(&base()), &denied(&without(words), kind));
+        assert_eq!(found.iter().map(|it| it.aspect).collect::<Vec<_>>(), [Aspect::Coverage], "{found:?}");
+    }
+}

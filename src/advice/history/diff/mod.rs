@@ -58,7 +58,19 @@ pub fn steps<'a>(before: &'a Cluster, after: &'a Cluster) -> Vec<Step<'a>> {
 /// Settings first. Churn is left to [`churn`].
 pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
     let mut steps = steps(before, after);
-    steps.retain(|step| step.depth.is_listed());
+    let is_missing = |kind: &str| {
+        [before, after].iter().any(|it| it.info().coverage(kind).is_some_and(|it| *it != Coverage::Collected))
+    };
+    let hides_groups = ["Node", "AutoScalingGroup", "NodeGroup", "NodePool"].into_iter().any(is_missing);
+    let is_group = |subject: &ObjectRef| {
+        [before, after].iter().any(|it| it.groups.iter().any(|group| group.reference() == *subject))
+    };
+    // What could not be listed only seems to have come or gone.
+    let only_seems = |Difference { subject, aspect, .. }: &Difference| {
+        matches!(aspect, Aspect::Added | Aspect::Removed | Aspect::Nodes)
+            && (is_missing(&subject.kind) || hides_groups && (subject.kind == "Zone" || is_group(subject)))
+    };
+    steps.retain(|step| step.depth.is_listed() && !only_seems(&step.difference));
     steps.sort_by_key(|step| step.depth);
     steps.into_iter().map(|step| step.difference).collect()
 }
