@@ -24,8 +24,11 @@ lint: tools
 	env buf lint
 	for api in tests/fixtures/releases/*/api.binpb; do buf breaking --exclude-imports --against $$api || exit; done
 	env shellcheck .ci/run fuzz/run scripts/demo scripts/install-tools
-	env ruff check --no-cache scripts
-	env mypy --strict --cache-dir=/dev/null scripts
+	env ruff check --no-cache scripts examples tests
+	rm -rf "$(CACHE)/stubs" && mkdir "$(CACHE)/stubs"
+	env python -m grpc_tools.protoc -Iproto --mypy_out=quiet:"$(CACHE)/stubs" --mypy_grpc_out=quiet:"$(CACHE)/stubs" \
+		proto/podberth/v1/*.proto
+	env MYPYPATH="$(CACHE)/stubs" mypy --strict --follow-imports=silent --cache-dir=/dev/null scripts examples/python
 	cd web && npm run --silent lint
 	$(CARGO) clippy --all-targets --no-default-features -- -D warnings
 ifneq ($(FEATURES),--no-default-features)
@@ -50,6 +53,7 @@ bench: postgres
 # Fuzzes each parser for some seconds of CPU time: make fuzz [TARGET=pasted] [SECONDS=600]
 fuzz:
 	@CARGO="$(CARGO)" fuzz/run $(or $(SECONDS),600) $(TARGET)
+
 # Kills servers and Postgres in mid-ingest: make faults [ROUNDS=200] [SEED=7]
 faults: postgres
 	FAULT_ROUNDS=$(or $(ROUNDS),200) FAULT_SEED=$(SEED) $(CARGO) test $(FEATURES) --test integration faults::every -- --nocapture
@@ -66,7 +70,7 @@ tools: postgres
 postgres:
 	@XDG_CACHE_HOME="$(POSTGRES_CACHE:/podberth=)" scripts/install-tools postgres
 
-# Starts the service on a private Postgres, ingests the examples, and asks about them over gRPC.
+# Starts the service on a private Postgres, loads an example fleet, asks about it, and serves the page.
 demo: postgres
 	$(CARGO) build --no-default-features
 	@scripts/demo "$(DEBUG_BINARY)"

@@ -160,7 +160,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         data, api = pathlib.Path(scratch) / "data", pathlib.Path(scratch) / "api.binpb"
         run(buf, "build", "--exclude-source-info", "--output", str(api))
-        with serve(binary, data, KEEP_EVERYTHING) as server:
+        # It is for a cluster that does not exist, so it has a place in the log and nothing is ever posted.
+        notice = {"name": "platform", "url": "http://127.0.0.1/", "format": "slack", "clusters": ["none"]}
+        chat = pathlib.Path(scratch) / "chat.yaml"
+        chat.write_text(json.dumps({"notices": [notice]}))
+        with serve(binary, data, [*KEEP_EVERYTHING, "--chat-file", str(chat)]) as server:
             cursor = fill(server)
         prune(binary, data)
         with serve(binary, data, KEEP_EVERYTHING) as server:

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use super::catalog::Catalog;
-use crate::v1::{advisor_service_server, history_service_server, ingest_service_server};
+use crate::v1::{advisor_service_server, ask_service_server, history_service_server, ingest_service_server};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -31,6 +31,7 @@ impl Health {
         for (service, is_serving) in [
             ("", self.is_whole()),
             (advisor_service_server::SERVICE_NAME, self.can_answer()),
+            (ask_service_server::SERVICE_NAME, self.can_answer()),
             (history_service_server::SERVICE_NAME, self.is_whole()),
             (ingest_service_server::SERVICE_NAME, self.is_whole()),
         ] {

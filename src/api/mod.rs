@@ -2,8 +2,10 @@
 
 pub mod access;
 mod advisor;
+mod ask;
 pub mod audit;
 mod catalog;
+pub mod chat;
 pub mod convert;
 mod deadline;
 mod error;

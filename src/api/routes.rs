@@ -1,5 +1,7 @@
 //! Everything that the one port serves: the gRPC services, and the HTTP routes.
 
+use std::sync::Arc;
+
 use axum::{
     Router,
     http::{HeaderMap, StatusCode, header::CONTENT_TYPE},
@@ -14,15 +16,35 @@ use tonic::{
 use tonic_health::{pb::health_server::HealthServer, server::HealthService};
 
 use super::{
-    Limits, access::Locked, advisor::Advisor, health::Health, history::History, ingest::Ingest, limits::IngestMemory,
-    server::ServeError, upkeep::Upkeep, web,
+    Limits,
+    access::Locked,
+    advisor::Advisor,
+    ask::{Asker, Links},
+    chat::Chat,
+    health::Health,
+    history::History,
+    ingest::Ingest,
+    limits::IngestMemory,
+    server::ServeError,
+    upkeep::Upkeep,
+    web,
 };
 use crate::v1::{
-    self, advisor_service_server::AdvisorServiceServer, history_service_server::HistoryServiceServer,
-    ingest_service_server::IngestServiceServer,
+    self, advisor_service_server::AdvisorServiceServer, ask_service_server::AskServiceServer,
+    history_service_server::HistoryServiceServer, ingest_service_server::IngestServiceServer,
 };
 
-pub(super) fn all(health: &Health, upkeep: &Upkeep, limits: Limits) -> Result<Router, ServeError> {
+fn history(health: &Health, upkeep: &Upkeep, limits: Limits) -> Locked<History> {
+    let (catalog, stopping) = (health.catalog.clone(), health.stopping.clone());
+    Locked::new(History { catalog, upkeep: upkeep.clone(), stopping, limits })
+}
+
+pub(super) fn asker(health: &Health, upkeep: &Upkeep, limits: Limits, links: Links) -> Arc<Asker> {
+    let advisor = Locked::new(Advisor { catalog: health.catalog.clone(), limits, rankings: Default::default() });
+    Arc::new(Asker { advisor, history: history(health, upkeep, limits), links })
+}
+
+pub(super) fn all(health: &Health, upkeep: &Upkeep, limits: Limits, chat: &Arc<Chat>) -> Result<Router, ServeError> {
     macro_rules! configured {
         ($service:expr) => {
             $service
@@ -41,17 +63,17 @@ pub(super) fn all(health: &Health, upkeep: &Upkeep, limits: Limits) -> Result<Ro
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
     let catalog = || health.catalog.clone();
-    let history = History { catalog: catalog(), upkeep: upkeep.clone(), stopping: health.stopping.clone(), limits };
     let memory = IngestMemory::new(limits.ingest_bytes);
     let ingest = Ingest { catalog: catalog(), upkeep: upkeep.clone(), limits, memory };
     let advisor = Advisor { catalog: catalog(), limits, rankings: Default::default() };
     let grpc = Routes::new(configured!(AdvisorServiceServer::new(Locked::new(advisor))))
-        .add_service(configured!(HistoryServiceServer::new(Locked::new(history))))
+        .add_service(configured!(HistoryServiceServer::new(history(health, upkeep, limits))))
+        .add_service(configured!(AskServiceServer::from_arc(chat.asker.clone())))
         .add_service(configured!(IngestServiceServer::new(Locked::new(ingest))))
         .add_service(configured!(HealthServer::new(HealthService::from_health_reporter(health.reporter.clone()))))
         .add_service(configured!(reflection().build_v1()?))
         .add_service(configured!(reflection().build_v1alpha()?));
-    let http = health.routes().merge(super::telemetry::routes()).merge(web::page::routes());
+    let http = health.routes().merge(super::telemetry::routes()).merge(web::page::routes()).merge(chat.routes());
     Ok(grpc.into_axum_router().merge(http).fallback(not_found).layer(middleware::from_fn(web::refuse_unsupported)))
 }
 

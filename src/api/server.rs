@@ -17,7 +17,9 @@ use tower_http::catch_panic::CatchPanicLayer;
 use super::{
     ApiError, Limits,
     access::Access,
+    ask::Links,
     catalog::Catalog,
+    chat::{Chat, ChatConfig},
     deadline::Deadline,
     health::Health,
     limits::Gate,
@@ -44,12 +46,17 @@ pub struct Settings {
     pub limits: Limits,
     /// Other sites whose pages may call the API.
     pub allowed_origins: Vec<Origin>,
+    /// Where people reach the server, for links. Empty if that is not known.
+    pub public_url: String,
+    pub chat: ChatConfig,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
     #[error("cannot describe the API: {0}")]
     Reflection(#[from] tonic_reflection::server::Error),
+    #[error("{0}")]
+    Chat(String),
     #[error("cannot serve: {0}")]
     Transport(#[from] tonic::transport::Error),
 }
@@ -70,6 +77,10 @@ pub async fn serve(
     let health = Health { catalog, reporter: HealthReporter::new(), stopping: stopping.clone() };
     health.report().await;
 
+    let asker = routes::asker(&health, &upkeep, settings.limits, Links(settings.public_url));
+    let chat = Chat::new(settings.chat, asker, settings.access.clone(), settings.deadline).map_err(ServeError::Chat)?;
+    chat.register_notices(&health.catalog.store).await.map_err(|error| ServeError::Chat(error.to_string()))?;
+
     let is_loopback = listener.local_addr().is_ok_and(|address| address.ip().to_canonical().is_loopback());
     let trusts_loopback = is_loopback && !settings.access.authenticates();
     let sites = Arc::new(Sites { allowed: settings.allowed_origins, trusts_loopback });
@@ -88,7 +99,7 @@ pub async fn serve(
         .layer(tower::layer::layer_fn(|inner| settings.access.guard(inner)))
         .layer(gate.clone())
         .layer(tower::layer::layer_fn(move |inner| Deadline { inner, default: settings.deadline }))
-        .add_routes(Routes::from(routes::all(&health, &upkeep, settings.limits)?).prepare())
+        .add_routes(Routes::from(routes::all(&health, &upkeep, settings.limits, &chat)?).prepare())
         .serve_with_incoming_shutdown(incoming, stopping.cancelled());
     let mut server = std::pin::pin!(server);
 
@@ -98,6 +109,7 @@ pub async fn serve(
         () = settings.access.follow_files() => {}
         () = upkeep.run(settings.prune_every) => {}
         () = telemetry::report_clusters(health.catalog.store.clone(), settings.metrics_every) => {}
+        () = chat.send_notices(&health.catalog.store) => {}
         () = stop => {}
     }
     tracing::info!("stopping");

@@ -1,10 +1,12 @@
 //! `podberth audit`.
 
+use std::{collections::BTreeMap, path::PathBuf};
+
 use super::{
     Failure, Outcome,
-    ask::{Common, outcome},
+    question::{Common, outcome, read_manifests},
 };
-use crate::{api::audit::Audit, v1};
+use crate::{api::audit::Audit, input, model::ObjectRef, v1};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Severity {
@@ -39,6 +41,10 @@ pub(super) struct Scope {
 pub struct Args {
     #[command(flatten)]
     scope: Scope,
+    /// Only findings about the workloads of this manifest or folder, each with its line. One that states no namespace
+    /// stands for any. May be repeated
+    #[arg(short, long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Exit with 1 if a reported finding matters at least this much
     #[arg(long, default_value = "error", value_name = "SEVERITY")]
     fail_on: Threshold,
@@ -46,7 +52,7 @@ pub struct Args {
     common: Common,
 }
 
-pub async fn run(Args { scope, fail_on, common }: Args) -> Result<Outcome, Failure> {
+pub async fn run(Args { scope, files, fail_on, common }: Args) -> Result<Outcome, Failure> {
     let Scope { codes, severity, namespaces } = scope;
     let request = v1::AuditRequest {
         cluster: common.cluster.clone().unwrap_or_default(),
@@ -55,13 +61,35 @@ pub async fn run(Args { scope, fail_on, common }: Args) -> Result<Outcome, Failu
         namespaces,
         at: common.at,
     };
-    let response = match &common.remote {
+    let sources = (!files.is_empty()).then(|| sources(&files)).transpose()?;
+    let mut response = match &common.remote {
         remote if common.from.is_empty() => {
             remote.response(remote.advisor().await?.audit(remote.request(request)).await)?
         }
         _ => common.ask_files::<Audit>(request)?,
     };
+    if let Some(sources) = sources {
+        response.findings.retain_mut(|finding| {
+            let v1::ObjectRef { kind, namespace, name } = finding.subject.clone().unwrap_or_default();
+            let source = |namespace: &str| sources.get(&ObjectRef::new(&kind, namespace, &name));
+            finding.source = source(&namespace).or(source(ANY_NAMESPACE)).cloned();
+            finding.source.is_some()
+        });
+    }
     common.output.show(&response)?;
     let is_complete = response.skipped_clusters.is_empty() || matches!(fail_on, Threshold::Never);
     Ok(outcome(is_complete && response.findings.iter().all(|finding| finding.severity < fail_on as i32)))
+}
+
+const ANY_NAMESPACE: &str = "any-namespace-at-all";
+
+/// Where each workload is stated.
+fn sources(paths: &[PathBuf]) -> Result<BTreeMap<ObjectRef, v1::Source>, Failure> {
+    let files = read_manifests(paths)?;
+    let files: Vec<_> = files.iter().map(|file| (file.file_name.as_str(), file.manifest.as_bytes())).collect();
+    let workloads =
+        input::read_manifests(&files, ANY_NAMESPACE, &<_>::default()).map_err(Failure::usage)?.workloads.into_iter();
+    Ok(workloads
+        .map(|it| (it.workload.id(), v1::Source { file: it.source.file.into(), line: it.source.line }))
+        .collect())
 }

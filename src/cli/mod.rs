@@ -12,7 +12,9 @@ mod history;
 mod ingest;
 mod limits;
 mod logging;
+mod mcp;
 mod output;
+mod question;
 mod remote;
 mod serve;
 mod times;
@@ -36,9 +38,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Judge where the workloads of a manifest could run
-    Place(ask::PlaceArgs),
+    Place(question::PlaceArgs),
     /// Explain why a workload or pod that exists runs, or does not
-    Explain(ask::ExplainArgs),
+    Explain(question::ExplainArgs),
     /// Look for trouble before a pod is stuck
     Audit(audit::Args),
     /// Tell what a change to groups, zones or nodes would strand, move or add
@@ -46,6 +48,8 @@ enum Command {
     /// Look at the past: snapshots, changes, causes, trends and findings
     #[command(subcommand)]
     History(history::Command),
+    /// Ask in plain words, and get a short answer
+    Ask(ask::Args),
     /// Read a live cluster and its AWS account, and send the snapshot to the server or a folder
     Collect(collect::Args),
     /// Send a snapshot of a cluster to the server
@@ -59,6 +63,8 @@ enum Command {
     /// Make tokens for the service
     #[command(subcommand)]
     Token(token::Command),
+    /// Give the questions to a language model as read-only tools, by MCP on standard input and output
+    Mcp(mcp::Args),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -90,18 +96,26 @@ fn check_alternatives(matches: &ArgMatches) -> Result<(), clap::Error> {
         let message = format!("--{a} cannot be used with --{b}").replace('_', "-");
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
     }
-    matches.subcommand().map_or(Ok(()), |(_, inner)| check_alternatives(inner))
+    let Some((name, inner)) = matches.subcommand() else { return Ok(()) };
+    let wants_sarif =
+        inner.try_get_raw("output").ok().flatten().is_some_and(|mut values| values.any(|value| value == "sarif"));
+    if wants_sarif && !["place", "audit"].contains(&name) {
+        return Err(clap::Error::raw(ErrorKind::InvalidValue, "-o sarif is only for place and audit"));
+    }
+    check_alternatives(inner)
 }
 
 fn run(chosen: Command) -> Result<Outcome, Failure> {
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::service)?;
     let result = runtime.block_on(async {
         match chosen {
-            Command::Place(args) => ask::place(args).await,
-            Command::Explain(args) => ask::explain(args).await,
+            Command::Place(args) => question::place(args).await,
+            Command::Explain(args) => question::explain(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::WhatIf(args) => what_if::run(args).await,
             Command::History(command) => history::run(command).await,
+            Command::Ask(args) => ask::run(args).await,
+            Command::Mcp(args) => mcp::run(args).await,
             Command::Collect(args) => collect::run(args).await,
             Command::Ingest(args) => ingest::run(args).await,
             Command::Example(args) => example::run(args).await,

@@ -13,7 +13,7 @@ const WIDTH: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Output {
-    /// The form of the answer. json and yaml are the API's response, in protobuf's JSON form
+    /// The form of the answer. json and yaml are the API's response. sarif is for place and audit
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Choice,
 }
@@ -25,6 +25,8 @@ pub enum Choice {
     Json,
     Yaml,
     Markdown,
+    Slack,
+    Sarif,
 }
 
 impl Output {
@@ -52,6 +54,8 @@ impl Choice {
             Choice::Json => Format::Json,
             Choice::Yaml => Format::Yaml,
             Choice::Markdown => Format::Markdown,
+            Choice::Slack => Format::Slack,
+            Choice::Sarif => Format::Sarif,
         };
         print(&render::render(response, format).map_err(Failure::service)?)
     }

@@ -16,8 +16,8 @@ use super::{
     output, times,
 };
 use crate::v1::{
-    advisor_service_client::AdvisorServiceClient, history_service_client::HistoryServiceClient,
-    ingest_service_client::IngestServiceClient,
+    advisor_service_client::AdvisorServiceClient, ask_service_client::AskServiceClient,
+    history_service_client::HistoryServiceClient, ingest_service_client::IngestServiceClient,
 };
 
 const LOCAL: &str = "http://127.0.0.1:50051";
@@ -43,6 +43,10 @@ impl Remote {
     pub async fn advisor(&self) -> Result<AdvisorServiceClient<Link>, Failure> {
         let client = AdvisorServiceClient::new(self.connect().await?);
         Ok(client.send_compressed(Zstd).accept_compressed(Zstd).max_decoding_message_size(usize::MAX))
+    }
+
+    pub async fn asker(&self) -> Result<AskServiceClient<Link>, Failure> {
+        Ok(AskServiceClient::new(self.connect().await?).accept_compressed(Zstd).max_decoding_message_size(usize::MAX))
     }
 
     pub async fn history(&self) -> Result<HistoryServiceClient<Link>, Failure> {

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Outcome, access::AccessArgs, limits, logging::Logging, output, times, web::WebArgs};
 use crate::{
-    api::{self, Settings},
+    api::{self, Settings, chat::ChatConfig},
     store::{Address, Retention, Store, private::PrivatePostgres},
     telemetry,
 };
@@ -53,6 +53,13 @@ pub struct Args {
     /// How often to read the clusters' figures for the metrics
     #[arg(long, env = "PODBERTH_METRICS_EVERY", default_value = "15s", value_parser = times::duration, value_name = "DURATION")]
     metrics_every: Duration,
+    /// The address at which people reach this server, for links in short answers [default: the listening address, if
+    /// that is loopback]
+    #[arg(long, env = "PODBERTH_PUBLIC_URL", value_parser = public_url, value_name = "URL")]
+    public_url: Option<String>,
+    /// Slack and Mattermost commands, and webhooks for notices, in YAML
+    #[arg(long, env = "PODBERTH_CHAT_FILE", value_name = "FILE")]
+    chat_file: Option<PathBuf>,
     #[command(flatten)]
     logging: Logging,
     #[command(flatten)]
@@ -63,6 +70,13 @@ pub struct Args {
     web: WebArgs,
 }
 
+fn public_url(text: &str) -> Result<String, String> {
+    let is_plain = |url: &reqwest::Url| url.query().or(url.fragment()).or(url.password()).is_none();
+    let url = text.parse().ok().filter(|url: &reqwest::Url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+    url.map(|url| url.as_str().trim_end_matches('/').into())
+        .ok_or("expected an address such as https://podberth.example.com".into())
+}
+
 pub async fn run(args: Args) -> Result<Outcome, Failure> {
     // sqlx logs the parts of a URL and the lines of .pgpass that it does not understand, passwords included.
     args.logging.start(|target| !target.starts_with("sqlx_postgres::options"));
@@ -71,6 +85,8 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
     let url = args.database_url.filter(|url| !url.is_empty() && args.data_dir.is_none());
     let address: Option<Address> = url.map(|url| url.parse()).transpose().map_err(Failure::usage)?;
     let (access, addresses) = args.access.load(&args.listen).await?;
+    let chat = args.chat_file.map(|path| ChatConfig::read(&path)).transpose();
+    let chat = chat.map_err(|problem| Failure::usage(anyhow!(problem)))?.unwrap_or_default();
     let listener = TcpListener::bind(&addresses[..]).await;
     let listener = listener.map_err(|error| Failure::service(anyhow!("cannot listen on {}: {error}", args.listen)))?;
     let settings = Settings {
@@ -82,6 +98,8 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
         metrics_every: args.metrics_every,
         limits: args.limits.into(),
         allowed_origins: args.web.allow_origin,
+        public_url: args.public_url.unwrap_or_default(),
+        chat,
     };
 
     if let Some(address) = address {
@@ -98,13 +116,16 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
 async fn serve(
     database: &Address,
     listener: TcpListener,
-    settings: Settings,
+    mut settings: Settings,
     stop: &CancellationToken,
 ) -> Result<Outcome, Failure> {
     let Some(store) = stop.run_until_cancelled(Store::open(database)).await else { return Ok(Outcome::Good) };
     let store = store.map_err(Failure::service)?;
     let address = listener.local_addr().map_err(Failure::service)?;
     let scheme = if settings.access.has_tls() { "https" } else { "http" };
+    if settings.public_url.is_empty() && address.ip().is_loopback() {
+        settings.public_url = format!("{scheme}://{address}");
+    }
     output::print(&format!("listening on {scheme}://{address}\n"))?;
     let served = api::serve(listener, store.clone(), settings, stop.cancelled()).await;
     _ = tokio::join!(tokio::time::timeout(CLOSE_TIMEOUT, store.close()), telemetry::stop());

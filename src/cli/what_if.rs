@@ -2,7 +2,7 @@
 
 use super::{
     Failure, Outcome,
-    ask::{Common, outcome},
+    question::{Common, outcome},
 };
 use crate::{
     api::what_if::WhatIf,

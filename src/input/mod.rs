@@ -18,6 +18,7 @@ mod manifest;
 mod object;
 mod pasted;
 mod reader;
+pub mod sentence;
 mod settings;
 mod shell;
 mod syntax;

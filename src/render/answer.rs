@@ -23,6 +23,10 @@ impl Readable for v1::PlaceResponse {
     fn document(&self) -> Document {
         answer(&self.placements, &self.assumptions, &self.skipped_clusters)
     }
+
+    fn sarif(&self) -> Option<serde_json::Value> {
+        Some(super::sarif::of_placements(self))
+    }
 }
 
 impl Readable for v1::ExplainResponse {
@@ -108,7 +112,7 @@ pub fn verdict(verdict: Verdict) -> Cell {
 
 pub fn object(object: &Option<v1::ObjectRef>) -> String {
     let Some(v1::ObjectRef { kind, namespace, name }) = object else { return String::new() };
-    format!("{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })
+    format!("{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" }).trim_start().into()
 }
 
 fn facts(placement: &v1::Placement) -> Vec<(&'static str, Vec<String>)> {
@@ -248,4 +252,13 @@ pub fn finding(finding: &v1::Finding, about: &Option<v1::ObjectRef>) -> Block {
 pub fn gap(gap: &v1::Gap) -> Block {
     let badge = if gap.decisive { Tone::Doubtful.on("not known, and decisive") } else { "not known".into() };
     Block::Remark { badge, message: gap.message.clone(), details: Vec::new() }
+}
+
+pub fn is_good(verdict: Verdict) -> bool {
+    matches!(verdict, Verdict::Fits | Verdict::FitsAfterPreemption | Verdict::FitsAfterScaleUp)
+}
+
+/// Each workload's placements, best cluster first.
+pub fn by_workload(placements: &[v1::Placement]) -> impl Iterator<Item = &[v1::Placement]> {
+    placements.chunk_by(|a, b| (&a.workload, &a.source) == (&b.workload, &b.source) && a.cluster != b.cluster)
 }

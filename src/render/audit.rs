@@ -13,6 +13,10 @@ use crate::{
 };
 
 impl Readable for v1::AuditResponse {
+    fn sarif(&self) -> Option<serde_json::Value> {
+        Some(super::sarif::of_audit(self))
+    }
+
     fn document(&self) -> Document {
         let mut document = Vec::new();
         for cluster in &self.clusters {

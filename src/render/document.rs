@@ -27,6 +27,11 @@ pub enum Block {
     /// Under a remark: captions, each with text that is to be copied as it is, if there is any.
     Listings(Vec<(String, String)>),
     Footnote(String),
+    /// The address is podberth's own, with all names in it percent-encoded.
+    Link {
+        text: &'static str,
+        url: String,
+    },
     List {
         title: &'static str,
         items: Vec<String>,

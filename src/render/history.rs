@@ -2,19 +2,33 @@
 
 use super::{
     Readable,
-    answer::{finding, object, skipped, verdict},
+    answer::{finding, is_good, object, skipped, verdict},
     document::{Block, Cell, Document, Tone},
     inventory::missing,
     time::{provenance, stamp, taken_at},
 };
 use crate::{
     model::words::{count, join, length_of_time},
-    v1::{self, FindingEventKind, Verdict},
+    v1::{self, FindingEventKind},
 };
 
-/// "no Kubernetes snapshot for 3 hours from ...".
-pub(super) fn gap_text(gap: &v1::CollectionGap) -> String {
-    let (half, start) = (if gap.aws { "AWS" } else { "Kubernetes" }, stamp(&gap.start));
+/// Each gap's start and its words. One in both halves is told once.
+pub(super) fn gap_texts(
+    gaps: &[v1::CollectionGap],
+) -> impl DoubleEndedIterator<Item = (Option<pbjson_types::Timestamp>, String)> {
+    gaps.chunk_by(|a, b| (a.start, a.end) == (b.start, b.end))
+        .map(|alike| (alike[0].start, gap_text(&alike[0], alike.len() > 1)))
+}
+
+fn gap_text(gap: &v1::CollectionGap, in_both: bool) -> String {
+    let half = if in_both {
+        "The cluster"
+    } else if gap.aws {
+        "AWS"
+    } else {
+        "Kubernetes"
+    };
+    let start = stamp(&gap.start);
     let usual = length_of_time(gap.usual_interval.map_or(0, |it| it.seconds));
     match gap.start.zip(gap.end) {
         Some((from, to)) => {
@@ -30,15 +44,11 @@ pub(super) fn gap_text(gap: &v1::CollectionGap) -> String {
 impl Readable for v1::ListSnapshotsResponse {
     fn document(&self) -> Document {
         let order = |time: Option<pbjson_types::Timestamp>| time.map(|it| (it.seconds, it.nanos));
-        let gap_row = |gap: &v1::CollectionGap| {
+        let gap_row = |(start, text): (_, String)| {
             let blanks = std::iter::repeat_n(Cell::default(), 3);
             (
-                order(gap.start),
-                [Tone::Doubtful.on("gap")]
-                    .into_iter()
-                    .chain(blanks)
-                    .chain([Tone::Doubtful.on(gap_text(gap))])
-                    .collect(),
+                order(start),
+                [Tone::Doubtful.on("gap")].into_iter().chain(blanks).chain([Tone::Doubtful.on(text)]).collect(),
             )
         };
         let row = |summary: &v1::SnapshotSummary| {
@@ -59,7 +69,7 @@ impl Readable for v1::ListSnapshotsResponse {
             (order(time), cells.into_iter().chain([covers]).collect())
         };
         let mut rows: Vec<(_, Vec<Cell>)> =
-            self.gaps.iter().map(gap_row).chain(self.snapshots.iter().map(row)).collect();
+            gap_texts(&self.gaps).map(gap_row).chain(self.snapshots.iter().map(row)).collect();
         if rows.is_empty() {
             return vec![Block::Paragraph(format!("No snapshot of {} is kept from that time.", self.cluster))];
         }
@@ -115,10 +125,6 @@ impl Readable for v1::WhyResponse {
     fn document(&self) -> Document {
         self.histories.iter().flat_map(workload_history).chain(self.skipped_clusters.iter().flat_map(skipped)).collect()
     }
-}
-
-fn is_good(verdict: Verdict) -> bool {
-    matches!(verdict, Verdict::Fits | Verdict::FitsAfterPreemption | Verdict::FitsAfterScaleUp)
 }
 
 fn workload_history(history: &v1::WorkloadHistory) -> Document {

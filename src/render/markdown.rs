@@ -19,6 +19,7 @@ fn block(block: &Block) -> String {
         }
         Block::Paragraph(text) => escape(text),
         Block::Footnote(text) => format!("*{}*", escape(text)),
+        Block::Link { text, url } => format!("[{text}]({url})"),
         Block::Facts(facts) => {
             let fact = |(label, values): &(&str, Vec<String>)| match values.as_slice() {
                 [only] => format!("- **{label}:** {}", escape(only)),

@@ -3,6 +3,7 @@
 
 mod answer;
 mod audit;
+pub mod brief;
 mod document;
 mod fix;
 mod growth;
@@ -11,6 +12,8 @@ mod inventory;
 mod markdown;
 mod pasted;
 mod safe;
+mod sarif;
+mod slack;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -18,6 +21,7 @@ mod time;
 mod trend;
 mod what_if;
 
+pub use answer::{by_workload, is_good};
 pub use document::Document;
 pub use safe::printable;
 use serde::Serialize;
@@ -30,6 +34,8 @@ pub enum Format {
         width: usize,
     },
     Markdown,
+    Slack,
+    Sarif,
     Json,
     JsonLine,
     Yaml,
@@ -38,6 +44,11 @@ pub enum Format {
 /// A response that can be shown to people.
 pub trait Readable: Serialize {
     fn document(&self) -> Document;
+
+    /// What fails a pull request, for the responses that can.
+    fn sarif(&self) -> Option<serde_json::Value> {
+        None
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +59,11 @@ pub fn render(response: &impl Readable, format: Format) -> Result<String, Render
     match format {
         Format::Text { width } => Ok(text::write(&response.document(), width)),
         Format::Markdown => Ok(markdown::write(&response.document())),
+        Format::Slack => Ok(safe::json(format!("{}\n", slack::write(&response.document())))),
+        Format::Sarif => {
+            let log = response.sarif().ok_or_else(|| RenderError("only place and audit have a SARIF form".into()))?;
+            Ok(safe::json(format!("{log:#}\n")))
+        }
         Format::Json | Format::JsonLine => {
             let json = if format == Format::Json {
                 serde_json::to_string_pretty(response)
@@ -62,4 +78,10 @@ pub fn render(response: &impl Readable, format: Format) -> Result<String, Render
             yaml => Ok(yaml),
         },
     }
+}
+
+/// Text with no styles and no wrapping, for a program to pass on.
+pub fn plain(response: &impl Readable) -> String {
+    const WIDTH: usize = 400;
+    anstream::adapter::strip_str(&text::write(&response.document(), WIDTH)).to_string()
 }

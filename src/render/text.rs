@@ -38,6 +38,7 @@ pub(super) fn write(document: &Document, width: usize) -> String {
             }
             Block::Paragraph(text) => page.prose(indent, text, PLAIN),
             Block::Footnote(text) => page.prose(indent, text, DIM),
+            Block::Link { url, .. } => page.prose(indent, url, DIM),
             Block::Facts(facts) => {
                 let widest = facts.iter().map(|(label, _)| label.width()).max().unwrap_or(0);
                 for (label, values) in facts {

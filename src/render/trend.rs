@@ -3,7 +3,7 @@
 use super::{
     Readable, RenderError,
     document::{Block, Cell, Document, Tone},
-    history::gap_text,
+    history::gap_texts,
     printable,
     time::{provenance, stamp},
 };
@@ -59,11 +59,13 @@ impl Readable for v1::TrendResponse {
             let rows = self.forecasts.chunk_by(|a, b| is_dull(a) && a.message == b.message).map(forecast).collect();
             document.push(Block::Table { header: vec!["Group", "Headroom", "Forecast"], rows });
         }
-        let mut gaps: Vec<String> = self.gaps.iter().rev().take(MOST_GAPS).map(gap_text).collect();
-        gaps.extend((self.gaps.len() > MOST_GAPS).then(|| format!("and {} earlier", self.gaps.len() - MOST_GAPS)));
+        let mut gaps: Vec<String> = gap_texts(&self.gaps).rev().map(|(_, text)| text).collect();
+        if let earlier @ 1.. = gaps.len().saturating_sub(MOST_GAPS) {
+            gaps.splice(MOST_GAPS.., [format!("and {earlier} earlier")]);
+        }
         document.extend((!gaps.is_empty()).then(|| Block::Facts(vec![("Gaps", gaps)])));
         let legend = format!(
-            "A bar is the peak of {}, from zero to the series' own peak; {NO_DATA} is no data.",
+            "A bar is the peak of {} (for headroom, the low), from zero to the series' own peak; {NO_DATA} is no data.",
             length_of_time(bar)
         );
         let newest = self.snapshot.as_ref().map(provenance).unwrap_or_default();
@@ -78,9 +80,12 @@ fn row(series: &v1::TrendSeries, siblings: &[v1::TrendSeries], (start, end): (i6
     let mut line = vec![None::<f64>; ((end - start + bar - 1) / bar).max(1) as usize];
     for point in &series.points {
         let at = usize::try_from((point.time.map_or(0, |it| it.seconds) - start) / bar).ok();
-        at.and_then(|at| line.get_mut(at))
-            .into_iter()
-            .for_each(|held| *held = Some(point.high.max(held.unwrap_or(0.0))));
+        let Some(held) = at.and_then(|at| line.get_mut(at)) else { continue };
+        // It is the dips of headroom that matter.
+        *held = Some(match series.metric() {
+            Metric::Headroom => held.map_or(point.low, |held| held.min(point.low)),
+            _ => held.map_or(point.high, |held| held.max(point.high)),
+        });
     }
     // The lowest bar is for zero alone.
     let draw = |value: Option<f64>| value.map_or(NO_DATA, |value| BARS[((7.0 * value / peak).ceil() as usize).min(7)]);

@@ -23,13 +23,17 @@ impl Readable for v1::WhatIfResponse {
     }
 }
 
-fn impact(impact: &v1::Impact) -> Document {
-    let badge = match impact.verdict() {
+pub(super) fn badge(impact: &v1::Impact) -> Cell {
+    match impact.verdict() {
         ImpactVerdict::Safe => Tone::Good.on("SAFE"),
         ImpactVerdict::Caution => Tone::Doubtful.on("CAUTION"),
         ImpactVerdict::Unknown | ImpactVerdict::Unspecified => Tone::Doubtful.on("UNKNOWN"),
         ImpactVerdict::Strands => Tone::Bad.on("STRANDS PODS"),
-    };
+    }
+}
+
+fn impact(impact: &v1::Impact) -> Document {
+    let badge = badge(impact);
     let mut blocks = vec![
         Block::Heading { badge, title: format!("cluster {}", impact.cluster), aside: String::new() },
         Block::Paragraph(impact.summary.clone()),

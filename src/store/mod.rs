@@ -4,6 +4,7 @@ mod collections;
 mod figures;
 mod findings;
 mod memories;
+mod notices;
 pub mod private;
 mod prune;
 mod read;

@@ -21,7 +21,7 @@ const LAYERS: &[(&str, &[&str], &[&str])] = &[
     ("collect", &["model", "input"], &["tonic", "prost", "sqlx"]),
     ("telemetry", &[], &["sqlx", "prost"]),
     ("store", &["model", "input", "telemetry"], &["tonic", "prost"]),
-    ("api", &["model", "engine", "advice", "input", "store", "telemetry", "v1"], &["sqlx"]),
+    ("api", &["model", "engine", "advice", "input", "store", "render", "telemetry", "v1"], &["sqlx"]),
     ("render", &["model", "v1"], &["sqlx", "tokio"]),
     (
         "cli",
@@ -97,5 +97,5 @@ fn each_module_uses_only_those_below_it() {
 fn an_import_against_the_grain_is_noticed() {
     let code = "use crate::{\n    model::{api, b},\n    store::Store,\n};\nuse std::{fmt, fs};\nTimestamp::now()";
     assert_eq!(faults("engine", code), ["store", "fs", "a clock"]);
-    assert_eq!(faults("api", "sqlx::query(crate::render::x)"), ["render", "sqlx"]);
+    assert_eq!(faults("api", "sqlx::query(crate::collect::x)"), ["collect", "sqlx"]);
 }

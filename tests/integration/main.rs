@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod chat;
 mod cli;
 mod collect;
 #[path = "../support/control_plane/mod.rs"]
@@ -30,4 +31,5 @@ mod server;
 mod service;
 mod store;
 mod telemetry;
+mod tools;
 mod what_if;

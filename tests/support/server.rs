@@ -21,7 +21,10 @@ use tonic::transport::Channel;
 /// The binary, run from the project's root, with none of the settings of whoever runs the tests.
 pub fn podberth(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_podberth"));
-    for variable in ["PODBERTH_SERVER", "DATABASE_URL", "RUST_LOG", "CLICOLOR", "CLICOLOR_FORCE", "NO_COLOR"] {
+    let is_setting =
+        |name: &String| (name.starts_with("PODBERTH_") || name.starts_with("OTEL_")) && name != "PODBERTH_POSTGRES_BIN";
+    std::env::vars().map(|(name, _)| name).filter(is_setting).for_each(|name| _ = command.env_remove(name));
+    for variable in ["DATABASE_URL", "RUST_LOG", "CLICOLOR", "CLICOLOR_FORCE", "NO_COLOR"] {
         command.env_remove(variable);
     }
     for (variable, _) in std::env::vars().filter(|(name, _)| name.starts_with("OTEL_") || name == "PODBERTH_LOG_FORMAT")

@@ -50,6 +50,11 @@ server:
     # Require a client certificate from this authority. With no auth file, it gives an admin's rights.
     clientCA: {secret: "", key: ca.crt}
 
+  # Where people reach the server, for the links in chat.
+  publicUrl: ""
+  # The chat file, for Slack, Mattermost and notices. A change needs a restart.
+  chat: {secret: "", key: chat.yaml}
+
   # OTEL_* variables, such as OTEL_EXPORTER_OTLP_ENDPOINT. One that holds a secret belongs in extraEnv.
   otel: {}
   # More flags of `podberth serve`, such as --keep-all=14d or --cache-objects=500000.

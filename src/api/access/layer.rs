@@ -62,6 +62,12 @@ where
 }
 
 impl Access {
+    /// The caller that a chat command asks as. Its service has proved who it is, in place of a certificate.
+    pub(in crate::api) fn asker(&self, token: Option<&str>) -> Result<Caller, ApiError> {
+        let authorization = token.and_then(|token| HeaderValue::try_from(format!("Bearer {token}")).ok());
+        self.decide("/podberth.v1.AskService/Ask", authorization.as_ref(), true)
+    }
+
     fn decide(&self, path: &str, authorization: Option<&HeaderValue>, is_certified: bool) -> Result<Caller, ApiError> {
         let need = rules::need(path);
         if !self.authenticates() || need == Some(Need::Nothing) {

@@ -35,12 +35,15 @@ pub(super) fn need(path: &str) -> Option<Need> {
         | "/podberth.v1.AdvisorService/ListWorkloads"
         | "/podberth.v1.AdvisorService/ListGroups"
         | "/podberth.v1.AdvisorService/GetGroup"
+        | "/podberth.v1.AskService/Ask"
         | "/podberth.v1.HistoryService/ListSnapshots"
         | "/podberth.v1.HistoryService/Diff"
         | "/podberth.v1.HistoryService/Why"
         | "/podberth.v1.HistoryService/Trend"
         | "/podberth.v1.HistoryService/ListFindings"
         | "/podberth.v1.HistoryService/WatchFindings" => Need::Read,
+        // These check the chat service's signature, and then ask as a token of their own.
+        "/chat/slack" | "/chat/mattermost" => Need::Nothing,
         "/metrics" => Need::UnlimitedRead,
         "/podberth.v1.HistoryService/DeleteCluster" => Need::Admin,
         _ => return None,

@@ -34,6 +34,7 @@ static METHODS: &[Method] = methods! {
     "AdvisorService/ListWorkloads": ListWorkloadsRequest -> ListWorkloadsResponse,
     "AdvisorService/ListGroups": ListGroupsRequest -> ListGroupsResponse,
     "AdvisorService/GetGroup": GetGroupRequest -> GetGroupResponse,
+    "AskService/Ask": AskRequest -> AskResponse,
     "HistoryService/ListSnapshots": ListSnapshotsRequest -> ListSnapshotsResponse,
     "HistoryService/Diff": DiffRequest -> DiffResponse,
     "HistoryService/Why": WhyRequest -> WhyResponse,

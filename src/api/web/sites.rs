@@ -47,6 +47,10 @@ impl Sites {
         if !self.trusts_loopback || request.version() == Version::HTTP_2 && is_grpc(request.headers()) {
             return Ok(());
         }
+        // These prove themselves by a secret, and come through a tunnel under its name.
+        if request.uri().path().starts_with("/chat/") {
+            return Ok(());
+        }
         let stated = request.headers().get(HOST).map(|host| String::from_utf8_lossy(host.as_bytes()).into_owned());
         let Some(stated) = stated.or_else(|| request.uri().authority().map(Authority::to_string)) else {
             return Ok(());

@@ -5,12 +5,12 @@ mod trend;
 
 use super::{
     Failure, Outcome,
-    ask::{fits, kind_and_name, outcome},
     output::Output,
+    question::{kind_and_name, outcome},
     remote::Remote,
     times,
 };
-use crate::v1;
+use crate::{render, v1};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -150,5 +150,7 @@ async fn why(
         remote.request(v1::WhyRequest { kind: kind.into(), namespace, name: name.into(), cluster, since, at });
     let response = remote.response(remote.history().await?.why(request).await)?;
     output.show(&response)?;
-    Ok(outcome(response.skipped_clusters.is_empty() && response.histories.iter().all(|it| fits(it.verdict()))))
+    Ok(outcome(
+        response.skipped_clusters.is_empty() && response.histories.iter().all(|it| render::is_good(it.verdict())),
+    ))
 }

@@ -16,11 +16,13 @@ const ANYBODY: &[&str] = &["nobody", "forged", "ingest", "read", "limited", "adm
 const ANY_TOKEN: &[&str] = &["ingest", "read", "limited", "admin"];
 const READERS: &[&str] = &["read", "limited", "admin"];
 
-const HTTP_ROUTES: [(&str, &[&str]); 8] = [
+const HTTP_ROUTES: [(&str, &[&str]); 10] = [
     ("/", ANYBODY),
     ("/ui", ANYBODY),
     ("/ui/", ANYBODY),
     ("/ui/{*file}", ANYBODY),
+    ("/chat/slack", ANYBODY),
+    ("/chat/mattermost", ANYBODY),
     ("/healthz", ANYBODY),
     ("/readyz", ANYBODY),
     ("/readyz/advisor", ANYBODY),
@@ -57,6 +59,7 @@ fn case(method: &str, cluster: &str, namespace: &str, at: Value) -> Case {
         "AdvisorService.ListWorkloads" => ask(denied, json!({"namespaces": [namespace], "at": at})),
         "AdvisorService.ListGroups" => ask(None, json!({"at": at})),
         "AdvisorService.GetGroup" => ask(None, json!({"name": "general", "at": at})),
+        "AskService.Ask" => ask(denied, json!({"text": format!("audit namespace {namespace}")})),
         "HistoryService.ListSnapshots" => ask(None, json!({})),
         "HistoryService.Diff" => ask(denied, json!({"namespaces": [namespace], "after": at})),
         "HistoryService.Trend" => ask(denied, json!({"by": "TREND_SUBJECT_NAMESPACE", "names": [namespace]})),
@@ -181,9 +184,13 @@ async fn every_http_route_is_refused_likewise_and_an_unknown_one_to_everybody() 
 fn steady(mut reply: Reply) -> Reply {
     fn strip(value: &mut Value) {
         match value {
-            Value::Array(all) => all.iter_mut().for_each(strip),
+            Value::Array(all) => {
+                all.retain(|line| line["label"] != "Data");
+                all.iter_mut().for_each(strip);
+            }
             Value::Object(fields) => {
-                fields.retain(|name, _| !["age", "since", "until", "points", "cursor"].contains(&name.as_str()));
+                fields
+                    .retain(|name, _| !["age", "since", "until", "points", "cursor", "reply"].contains(&name.as_str()));
                 fields.values_mut().for_each(strip);
             }
             _ => {}
@@ -223,7 +230,9 @@ fn every_rpc_answers_the_same_whether_or_not_a_hidden_cluster_exists() {
     for (at, (before, after)) in before.iter().zip(ask_all()).enumerate() {
         let (method, (_, cluster, _)) = (&methods[at / requests.len()], &requests[at % requests.len()]);
         assert_eq!(*before, after, "{method} for {cluster:?}");
-        if *cluster == "prod" && case(method, cluster, "shop", Value::Null).request.contains("\"prod\"") {
+        if *cluster == "prod" && method.ends_with("Ask") {
+            assert_eq!(after.unwrap()["outcome"], "ASK_OUTCOME_REFUSED");
+        } else if *cluster == "prod" && case(method, cluster, "shop", Value::Null).request.contains("\"prod\"") {
             let expected = if method.ends_with("Ingest") { "PERMISSION_DENIED" } else { "CLUSTER_NOT_FOUND" };
             assert_eq!(outcome(&after), expected, "{method}");
         }

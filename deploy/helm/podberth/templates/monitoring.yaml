@@ -19,6 +19,8 @@ spec:
   endpoints:
     - port: api
       path: /metrics
+      # `cluster` is the one that podberth speaks of, and not the one that it runs in.
+      honorLabels: true
       interval: {{ $monitor.interval }}
       {{- if $monitor.token.secret }}
       authorization:

@@ -1,7 +1,7 @@
 {{- if .Values.server.enabled }}
 {{- $this := list . "server" }}
 {{- $server := .Values.server }}
-{{- $secrets := dict "auth" $server.auth "tls" $server.tls "client-ca" $server.tls.clientCA "database-ca" $server.database.ca }}
+{{- $secrets := dict "auth" $server.auth "tls" $server.tls "client-ca" $server.tls.clientCA "database-ca" $server.database.ca "chat" $server.chat }}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty $server.tls.secret) }}
 apiVersion: apps/v1
 kind: Deployment
@@ -51,6 +51,12 @@ spec:
             {{- end }}
             {{- if $server.tls.clientCA.secret }}
             - --tls-client-ca=/etc/podberth/client-ca/{{ $server.tls.clientCA.key }}
+            {{- end }}
+            {{- with $server.publicUrl }}
+            - {{ printf "--public-url=%s" . | quote }}
+            {{- end }}
+            {{- if $server.chat.secret }}
+            - --chat-file=/etc/podberth/chat/{{ $server.chat.key }}
             {{- end }}
             {{- range $server.extraArgs }}
             - {{ quote . }}

@@ -1,0 +1,270 @@
+//! `podberth place` and `podberth explain`. One request goes either to a server or, with `--from`, to the function that
+//! the server would call.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use anyhow::anyhow;
+use jiff::Timestamp;
+
+use super::{
+    Failure, Outcome,
+    output::{self, Output},
+    remote::Remote,
+    times,
+};
+use crate::{
+    api::{
+        Limits,
+        question::{Explain, Place, Question},
+    },
+    engine::Cluster,
+    input,
+    render::{self, by_workload},
+    v1,
+};
+
+/// What a snapshot from files is called without `--cluster`.
+const UNNAMED: &str = "local";
+
+/// What every question takes.
+#[derive(clap::Args)]
+pub(super) struct Common {
+    /// The cluster to ask about [default: all]. With --from, it only names the snapshot
+    #[arg(long, value_name = "NAME")]
+    pub(super) cluster: Option<String>,
+    /// Answer as of a time, such as 2026-03-01T09:00:00Z or '2d ago', or of a snapshot's id [default: the newest]
+    #[arg(long, value_parser = times::point, conflicts_with = "from", value_name = "TIME")]
+    pub(super) at: Option<v1::PointInTime>,
+    /// Read the snapshot from a file, a folder or - (standard input), and use no server. May be repeated
+    #[arg(long, value_name = "PATH")]
+    pub(super) from: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(super) remote: Remote,
+    #[command(flatten)]
+    pub(super) output: Output,
+}
+
+#[derive(clap::Args)]
+struct Detail {
+    /// The cap on lists of node names
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..), value_name = "COUNT")]
+    max_nodes: u32,
+    /// Give every node's verdict, and lift all caps
+    #[arg(long)]
+    all_nodes: bool,
+}
+
+#[derive(clap::Args)]
+struct Intent {
+    /// Helm values, a HelmRelease, an Argo CD Application or an operator's resource: tell which of its placement
+    /// settings the pod lacks. May be repeated
+    #[arg(long, value_name = "FILE")]
+    intent: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct PlaceArgs {
+    /// A manifest in YAML or JSON, a folder of them, or - (standard input). May be repeated
+    #[arg(short, long = "filename", required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The namespace of objects that state none
+    #[arg(short, long, default_value = "default")]
+    namespace: String,
+    /// Place the workloads in order, as one release, rather than each alone
+    #[arg(long)]
+    together: bool,
+    #[command(flatten)]
+    intent: Intent,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    detail: Detail,
+}
+
+#[derive(clap::Args)]
+pub struct ExplainArgs {
+    /// The workload or pod, such as deploy/checkout. A name alone looks in every kind. Or a scheduling message in
+    /// quotes, or - to read text from standard input
+    #[arg(value_name = "KIND/NAME", required_unless_present = "text")]
+    target: Option<String>,
+    /// The name, when the kind is given apart as in `explain deploy checkout`
+    name: Option<String>,
+    /// The namespace [default: any]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Find the workload from `kubectl describe pod` output or events, in a file or - (standard input)
+    #[arg(long, value_name = "FILE")]
+    text: Option<PathBuf>,
+    #[command(flatten)]
+    intent: Intent,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    detail: Detail,
+}
+
+pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
+    let PlaceArgs { files, namespace, together, intent, common, detail } = args;
+    check_stdin(files.iter().chain(&intent.intent).chain(&common.from))?;
+    let mut files = read_manifests(&files)?.into_iter();
+    let first = files.next().unwrap_or_default();
+    let request = v1::PlaceRequest {
+        manifest: first.manifest,
+        file_name: first.file_name,
+        additional_files: files.collect(),
+        default_namespace: namespace,
+        cluster: common.cluster.clone().unwrap_or_default(),
+        together,
+        intent_files: intent.read()?,
+        at: common.at,
+        max_nodes: detail.max_nodes,
+        all_nodes: detail.all_nodes,
+    };
+    let response = match &common.remote {
+        remote if common.from.is_empty() => {
+            remote.response(remote.advisor().await?.place(remote.request(request)).await)?
+        }
+        _ => common.ask_files::<Place>(request)?,
+    };
+    common.output.show(&response)?;
+
+    // A workload needs only one cluster that takes it. One that was skipped cannot spoil that.
+    Ok(outcome(by_workload(&response.placements).all(|choices| choices.iter().any(is_good))))
+}
+
+pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
+    let ExplainArgs { target, name, namespace, text, intent, common, detail } = args;
+    let mut target = target.unwrap_or_default();
+    let text = text.or_else(|| (target == "-").then(|| std::mem::take(&mut target).into()));
+    check_stdin(text.iter().chain(&intent.intent).chain(&common.from))?;
+    // No name has a space in it.
+    let text = match text {
+        Some(path) => Some(read(&path).map_err(|error| unreadable(&path, error))?),
+        None if target.trim().contains(char::is_whitespace) => {
+            Some(("the argument".into(), std::mem::take(&mut target).into_bytes()))
+        }
+        None => None,
+    };
+    // The environment in a description stays on this machine.
+    let pasted_text =
+        text.map(|(name, bytes)| input::strip_pasted(&name, &bytes)).transpose().map_err(Failure::usage)?;
+    let (kind, name) = kind_and_name(&target, name.as_deref())?;
+    let request = v1::ExplainRequest {
+        kind: kind.into(),
+        namespace: namespace.unwrap_or_default(),
+        name: name.into(),
+        cluster: common.cluster.clone().unwrap_or_default(),
+        max_nodes: detail.max_nodes,
+        all_nodes: detail.all_nodes,
+        intent_files: intent.read()?,
+        pasted_text: pasted_text.unwrap_or_default(),
+        at: common.at,
+    };
+    let response = match &common.remote {
+        remote if common.from.is_empty() => match remote.advisor().await {
+            // Text has something to show to one who has no server.
+            Err(_) if request.name.is_empty() && remote.is_default() => {
+                Explain::parse(request, &Limits::DEFAULT)?.answer(&[], Vec::new(), Timestamp::now())?
+            }
+            advisor => remote.response(advisor?.explain(remote.request(request)).await)?,
+        },
+        _ => common.ask_files::<Explain>(request)?,
+    };
+    common.output.show(&response)?;
+    Ok(outcome(response.skipped_clusters.is_empty() && response.placements.iter().all(is_good)))
+}
+
+/// From `KIND/NAME`, `KIND NAME` or a name alone.
+pub(super) fn kind_and_name<'a>(first: &'a str, second: Option<&'a str>) -> Result<(&'a str, &'a str), Failure> {
+    match (first.split_once('/'), second) {
+        (None, None) => Ok(("", first)),
+        (None, Some(name)) => Ok((first, name)),
+        (Some((kind, name)), None) if !name.contains('/') => Ok((kind, name)),
+        _ => Err(Failure::usage(anyhow!("name one workload, as KIND/NAME, and give its namespace with -n"))),
+    }
+}
+
+impl Common {
+    pub(super) fn ask_files<Q: Question>(&self, request: Q::Request) -> Result<Q::Response, Failure> {
+        let question = Q::parse(request, &Limits::DEFAULT)?;
+        let name = self.cluster.as_deref().unwrap_or(UNNAMED);
+        let (snapshot, warnings) = input::read_snapshot(&self.from, name, Timestamp::now()).map_err(Failure::usage)?;
+        warnings.iter().for_each(|warning| output::warning(warning));
+        Ok(question.answer(&[&Cluster::new(snapshot)], Vec::new(), Timestamp::now())?)
+    }
+}
+
+impl Intent {
+    /// Values files hold passwords, which stay on this machine.
+    fn read(&self) -> Result<Vec<v1::IntentFile>, Failure> {
+        let one = |path: &PathBuf| {
+            let (file_name, bytes) = read(path).map_err(|error| unreadable(path, error))?;
+            Ok(v1::IntentFile { content: input::strip_intent(&file_name, &bytes).map_err(Failure::usage)?, file_name })
+        };
+        self.intent.iter().map(one).collect()
+    }
+}
+
+fn is_good(placement: &v1::Placement) -> bool {
+    render::is_good(placement.verdict())
+        && placement.findings.iter().all(|finding| finding.severity() != v1::Severity::Error)
+}
+
+pub(super) fn outcome(good: bool) -> Outcome {
+    if good { Outcome::Good } else { Outcome::BadNews }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn check_stdin<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+    match paths.filter(|path| is_stdin(path)).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Failure::usage(anyhow!("standard input (-) can be read only once"))),
+    }
+}
+
+fn unreadable(path: &Path, error: io::Error) -> Failure {
+    Failure::usage(anyhow!("{}: {error}", path.display()))
+}
+
+pub(super) fn read_manifests(paths: &[PathBuf]) -> Result<Vec<v1::ManifestFile>, Failure> {
+    let mut manifests = Vec::new();
+    for path in paths {
+        for file in files_in(path).map_err(|error| unreadable(path, error))? {
+            let (file_name, bytes) = read(&file).map_err(|error| unreadable(&file, error))?;
+            // Secrets and environment values stay on this machine.
+            let stripped = input::strip_manifest(&file_name, &bytes).map_err(Failure::usage)?;
+            let manifest = String::from_utf8(stripped).map_err(Failure::usage)?;
+            manifests.push(v1::ManifestFile { manifest, file_name });
+        }
+    }
+    Ok(manifests)
+}
+
+/// As for `kubectl -f`, a folder stands for the YAML and JSON files directly in it.
+fn files_in(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if is_stdin(path) || !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| {
+        file.is_file() && file.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json")
+    });
+    files.sort();
+    if files.is_empty() { Err(io::Error::other("the folder has no .yaml, .yml or .json file")) } else { Ok(files) }
+}
+
+fn read(file: &Path) -> io::Result<(String, Vec<u8>)> {
+    if !is_stdin(file) {
+        return Ok((file.display().to_string(), fs::read(file)?));
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(("<stdin>".into(), bytes))
+}

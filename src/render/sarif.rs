@@ -1,0 +1,91 @@
+//! SARIF 2.1.0, from which a code host marks a manifest's lines in a pull request.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{
+    answer::{by_workload, is_good, object, verdict},
+    printable,
+};
+use crate::v1::{self, Severity};
+
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+/// A workload needs only one cluster that takes it, so only its best is told of.
+pub(super) fn of_placements(response: &v1::PlaceResponse) -> Value {
+    let mut results = Vec::new();
+    for choices in by_workload(&response.placements) {
+        let is_clean = |it: &&v1::Placement| {
+            is_good(it.verdict()) && it.findings.iter().all(|it| it.severity() != Severity::Error)
+        };
+        let best = choices.iter().find(is_clean).unwrap_or(&choices[0]);
+        if !is_good(best.verdict()) {
+            let word = verdict(best.verdict()).text;
+            let message = format!("{} is {word} in {}. {}", object(&best.workload), best.cluster, best.summary);
+            results.push(result(
+                &format!("verdict-{word}"),
+                Severity::Error,
+                &message,
+                &best.fixes,
+                &best.workload,
+                &best.source,
+            ));
+        }
+        results.extend(best.findings.iter().map(|it| finding(it, &best.source)));
+    }
+    log(results, &response.skipped_clusters)
+}
+
+pub(super) fn of_audit(response: &v1::AuditResponse) -> Value {
+    log(response.findings.iter().map(|it| finding(it, &it.source)).collect(), &response.skipped_clusters)
+}
+
+fn finding(it: &v1::Finding, source: &Option<v1::Source>) -> Value {
+    let mut result =
+        result(&it.code, it.severity(), &format!("In {}: {}", it.cluster, it.message), &it.fixes, &it.subject, source);
+    result["partialFingerprints"] = json!({"podberth/v1": it.id});
+    result
+}
+
+fn result(
+    rule: &str,
+    severity: Severity,
+    message: &str,
+    fixes: &[v1::Fix],
+    subject: &Option<v1::ObjectRef>,
+    source: &Option<v1::Source>,
+) -> Value {
+    let level = match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note | Severity::Unspecified => "note",
+    };
+    let fix =
+        fixes.first().map(|it| format!(" {}: {}", if it.tried { "Fix" } else { "Advice, not tried" }, it.summary));
+    // Square brackets would make a link, and curly ones a placeholder.
+    let text = printable(&format!("{message}{}", fix.unwrap_or_default()));
+    let text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
+    let mut location = json!({"logicalLocations": [{"fullyQualifiedName": object(subject), "kind": "resource"}]});
+    if let Some(v1::Source { file, line }) = source {
+        let path = utf8_percent_encode(file.trim_start_matches("./"), IN_PATH);
+        let uri = format!("{}{path}", if file.starts_with('/') { "file://" } else { "" });
+        location["physicalLocation"] = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line.max(&1)}});
+    }
+    json!({"ruleId": rule, "level": level, "message": {"text": text}, "locations": [location]})
+}
+
+fn log(results: Vec<Value>, skipped: &[v1::SkippedCluster]) -> Value {
+    let codes: BTreeSet<&str> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
+    let rules: Vec<Value> =
+        codes.iter().map(|code| json!({"id": code, "shortDescription": {"text": code.replace('-', " ")}})).collect();
+    let note = |it: &v1::SkippedCluster| json!({"level": "error", "message": {"text": format!("{} was not judged: {}", it.cluster, it.message)}});
+    let invocation = json!({"executionSuccessful": skipped.is_empty(), "toolExecutionNotifications": skipped.iter().map(note).collect::<Vec<_>>()});
+    let driver = json!({"name": "podberth", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules});
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "invocations": [invocation], "results": results}],
+    })
+}
