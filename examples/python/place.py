@@ -12,7 +12,6 @@ import sys
 from pathlib import Path
 
 import grpc
-
 from podberth.v1 import advisor_pb2, advisor_pb2_grpc, verdict_pb2
 
 
