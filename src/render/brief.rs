@@ -182,6 +182,8 @@ pub fn audit(response: &v1::AuditResponse) -> v1::AskResponse {
     let place =
         |it: &v1::Finding| if response.clusters.len() > 1 { format!("In {}: ", it.cluster) } else { String::new() };
     tell(&mut told, "Finding", findings.iter().map(|it| place(it) + &it.message));
+    let gap = response.clusters.iter().find_map(|it| Some(format!("In {}, {}.", it.name, it.gaps.first()?.message)));
+    tell(&mut told, "Problem", gap.filter(|_| findings.is_empty()));
     tell_fix(&mut told, findings.first().and_then(|it| it.fixes.first()));
     let oldest = response
         .clusters

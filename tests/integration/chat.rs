@@ -41,6 +41,7 @@ fn a_question_gets_a_short_answer_its_choices_or_examples() {
         ("what changed for reports since yesterday", 1, "why", "no better since"),
         ("what if we remove batch in prod", 0, "whatIf", "cluster prod"),
         ("what's wrong with prod", 1, "audit", "data/reports is stuck"),
+        ("audit namespace shopp", 0, "audit", "no workload in the namespace shopp"),
         ("list clusters", 0, "clusters", "staging"),
         (&manifest, 0, "place", "Deployment shop/web in prod"),
         ("0/3 nodes are available: 3 Insufficient cpu.", 1, "explain", "UNKNOWN"),

@@ -73,6 +73,7 @@ pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Pl
     let mut found: Vec<Finding> =
         cluster.groups.iter().flat_map(|group| groups::findings(cluster, group, &needs)).collect();
     let mut gaps = judge::snapshot_gaps(cluster);
+    gaps.extend(scope.emptiness(cluster));
     let waiting: BTreeSet<&ObjectRef> = cluster.waiting_pods().map(|entry| &*entry.workload).collect();
     for (id, alike) in subjects(cluster) {
         let Some(subject) = subject_of(cluster, &id) else { continue };
@@ -107,6 +108,16 @@ pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Pl
 }
 
 impl Scope {
+    /// A misspelt namespace would otherwise pass for a clean one.
+    fn emptiness(&self, cluster: &Cluster) -> Option<Gap> {
+        let named: Vec<&String> = self.namespaces.iter().filter(|name| !name.is_empty()).collect();
+        let subject = ObjectRef::new("Namespace", "", *named.first()?);
+        let mut workloads = cluster.objects.workloads.keys().chain(cluster.pod_owners());
+        let message = format!("the snapshot has no workload in the namespace {}", words::join(&named, " or "));
+        let gap = Gap { reason: GapReason::NotCollected, subject, message, decisive: false };
+        workloads.all(|id| named.iter().all(|name| **name != id.namespace)).then_some(gap)
+    }
+
     fn includes(&self, finding: &Finding) -> bool {
         (self.codes.is_empty() || self.codes.iter().any(|code| code == finding.code))
             && (self.namespaces.is_empty() || self.namespaces.iter().any(|name| *name == finding.subject.namespace))

@@ -35,7 +35,7 @@ pub fn summary(workload: &ObjectRef, present: Verdicts, regressions: &[Regressio
     };
     let Some(first) = regressions.first() else {
         let never = if present.current.is_good() && present.restart.is_good() { "worse" } else { "better" };
-        return format!("{now} It has been no {never} since {}, which is as far back as it is known.", moment(since));
+        return format!("{now} It has been no {never} since {}, which is as far back as was looked.", moment(since));
     };
     let is_only_restart = first.track == Track::Restart
         && !regressions.iter().any(|other| other.track == Track::Current && other.seen_at == first.seen_at);

@@ -27,7 +27,8 @@ const SPOT: &str = "capacity instances availability";
 const CHANGED: &str = "changed change changes diff different broke happened history when since used last worked work stop stopped working";
 const WHERE: &str = "where groups nodes clusters";
 const EXPLAIN: &str = "why explain pending stuck status wrong schedule scheduled scheduling unschedulable run runs running \
-    fit fits blocked blocking stopping keeping start starting missing need needs lack lacks fix place placed land come coming";
+    fit fits blocked blocking stopping keeping start starting missing need needs lack lacks fix place placed land come coming ok okay healthy";
+const PRESENT: &str = "is isnt are arent has have been wont cant since for";
 const AUDIT: &str = "audit findings problems issues check health trouble broken";
 
 /// A workload or pod. Its kind and namespace are empty if they were not given.
@@ -77,10 +78,12 @@ pub fn read_sentence(message: &str, now: Timestamp) -> Option<Sentence> {
     if words.len() > MOST_WORDS {
         return None;
     }
-    let is_about_change = words.iter().any(|word| word.is(CHANGED));
-    let time = time::take(&mut words, now);
-    let (cluster, namespace) = (take_labelled(&mut words, CLUSTER), take_labelled(&mut words, NAMESPACE));
     let has = |words: &[Word], list| words.iter().any(|word| word.is(list));
+    // "Why is it pending since yesterday", or "for two hours", is about now.
+    let is_about_now = has(&words, EXPLAIN) && has(&words, PRESENT) && !has(&words, "was were did");
+    let is_about_change = words.iter().any(|word| word.is(CHANGED) && !(is_about_now && word.is("since last")));
+    let time = time::take(&mut words, now).filter(|_| is_about_change || !is_about_now);
+    let (cluster, namespace) = (take_labelled(&mut words, CLUSTER), take_labelled(&mut words, NAMESPACE));
     let is_what_if = has(&words, WHAT_IF) && [LOSE, REMOVE, DRAIN].iter().any(|verbs| has(&words, verbs));
     // "node group" is one label.
     words.dedup_by(|next, first| {

@@ -54,13 +54,14 @@ pub fn split(text: &str) -> Vec<Word> {
     const MARKS: &str = "?!.,;:()*_~>\u{2014}\u{2026}";
     const QUOTES: [char; 3] = ['`', '"', '\''];
     let word = |typed: &str| {
+        let is_emoji = typed.starts_with(':') && typed.ends_with(':');
         let typed = typed.trim_matches(|c| MARKS.contains(c));
         let is_quoted = typed.len() > 2 && typed.starts_with(QUOTES) && typed.ends_with(QUOTES);
         let text = typed.trim_matches(|c| MARKS.contains(c) || QUOTES.contains(&c));
         let text = text.strip_suffix("'s").unwrap_or(text);
         let key = if is_quoted { String::new() } else { text.to_lowercase().replace('\'', "") };
         let is_noise = text.starts_with(['@', '/']) || !text.contains(char::is_alphanumeric) || key == "podberth";
-        (!is_noise).then(|| Word { text: text.into(), key })
+        (!is_noise && !is_emoji).then(|| Word { text: text.into(), key })
     };
     text.split([' ', '\t', '\n', '\r', ',']).filter_map(word).collect()
 }
