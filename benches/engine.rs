@@ -21,7 +21,7 @@ const DETAIL: Detail = Detail { max_nodes: 100, all_nodes: false };
 
 /// As in the binary.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 struct World {
     layout: Layout,

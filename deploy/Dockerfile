@@ -1,7 +1,7 @@
 # The one image, for `serve`, `collect` and every other command. From the project's root:
 #   docker build -f deploy/Dockerfile -t podberth:0.1.0 .
 
-# It needs Rust 1.95 or later, a C compiler, and CA certificates at Debian's path.
+# It needs Rust 1.95 or later, a C compiler, make, and CA certificates at Debian's path.
 ARG BUILD_IMAGE=rust:1.95-bookworm
 # It needs libgcc, and a glibc no older than the build image's. Nothing is run in it, so a distroless image will do.
 ARG RUNTIME_IMAGE=debian:bookworm-slim

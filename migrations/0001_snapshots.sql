@@ -49,7 +49,7 @@ CREATE INDEX snapshots_by_aws_half ON snapshots (aws_half);
 CREATE TABLE contents (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     cluster_id integer NOT NULL,
-    -- SHA-256 of kind, namespace, name and body, each followed by a zero byte.
+    -- SHA-256 of the body, which holds the kind, namespace and name too.
     hash       bytea NOT NULL,
     kind       text COLLATE "C" NOT NULL,
     namespace  text COLLATE "C" NOT NULL,

@@ -30,7 +30,7 @@ use crate::{baseline::Baseline, cluster::Layout, parts::Part, report::Report, si
 
 /// The same as the binary's, for the engine's rows.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 const SEED: u64 = 1;
 

@@ -45,12 +45,17 @@ fn check_size(cluster: &Cluster, workload: &Workload, mode: controllers::Mode) -
     }
 }
 
+/// The order of clusters for one workload, the best first. `distance` is that of the closest group.
+pub fn preference(verdict: impl Ord, unplaced: usize, distance: Option<u32>, fitting_nodes: usize) -> impl Ord {
+    (verdict, unplaced, distance.unwrap_or(u32::MAX), std::cmp::Reverse(fitting_nodes))
+}
+
 /// Adds one workload's placements, best cluster first, and what they assumed.
 fn add_placements(answer: &mut Answer, mut judged: Vec<(&Cluster, judge::Judged)>) {
     judged.sort_by_key(|(_, judge::Judged { placement, .. })| {
         let Replicas { wanted, fit_min, .. } = placement.replicas;
-        let distance = placement.groups.first().map_or(u32::MAX, |group| group.distance);
-        (placement.verdict, wanted.saturating_sub(fit_min), distance, std::cmp::Reverse(placement.fitting_node_count))
+        let distance = placement.groups.first().map(|group| group.distance);
+        preference(placement.verdict, wanted.saturating_sub(fit_min), distance, placement.fitting_node_count)
     });
     let is_fleet = judged.len() > 1;
     for (cluster, judged) in judged {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use jiff::Timestamp;
 use tonic::{Request, Response, Status};
 
@@ -19,10 +20,8 @@ use super::{
 };
 use crate::{
     advice::Target,
-    engine::Cluster,
     input,
-    model::Snapshot,
-    telemetry::{InSpan, annotate},
+    telemetry::{InSpan, annotate, in_span},
     v1::{self, advisor_service_server::AdvisorService},
 };
 
@@ -87,18 +86,6 @@ impl AdvisorService for Locked<Advisor> {
 
 impl Advisor {
     async fn place(self, request: v1::PlaceRequest) -> Result<v1::PlaceResponse, ApiError> {
-        if let Some(own) = self.catalog.caller().namespaces() {
-            // An answer for an empty cluster tells where the workloads go, and nothing of a real one.
-            let (request, empty) = (request.clone(), || Cluster::new(Snapshot::default()));
-            let limits = self.limits;
-            let dry =
-                compute(move || Place::parse(request, &limits)?.answer(&[&empty()], Vec::new(), Timestamp::now()))
-                    .await?;
-            dry.placements
-                .iter()
-                .filter_map(|it| it.workload.as_ref())
-                .try_for_each(|it| own.require(&it.namespace))?;
-        }
         self.ask::<Place>(request.cluster.clone(), request.at, request).await
     }
 
@@ -146,17 +133,52 @@ impl Advisor {
         Ok(response)
     }
 
-    async fn ask<Q: Question<Response: Merge> + Clone + Sync>(
+    async fn ask<Q: Question<Request: Clone, Response: Merge> + Clone + Sync>(
         &self,
         cluster: String,
         at: Option<v1::PointInTime>,
         request: Q::Request,
     ) -> Result<Q::Response, ApiError> {
         let moment = Moment::parse("at", at)?;
-        let limits = self.limits;
-        let parse = compute(move || Q::parse(request, &limits)).in_span("parse question");
-        let (question, selection) = tokio::join!(parse, self.catalog.select(&cluster, moment));
-        let question = question?;
+        let (limits, own) = (self.limits, self.catalog.caller().namespaces().cloned());
+        let parse = move || {
+            let question = in_span("parse question", || Q::parse(request, &limits))?;
+            question.namespaces().iter().try_for_each(|it| own.as_ref().map_or(Ok(()), |own| own.require(it)))?;
+            Ok::<_, ApiError>(question)
+        };
+        let select = self.catalog.select(&cluster, moment);
+        let likely = if moment == Moment::Newest { self.catalog.likely(&cluster).await } else { None };
+        let Some((snapshot, loaded)) = likely else {
+            let (question, selection) = tokio::join!(compute(parse), select);
+            return self.answer(question?, selection, moment).await;
+        };
+        // The answer is worked out while the database says whether the snapshot is the newest, and dropped if not.
+        let parse_now = parse.clone();
+        let early = compute(move || {
+            let question = parse_now()?;
+            in_span("engine answer", || question.answer(&[&loaded], Vec::new(), Timestamp::now()))
+        });
+        let check = async {
+            match select.await {
+                Ok(selection) if selection.is_only(&snapshot) => Ok(()),
+                other => Err(other),
+            }
+        };
+        match tokio::try_join!(early.map(Ok), check) {
+            Ok((response, ())) => {
+                annotate(|| snapshot.attributes());
+                response
+            }
+            Err(selection) => self.answer(compute(parse).await?, selection, moment).await,
+        }
+    }
+
+    async fn answer<Q: Question<Response: Merge> + Clone + Sync>(
+        &self,
+        question: Q,
+        selection: Result<Selection, ApiError>,
+        moment: Moment,
+    ) -> Result<Q::Response, ApiError> {
         let mut selection = match selection {
             Err(ApiError::NoClusters) if question.stands_alone() => Selection::default(),
             selection => selection?,

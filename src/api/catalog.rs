@@ -12,7 +12,7 @@ use std::{
 use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ApiError, access::Caller, convert, is_cluster_name, loaded::Loaded, upload::CLOCK_SKEW};
+use super::{ApiError, access::Caller, convert, earlier::Earlier, is_cluster_name, loaded::Loaded, upload::CLOCK_SKEW};
 use crate::{
     engine::Cluster,
     model::{Str, words},
@@ -84,6 +84,13 @@ pub(super) struct Selection {
 }
 
 impl Selection {
+    /// Whether it is this snapshot alone, which the database has just confirmed.
+    pub fn is_only(&self, snapshot: &StoredSnapshot) -> bool {
+        let is_it =
+            |it: &Found| it.revision() == snapshot.revision() && it.cluster == snapshot.cluster && !it.may_be_stale;
+        self.skipped.is_empty() && matches!(self.snapshots.as_slice(), [only] if is_it(only))
+    }
+
     /// Leaves out a cluster that fails, which is an error only if all do.
     pub fn keep<T>(&mut self, results: Vec<Result<T, ApiError>>) -> Result<Vec<T>, ApiError> {
         if let Some(Err(error)) = results.first().filter(|_| results.iter().all(Result::is_err)) {
@@ -201,6 +208,23 @@ impl Catalog {
             similar: similar.into_iter().map(String::from).collect(),
             known: known().map(String::from).collect(),
         })
+    }
+
+    /// What [`Self::select`] will most likely give for the present, if that is one snapshot and it is loaded.
+    pub async fn likely(&self, cluster: &str) -> Option<(Found, Arc<Cluster>)> {
+        let snapshot = match self.known() {
+            known if cluster.is_empty() && known.len() == 1 => known.values().next().cloned(),
+            known => known.get(cluster).cloned(),
+        };
+        let snapshot = snapshot.filter(|it| self.caller.has_cluster(&it.cluster))?;
+        self.loaded.at_hand(&snapshot).await.map(|loaded| (snapshot, loaded))
+    }
+
+    /// The cluster's newest snapshot, if it is loaded. An ingest works without, so no failure matters here.
+    pub async fn earlier(&self, cluster: &str) -> Option<Earlier> {
+        let known = self.known().get(cluster).cloned();
+        let newest = self.promptly(self.read_newest(cluster, known.as_ref())).await.ok()??;
+        self.loaded.as_earlier(newest).await
     }
 
     /// The snapshot of the named cluster, or of each. There is at least one.

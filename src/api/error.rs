@@ -100,6 +100,7 @@ fn store_message(error: &StoreError) -> String {
     match error {
         StoreError::Conflict { .. } => format!("{error}; give this one a time of its own"),
         StoreError::Damaged { .. } => format!("{error}; ingest a new one"),
+        StoreError::Overtaken => format!("{error}; send it again"),
         StoreError::Pruned { .. } => error.to_string(),
         _ if error.is_unavailable() => "the server cannot reach its database; try again".into(),
         _ => FAULT.into(),
@@ -138,6 +139,7 @@ impl ApiError {
                 StoreError::Conflict { .. } => (Code::AlreadyExists, ErrorReason::SnapshotConflict),
                 StoreError::Damaged { .. } => (Code::DataLoss, ErrorReason::SnapshotDamaged),
                 StoreError::Pruned { .. } => (Code::NotFound, ErrorReason::SnapshotNotFound),
+                StoreError::Overtaken => (Code::Unavailable, ErrorReason::DatabaseUnavailable),
                 _ if error.is_unavailable() => (Code::Unavailable, ErrorReason::DatabaseUnavailable),
                 _ => (Code::Internal, ErrorReason::Internal),
             },

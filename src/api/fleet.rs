@@ -11,6 +11,7 @@ use super::{
     question::Question,
 };
 use crate::{
+    advice,
     telemetry::InSpan,
     v1::{self, Verdict},
 };
@@ -71,8 +72,8 @@ fn placements(answers: impl Iterator<Item = (Vec<v1::Placement>, Vec<String>)>) 
             .iter()
             .position(|verdict| *verdict == it.verdict());
         let lacks = it.replicas.map_or(0, |replicas| replicas.wanted.saturating_sub(replicas.fit_min));
-        let blockers = it.groups.first().map_or(usize::MAX, |group| group.blockers.len());
-        (*at, rank, lacks, Reverse(it.fitting_node_count), blockers)
+        let distance = it.groups.first().map(|group| group.distance);
+        (*at, advice::preference(rank, lacks as usize, distance, it.fitting_node_count as usize))
     });
     (all.into_iter().map(|(_, placement)| placement).collect(), assumptions)
 }

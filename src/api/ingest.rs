@@ -8,7 +8,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{
     ApiError, Limits,
-    access::{Caller, Locked, Unlock},
+    access::{Locked, Unlock},
     catalog::Catalog,
     compute, convert,
     limits::{IngestMemory, Share},
@@ -17,7 +17,7 @@ use super::{
     upload::Upload,
 };
 use crate::{
-    input::{Half, Object, SnapshotBuilder},
+    input::{Half, Ingredient, SnapshotBuilder},
     model::words,
     store::{NewHalf, Written},
     telemetry::{InSpan, annotate},
@@ -49,7 +49,7 @@ impl IngestService for Locked<Ingest> {
         // Held until the snapshot is stored, as its objects are.
         let share = Share::of(&ingest.memory);
         let (to_decode, decoded) = decoder(SnapshotBuilder::default());
-        let (upload, end) = receive(parts, ingest.catalog.caller(), &ingest.limits, &share, to_decode).await?;
+        let (upload, end) = receive(parts, &ingest.catalog, &ingest.limits, &share, to_decode).await?;
         Ok(Response::new(ingest.store(upload, end, decoded).await?))
     }
 }
@@ -121,17 +121,19 @@ impl Ingest {
 
 async fn receive(
     mut parts: Parts,
-    caller: &Caller,
+    catalog: &Catalog,
     limits: &Limits,
     share: &Arc<Share>,
-    to_decode: mpsc::Sender<Vec<Object>>,
+    to_decode: mpsc::Sender<Vec<Ingredient>>,
 ) -> Result<(Upload, v1::IngestEnd), Status> {
     let broken = |problem| Err(ApiError::Stream(problem).into());
     let Some(Part::Header(header)) = next(&mut parts).await? else {
         return broken("the stream must begin with a header");
     };
     let mut upload = Upload::new(header, Timestamp::now(), *limits, share.clone(), to_decode)?;
+    let caller = catalog.caller();
     caller.may_ingest(upload.cluster())?;
+    upload.compare_with(catalog.earlier(upload.cluster()).await);
     let (mut open, mut documents) = (None::<Document>, 0);
     let end = loop {
         let chunk = match next(&mut parts).await? {

@@ -12,10 +12,10 @@ use tokio::{
     task::JoinHandle,
 };
 
-use super::{ApiError, compute};
+use super::{ApiError, compute, earlier::Earlier};
 use crate::{
     engine::{Cluster, future::memory},
-    input::{Half, Object, SnapshotBuilder},
+    input::{Contents, Half, Ingredient, SnapshotBuilder},
     model::{ObjectRef, Str},
     store::{Store, StoreError, StoredSnapshot},
     telemetry::{InSpan, annotate},
@@ -27,11 +27,13 @@ const LOADS: usize = 4;
 const READ_AHEAD: usize = 8;
 
 /// Adds what is sent to the builder, on a thread of its own, and gives the builder back once the sender has gone.
-pub(super) fn decoder(mut builder: SnapshotBuilder) -> (mpsc::Sender<Vec<Object>>, JoinHandle<SnapshotBuilder>) {
-    let (sender, mut batches) = mpsc::channel::<Vec<Object>>(READ_AHEAD);
+pub(super) fn decoder<T: Into<Ingredient> + Send + 'static>(
+    mut builder: SnapshotBuilder,
+) -> (mpsc::Sender<Vec<T>>, JoinHandle<SnapshotBuilder>) {
+    let (sender, mut batches) = mpsc::channel::<Vec<T>>(READ_AHEAD);
     let decode = move || {
         while let Some(batch) = batches.blocking_recv() {
-            batch.iter().for_each(|object| builder.add(object));
+            batch.into_iter().for_each(|object| builder.add_hashed(object.into()));
         }
         builder
     };
@@ -60,6 +62,7 @@ impl Key {
 
 struct Entry {
     bare: Arc<Cluster>,
+    contents: Arc<Contents>,
     empty_groups: Vec<ObjectRef>,
     /// With what is remembered of its empty groups, and the revision of that. A late snapshot can change it.
     recalled: tokio::sync::Mutex<Option<(i64, Arc<Cluster>)>>,
@@ -108,6 +111,22 @@ impl Loaded {
     async fn ready(&self, entry: &Entry, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {
         let cluster = self.recall(entry, snapshot).await?;
         Ok(if snapshot.may_be_stale { Arc::new(cluster.with_info(snapshot.info())) } else { cluster })
+    }
+
+    /// The snapshot, if it is ready without a word to the database.
+    pub async fn at_hand(&self, snapshot: &StoredSnapshot) -> Option<Arc<Cluster>> {
+        let entry = self.cache.get(&Key::of(snapshot)).await?;
+        if entry.empty_groups.is_empty() {
+            return Some(entry.bare.clone());
+        }
+        let (revision, cluster) = entry.recalled.try_lock().ok()?.clone()?;
+        (revision >= snapshot.memory_revision).then_some(cluster)
+    }
+
+    /// `None` unless it is loaded.
+    pub async fn as_earlier(&self, snapshot: Arc<StoredSnapshot>) -> Option<Earlier> {
+        let entry = self.cache.get(&Key::of(&snapshot)).await?;
+        Some(Earlier { snapshot, cluster: entry.bare.clone(), contents: entry.contents.clone() })
     }
 
     /// Whether all these can be in memory at once.
@@ -164,9 +183,13 @@ impl Loaded {
             tokio::join!(self.store.read_objects(snapshot, lacking, sender), decode.in_span("decode objects"));
         read?;
         let (builder, info) = (builder?, snapshot.info());
-        let bare = compute(move || Ok(Arc::new(Cluster::new(builder.finish(info))))).in_span("engine index").await?;
+        let index = move || {
+            let (snapshot, contents) = builder.finish_with_contents(info);
+            Ok((Arc::new(Cluster::new(snapshot)), Arc::new(contents)))
+        };
+        let (bare, contents) = compute(index).in_span("engine index").await?;
         let empty_groups = memory::empty_groups(&bare).map(|group| group.reference()).collect();
-        Ok(Arc::new(Entry { bare, empty_groups, recalled: None.into() }))
+        Ok(Arc::new(Entry { bare, contents, empty_groups, recalled: None.into() }))
     }
 
     async fn recall(&self, entry: &Entry, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, ApiError> {

@@ -30,6 +30,11 @@ pub trait Question: Send + Sized + 'static {
         false
     }
 
+    /// Those that it would put workloads in.
+    fn namespaces(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// Where the response lists what it took for granted about a cluster, if it is about that one.
     fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>>;
 
@@ -68,6 +73,10 @@ impl Question for Place {
         let intent = intent(&request.intent_files, &budget)?;
         let detail = detail(request.max_nodes, request.all_nodes);
         Ok(Self { manifest, together: request.together, intent, detail, most_replicas: limits.replicas })
+    }
+
+    fn namespaces(&self) -> Vec<&str> {
+        self.manifest.workloads.iter().map(|it| it.workload.meta.namespace.as_str()).collect()
     }
 
     fn assumptions<'a>(response: &'a mut Self::Response, cluster: &str) -> Option<&'a mut Vec<String>> {

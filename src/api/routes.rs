@@ -34,14 +34,12 @@ use crate::v1::{
     history_service_server::HistoryServiceServer, ingest_service_server::IngestServiceServer,
 };
 
-fn history(health: &Health, upkeep: &Upkeep, limits: Limits) -> Locked<History> {
-    let (catalog, stopping) = (health.catalog.clone(), health.stopping.clone());
-    Locked::new(History { catalog, upkeep: upkeep.clone(), stopping, limits })
-}
-
+/// It holds the services that it asks, which are the ones that are served.
 pub(super) fn asker(health: &Health, upkeep: &Upkeep, limits: Limits, links: Links) -> Arc<Asker> {
-    let advisor = Locked::new(Advisor { catalog: health.catalog.clone(), limits, rankings: Default::default() });
-    Arc::new(Asker { advisor, history: history(health, upkeep, limits), links })
+    let (catalog, stopping) = (health.catalog.clone(), health.stopping.clone());
+    let advisor = Locked::new(Advisor { catalog: catalog.clone(), limits, rankings: Default::default() });
+    let history = Locked::new(History { catalog, upkeep: upkeep.clone(), stopping, limits });
+    Arc::new(Asker { advisor: advisor.into(), history: history.into(), links })
 }
 
 pub(super) fn all(health: &Health, upkeep: &Upkeep, limits: Limits, chat: &Arc<Chat>) -> Result<Router, ServeError> {
@@ -62,12 +60,10 @@ pub(super) fn all(health: &Health, upkeep: &Upkeep, limits: Limits, chat: &Arc<C
             // So that clients can print the details of an error.
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
-    let catalog = || health.catalog.clone();
     let memory = IngestMemory::new(limits.ingest_bytes);
-    let ingest = Ingest { catalog: catalog(), upkeep: upkeep.clone(), limits, memory };
-    let advisor = Advisor { catalog: catalog(), limits, rankings: Default::default() };
-    let grpc = Routes::new(configured!(AdvisorServiceServer::new(Locked::new(advisor))))
-        .add_service(configured!(HistoryServiceServer::new(history(health, upkeep, limits))))
+    let ingest = Ingest { catalog: health.catalog.clone(), upkeep: upkeep.clone(), limits, memory };
+    let grpc = Routes::new(configured!(AdvisorServiceServer::from_arc(chat.asker.advisor.clone())))
+        .add_service(configured!(HistoryServiceServer::from_arc(chat.asker.history.clone())))
         .add_service(configured!(AskServiceServer::from_arc(chat.asker.clone())))
         .add_service(configured!(IngestServiceServer::new(Locked::new(ingest))))
         .add_service(configured!(HealthServer::new(HealthService::from_health_reporter(health.reporter.clone()))))

@@ -5,12 +5,12 @@ use std::{collections::BTreeMap, ops::ControlFlow, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::mpsc;
 
-use super::{ApiError, LONGEST_CLUSTER_NAME, Limits, convert, is_cluster_name, limits::Share};
+use super::{ApiError, LONGEST_CLUSTER_NAME, Limits, convert, earlier::Earlier, is_cluster_name, limits::Share};
 use crate::{
     engine::cancel::checkpoint,
-    input::{self, ALLOW_LIST_VERSION, Half, Item, Kind, Object},
+    input::{self, ALLOW_LIST_VERSION, Half, Hash, HashedObject, Identity, Ingredient, Item, Kind, Object, Receiver},
     model::{Coverage, HalfInfo, Str},
-    store::{HashedObject, NewHalf},
+    store::NewHalf,
     v1,
 };
 
@@ -34,15 +34,18 @@ pub(super) struct Upload {
     size: usize,
     limits: Limits,
     share: Arc<Share>,
-    to_decode: mpsc::Sender<Vec<Object>>,
-    batch: Vec<Object>,
+    to_decode: mpsc::Sender<Vec<Ingredient>>,
+    batch: Vec<Ingredient>,
+    earlier: Option<Earlier>,
+    /// Why it asked the reader to stop.
+    refusal: Option<ApiError>,
     warnings: Vec<String>,
 }
 
 #[derive(Default)]
 struct Gathered {
-    /// By kind, namespace and name. Of two with the same, the later wins.
-    objects: BTreeMap<(Kind, Str, Str), HashedObject>,
+    /// Of two with the same identity, the later wins. One that the earlier snapshot has needs only its hash.
+    objects: BTreeMap<Identity, (Hash, Option<Box<Object>>)>,
     coverage: BTreeMap<Str, Coverage>,
     taken_at: Option<Timestamp>,
 }
@@ -53,7 +56,7 @@ impl Upload {
         now: Timestamp,
         limits: Limits,
         share: Arc<Share>,
-        to_decode: mpsc::Sender<Vec<Object>>,
+        to_decode: mpsc::Sender<Vec<Ingredient>>,
     ) -> Result<Self, ApiError> {
         if !is_cluster_name(&header.cluster) {
             let rule = format!("1 to {LONGEST_CLUSTER_NAME} letters, digits and -_.:/@, the first a letter or digit");
@@ -72,6 +75,8 @@ impl Upload {
             share,
             to_decode,
             batch: Vec::new(),
+            earlier: None,
+            refusal: None,
             warnings: Vec::new(),
         };
         upload.state_coverage(&header.coverage)?;
@@ -82,14 +87,14 @@ impl Upload {
         &self.cluster
     }
 
+    /// For before the first document.
+    pub fn compare_with(&mut self, earlier: Option<Earlier>) {
+        self.earlier = earlier;
+    }
+
     pub fn add(&mut self, name: &str, document: &[u8]) -> Result<(), ApiError> {
-        let mut refusal = None;
-        let read = input::read_bytes_within(self.limits.input, name, document, &mut |item| {
-            checkpoint();
-            refusal = self.take(item).err();
-            if refusal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        refusal.map_or(Ok(()), Err)?;
+        let read = input::read_bytes_within(self.limits.input, name, document, self);
+        self.refusal.take().map_or(Ok(()), Err)?;
         self.allow_list = self.allow_list.min(read?.allow_list);
         Ok(())
     }
@@ -117,31 +122,48 @@ impl Upload {
                 None => stated_time(field, stated.or(gathered.taken_at.map(convert::time)), now)?.unwrap_or(now),
             };
             let info = HalfInfo { taken_at, allow_list: self.allow_list, coverage: gathered.coverage };
-            halves.push(
-                NewHalf::new(half, info, gathered.objects.into_values().collect()).marked_as_example(self.example),
-            );
+            let (mut objects, mut kept) = (Vec::new(), Vec::new());
+            for ((kind, ..), (hash, object)) in gathered.objects {
+                match object {
+                    Some(object) => objects.push(HashedObject { hash, object: *object }),
+                    None => kept.push((kind, hash)),
+                }
+            }
+            let unchanged = self.earlier.as_ref().and_then(|earlier| earlier.unchanged(half, kept));
+            halves.push(NewHalf::new(half, info, objects, unchanged).marked_as_example(self.example));
         }
         if halves.is_empty() { Err(ApiError::EmptySnapshot) } else { Ok((halves, self.warnings)) }
     }
 
-    fn take(&mut self, item: Item) -> Result<(), ApiError> {
-        match item {
-            Item::Object(object) => self.keep(object)?,
-            Item::Coverage { kind, coverage } => {
-                // Some objects in one document do not make up for a failure that another reports.
-                let held = self.half(kind.half()).coverage.entry(kind.name().into()).or_insert(Coverage::Collected);
-                if coverage != Coverage::Collected {
-                    *held = coverage;
-                }
-            }
-            Item::TakenAt { half, time } => self.half(half).taken_at = Some(time),
-            Item::Warning(warning) => self.warn(warning),
-        }
-        Ok(())
+    /// `None` unless the earlier snapshot has this trimmed object.
+    fn keep_again(&mut self, hash: Hash, json: &str) -> Option<Result<(), ApiError>> {
+        let (identity, pod) = self.earlier.as_ref()?.find(&hash)?;
+        let ingredient = pod.map(|pod| Ingredient::Pod(hash, pod.clone())).unwrap_or_else(|| {
+            let (kind, namespace, name) = identity.clone();
+            let object = Object { kind, namespace: namespace.into(), name: name.into(), json: json.into() };
+            HashedObject { hash, object }.into()
+        });
+        Some(self.keep(identity, json.len(), (hash, None), ingredient))
     }
 
-    fn keep(&mut self, object: Object) -> Result<(), ApiError> {
-        let size = OBJECT_BYTES + object.json.len() + 2 * (object.namespace.len() + object.name.len());
+    fn keep_trimmed(&mut self, object: Object) -> Result<(), ApiError> {
+        let held = HashedObject::new(object);
+        self.keep_again(held.hash, &held.object.json).unwrap_or_else(|| {
+            let (identity, length) = (held.object.identity(), held.object.json.len());
+            self.keep(identity, length, (held.hash, Some(Box::new(held.object.clone()))), held.into())
+        })
+    }
+
+    /// `length` is that of its JSON.
+    fn keep(
+        &mut self,
+        identity: Identity,
+        length: usize,
+        held: (Hash, Option<Box<Object>>),
+        ingredient: Ingredient,
+    ) -> Result<(), ApiError> {
+        let (kind, namespace, name) = &identity;
+        let size = OBJECT_BYTES + length + 2 * (namespace.len() + name.len());
         self.size += size;
         let maximum = self.limits.snapshot_bytes;
         if self.size > maximum {
@@ -152,14 +174,20 @@ impl Upload {
                 unit: "bytes",
             });
         }
+        // Its JSON counts even if it is not held, so that no limit depends on what is in the cache.
         self.share.take(size)?;
-        self.batch.push(object.clone());
+        self.half(kind.half()).objects.insert(identity, held);
+        self.batch.push(ingredient);
         if self.batch.len() == BATCH {
             self.hand_over();
         }
-        let key = (object.kind, object.namespace.as_str().into(), object.name.as_str().into());
-        self.half(object.kind.half()).objects.insert(key, HashedObject::new(object));
         Ok(())
+    }
+
+    fn go_on_unless(&mut self, outcome: Result<(), ApiError>) -> ControlFlow<()> {
+        checkpoint();
+        self.refusal = outcome.err();
+        if self.refusal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     /// A decoder that has failed tells so itself.
@@ -192,6 +220,30 @@ impl Upload {
         if self.warnings.len() < MOST_WARNINGS {
             self.warnings.push(warning);
         }
+    }
+}
+
+impl Receiver for Upload {
+    fn take(&mut self, item: Item) -> ControlFlow<()> {
+        let mut outcome = Ok(());
+        match item {
+            Item::Object(object) => outcome = self.keep_trimmed(object),
+            Item::Coverage { kind, coverage } => {
+                // Some objects in one document do not make up for a failure that another reports.
+                let held = self.half(kind.half()).coverage.entry(kind.name().into()).or_insert(Coverage::Collected);
+                if coverage != Coverage::Collected {
+                    *held = coverage;
+                }
+            }
+            Item::TakenAt { half, time } => self.half(half).taken_at = Some(time),
+            Item::Warning(warning) => self.warn(warning),
+        }
+        self.go_on_unless(outcome)
+    }
+
+    fn take_known(&mut self, json: &str) -> Option<ControlFlow<()>> {
+        let hash = self.earlier.is_some().then(|| input::hash_of(json))?;
+        self.keep_again(hash, json).map(|outcome| self.go_on_unless(outcome))
     }
 }
 

@@ -30,8 +30,9 @@ pub struct Cluster {
     pods: Arc<PodIndex>,
     /// Volumes that a VolumeAttachment holds on each node.
     attachments: Arc<FxHashMap<NodeId, Vec<CsiVolume>>>,
-    /// For each resource, what the pods on each node request. A column may be shorter than the list of nodes.
-    used: FxHashMap<Str, Arc<Vec<i64>>>,
+    /// For each resource, what the pods on each node request.
+    used: FxHashMap<Str, Column<i64>>,
+    rooms: Arc<FxHashMap<Str, Room>>,
     overlay: Overlay,
 }
 
@@ -70,6 +71,7 @@ impl Cluster {
             claims: Claims::default(),
             attachments: Arc::new(attachments(&nodes, &objects)),
             used: FxHashMap::default(),
+            rooms: Arc::default(),
             overlay: Overlay::after(pods.entries.len()),
             nodes: Arc::new(nodes),
             pods: pods.clone(),
@@ -77,6 +79,8 @@ impl Cluster {
         };
         pods.entries.iter().for_each(|entry| cluster.charge(&entry.profile, entry.node, 1));
         cluster.regroup();
+        let room = |resource: &Str| (resource.clone(), Room::new(cluster.stock(resource), cluster.nodes.len()));
+        cluster.rooms = Arc::new(cluster.nodes.resources().map(room).collect());
         cluster
     }
 
@@ -133,12 +137,17 @@ impl Cluster {
         &self.nodes.get(node).name
     }
 
-    pub fn used(&self, resource: &str) -> &[i64] {
-        self.used.get(resource).map_or(&[], |column| column.as_slice())
+    pub fn used(&self, resource: &str) -> Column<i64> {
+        self.used.get(resource).cloned().unwrap_or_default()
     }
 
-    pub fn shared_used(&self, resource: &str) -> Arc<Vec<i64>> {
-        self.used.get(resource).cloned().unwrap_or_default()
+    pub(super) fn stock(&self, resource: &str) -> Stock {
+        Stock { allocatable: self.nodes.allocatable(resource), used: self.used(resource) }
+    }
+
+    /// The nodes, live or not, that have less than this free by `stock`.
+    pub(super) fn short_of(&self, resource: &str, requested: i64, stock: &Stock) -> NodeSet {
+        self.rooms.get(resource).unwrap_or(&Room::default()).short_of(requested, stock, self.nodes.len())
     }
 
     /// The node's largest users, if the index has them and they still hold.
@@ -287,9 +296,8 @@ impl Cluster {
     fn charge(&mut self, profile: &Profile, node: Option<NodeId>, sign: i64) {
         let Some(node) = node else { return };
         for (resource, amount) in &profile.requests {
-            let column = Arc::make_mut(self.used.entry(resource.clone()).or_default());
-            column.resize(self.nodes.len(), 0);
-            column[node] = column[node].saturating_add(sign * amount);
+            let used = self.used.entry(resource.clone()).or_default().get_mut(node);
+            *used = used.saturating_add(sign * amount);
         }
     }
 

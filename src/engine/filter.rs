@@ -76,21 +76,18 @@ impl Filter {
 
     /// How far a node that is not live, with these pods on it, is from fitting. Zero if it fits.
     pub fn distance_on(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry]) -> u32 {
-        self.failing_on(cluster, node, pods, |test, site| test.reason(site).distance()).into_iter().sum()
+        let mut distance = 0;
+        self.each_failing(cluster, node, pods, |test, site| distance += test.reason(site).distance());
+        distance
     }
 
     pub fn causes_on(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry]) -> Vec<Cause> {
-        let only = [node].into_iter().collect();
-        self.failing_on(cluster, node, pods, |test, site| test.cause(site, &only))
+        let (only, mut causes) = ([node].into_iter().collect(), Vec::new());
+        self.each_failing(cluster, node, pods, |test, site| causes.push(test.cause(site, &only)));
+        causes
     }
 
-    fn failing_on<T>(
-        &self,
-        cluster: &Cluster,
-        node: NodeId,
-        pods: &[PodEntry],
-        ask: impl Fn(&dyn Test, &Site) -> T,
-    ) -> Vec<T> {
+    fn each_failing(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry], mut tell: impl FnMut(&dyn Test, &Site)) {
         // A DaemonSet's own pod is not in its way.
         let added: Vec<&PodEntry> = pods.iter().filter(|pod| pod.workload != self.pod.workload).collect();
         let site = Site { added: &added, ..Site::new(cluster, node) };
@@ -99,8 +96,7 @@ impl Filter {
             .iter()
             .map(Check::test)
             .filter(|test| test.blocks(&site))
-            .map(|test| ask(test, &site))
-            .collect()
+            .for_each(|test| tell(test, &site));
     }
 
     /// The nodes that one check rules out, live or not.

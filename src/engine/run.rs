@@ -12,6 +12,8 @@ use crate::model::*;
 
 /// Keeps a step of a large rollout from looking at every old pod.
 const MOST_DELETION_CHOICES: usize = 64;
+/// Once so many in a row have not fitted, it is quicker to judge all the nodes at once.
+const NODES_TRIED_SINGLY: usize = 64;
 
 /// How to choose among the nodes that fit. The scheduler's choice depends on scores, and on chance among equals.
 #[derive(Clone, Copy)]
@@ -253,17 +255,18 @@ impl<'a> Run<'a> {
     fn fitting_node(&self, choice: Choice) -> Option<Eviction> {
         let (cluster, filter) = (&self.cluster, self.filter.as_ref()?);
         let first_from = |start: usize| {
-            let in_turn = (start..cluster.nodes.len()).chain(0..start);
-            in_turn.filter(|node| filter.open().contains(*node)).find(|node| filter.fits(cluster, *node))
+            let mut next = (start..cluster.nodes.len()).chain(0..start).filter(|node| filter.open().contains(*node));
+            next.by_ref().take(NODES_TRIED_SINGLY).find(|node| filter.fits(cluster, *node)).or_else(|| {
+                let fitting = next.next().map(|_| filter.fitting(cluster))?;
+                fitting.iter().find(|node| *node >= start).or_else(|| fitting.iter().next())
+            })
         };
         let node = self.own_nomination(filter).or_else(|| match choice {
             Choice::Spread => first_from(self.last_node.map_or(0, |node| node + 1)),
             Choice::Pack => first_from(self.last_node.unwrap_or(0)),
             Choice::Emptiest => {
-                let (used, allocatable) = (cluster.used(CPU), cluster.nodes.allocatable(CPU));
-                let at = |column: &[i64], node: NodeId| column.get(node).copied().unwrap_or(0);
-                let share = |node: &NodeId| at(used, *node).saturating_mul(1000) / at(allocatable, *node).max(1);
-                filter.fitting(cluster).iter().min_by_key(share)
+                let stock = cluster.stock(CPU);
+                filter.fitting(cluster).iter().min_by_key(|node| stock.thousandths_used(*node))
             }
             Choice::Random(seed) => {
                 let fitting = filter.fitting(cluster);

@@ -58,12 +58,16 @@ impl<'a> Survey<'a> {
         if hit.is_empty() {
             return (Vec::new(), 0);
         }
-        let levels = self.by_distance(&hit);
+        // Most groups have one blocker, and then all their blocked nodes are equally far.
+        let levels = if hit.len() == 1 { Vec::new() } else { self.by_distance(&hit) };
         let mut blockers: Vec<(u32, Blocker)> = Vec::with_capacity(hit.len());
         for (check, blocked) in &hit {
             let test = check.test();
-            let Some((distance, level)) = levels.iter().find(|(_, level)| level.intersects(blocked)) else { continue };
-            let Some(node) = test.nearest(&level.and(blocked)) else { continue };
+            let nearest = match levels.iter().find(|(_, level)| level.intersects(blocked)) {
+                Some((distance, level)) => test.nearest(&level.and(blocked)).map(|node| (*distance, node)),
+                None => test.nearest(blocked).map(|node| (self.weight(check, blocked), node)),
+            };
+            let Some((distance, node)) = nearest else { continue };
             let evidence = |site: &Site| test.blocks(site).then(|| test.cause(site, blocked));
             if let Some(cause) = self.filter.at(Site::new(self.cluster, node), evidence) {
                 let blocker = Blocker {
@@ -72,7 +76,7 @@ impl<'a> Survey<'a> {
                     node_count: blocked.len(),
                     node: self.cluster.node_name(node).clone(),
                 };
-                blockers.push((*distance, blocker));
+                blockers.push((distance, blocker));
             }
         }
         blockers.sort_by_key(|(distance, _)| *distance);
@@ -81,12 +85,15 @@ impl<'a> Survey<'a> {
         (blockers.into_iter().map(|(_, blocker)| blocker).collect(), closest)
     }
 
+    fn weight(&self, check: &Check, blocked: &NodeSet) -> u32 {
+        blocked.iter().next().map_or(0, |first| check.test().reason(&Site::new(self.cluster, first)).distance())
+    }
+
     /// The blocked nodes, by the sum of their checks' distances, the least first.
     fn by_distance(&self, hit: &[(&Check, NodeSet)]) -> Vec<(u32, NodeSet)> {
         let mut levels: Vec<(u32, NodeSet)> = Vec::new();
         for (check, blocked) in hit {
-            let Some(first) = blocked.iter().next() else { continue };
-            let weight = check.test().reason(&Site::new(self.cluster, first)).distance();
+            let weight = self.weight(check, blocked);
             let (mut fresh, mut moved) = (blocked.clone(), Vec::new());
             for (distance, level) in levels.iter_mut().filter(|(_, level)| level.intersects(blocked)) {
                 moved.push((*distance + weight, level.and(blocked)));
@@ -109,7 +116,7 @@ impl<'a> Survey<'a> {
             .map(|group| {
                 let nodes = group.nodes.and(&self.cluster.live);
                 let (blockers, distance) = self.blockers(&nodes);
-                let (node_count, fitting_node_count) = (nodes.len(), nodes.and(&self.fitting).len());
+                let (node_count, fitting_node_count) = (nodes.len(), nodes.count_among(&self.fitting));
                 GroupVerdict {
                     id: group.id.clone(),
                     verdict: judge(&nodes),

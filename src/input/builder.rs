@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    Kind, Object,
+    Contents, Hash, HashedObject, Identity, Kind, Object,
     decode::{self, Filing, Shapes},
 };
-use crate::model::{ObjectRef, Snapshot, SnapshotInfo, Str, Unreadable};
+use crate::model::{ObjectRef, Pod, Snapshot, SnapshotInfo, Unreadable};
 
 /// Gives the same snapshot whatever order the objects come in. Of two with one name, the last counts.
 #[derive(Default)]
@@ -18,43 +18,89 @@ pub struct SnapshotBuilder {
 }
 
 struct Entry {
-    id: (Kind, Str, Str),
+    id: Identity,
+    hash: Option<Hash>,
     filing: Filing,
+    /// For a program that adds nodes.
+    settings: Option<Filing>,
+}
+
+/// An object whose hash is known.
+pub enum Ingredient {
+    Object(HashedObject),
+    /// One that an earlier snapshot has decoded already: see [`super::Outcome::Pod`].
+    Pod(Hash, Pod),
+}
+
+impl From<HashedObject> for Ingredient {
+    fn from(object: HashedObject) -> Self {
+        Self::Object(object)
+    }
 }
 
 impl SnapshotBuilder {
     /// An object that cannot be decoded is listed in [`Snapshot::unreadable`].
     pub fn add(&mut self, object: &Object) {
-        if let Err(fault) = self.try_add(object) {
-            self.file(object, unreadable(object, &fault));
-        }
+        let entry = self.entry(object);
+        self.entries.push(entry);
+    }
+
+    /// Like [`Self::add`], and the object is then among the snapshot's [`Contents`].
+    pub fn add_hashed(&mut self, ingredient: Ingredient) {
+        let entry = match ingredient {
+            Ingredient::Object(HashedObject { hash, object }) => Entry { hash: Some(hash), ..self.entry(&object) },
+            Ingredient::Pod(hash, pod) => Entry {
+                id: (Kind::Pod, pod.shape.namespace.clone(), pod.name.clone()),
+                hash: Some(hash),
+                filing: Box::new(|snapshot| snapshot.pods.push(pod)),
+                settings: None,
+            },
+        };
+        self.entries.push(entry);
     }
 
     pub(super) fn try_add(&mut self, object: &Object) -> Result<(), decode::Fault> {
-        let filing = (object.kind.row().decode)(object, &mut self.shapes)?;
-        self.file(object, decode::with_settings(object, filing));
-        Ok(())
+        self.decode(object).map(|entry| self.entries.push(entry))
     }
 
-    fn file(&mut self, object: &Object, filing: Filing) {
-        self.entries.push(Entry { id: (object.kind, Str::new(&object.namespace), Str::new(&object.name)), filing });
+    fn entry(&mut self, object: &Object) -> Entry {
+        let failed =
+            |fault| Entry { id: object.identity(), hash: None, filing: unreadable(object, &fault), settings: None };
+        self.decode(object).unwrap_or_else(failed)
+    }
+
+    fn decode(&mut self, object: &Object) -> Result<Entry, decode::Fault> {
+        let filing = (object.kind.row().decode)(object, &mut self.shapes)?;
+        Ok(Entry { id: object.identity(), hash: None, filing, settings: decode::settings_in(object) })
     }
 
     pub fn finish(self, info: SnapshotInfo) -> Snapshot {
+        self.finish_with_contents(info).0
+    }
+
+    pub fn finish_with_contents(self, info: SnapshotInfo) -> (Snapshot, Contents) {
         let Self { mut entries, shapes } = self;
         drop(shapes);
         entries.reverse();
         entries.sort_by(|one, other| one.id.cmp(&other.id));
         entries.dedup_by(|one, other| one.id == other.id);
         let mut snapshot = Snapshot { info, ..Snapshot::default() };
+        let mut contents = Contents::with_capacity(entries.iter().filter(|entry| entry.hash.is_some()).count());
         snapshot.pods.reserve_exact(entries.iter().filter(|entry| entry.id.0 == Kind::Pod).count());
-        for entry in entries {
-            (entry.filing)(&mut snapshot);
+        for Entry { id, hash, filing, settings } in entries {
+            let position = snapshot.pods.len();
+            filing(&mut snapshot);
+            match hash {
+                Some(hash) if snapshot.pods.len() > position && settings.is_none() => contents.add_pod(hash, position),
+                Some(hash) => contents.add_other(hash, id),
+                None => {}
+            }
+            settings.into_iter().for_each(|filing| filing(&mut snapshot));
         }
         let workloads = Arc::make_mut(&mut snapshot.objects.workloads).values_mut();
         let templates = workloads.map(|workload| &mut Arc::make_mut(workload).template);
         decode::share_equal(snapshot.pods.iter_mut().map(|pod| &mut pod.shape).chain(templates));
-        snapshot
+        (snapshot, contents.sorted())
     }
 }
 

@@ -15,8 +15,8 @@ use crate::model::{HalfInfo, Snapshot, SnapshotInfo, words};
 const STDIN: &str = "standard input";
 
 /// Reads each path, which is a file, a folder or `-`. It is an error if they hold nothing that podberth reads.
-pub fn read_paths(paths: &[PathBuf], each: &mut dyn FnMut(Item) -> ControlFlow<()>) -> Result<Read, ReadError> {
-    let mut walk = Walk { reader: Reader::new(each), folders: HashSet::new() };
+pub fn read_paths(paths: &[PathBuf], mut each: &mut dyn FnMut(Item) -> ControlFlow<()>) -> Result<Read, ReadError> {
+    let mut walk = Walk { reader: Reader::new(&mut each), folders: HashSet::new() };
     for path in paths {
         walk.named(path)?;
     }

@@ -7,6 +7,7 @@ mod allow_list;
 mod aws_output;
 mod builder;
 mod collection;
+mod contents;
 mod decode;
 mod documents;
 mod error;
@@ -28,17 +29,18 @@ mod trim;
 mod user_data;
 
 pub use allow_list::{ALLOW_LIST_VERSION, EVENT_REASONS};
-pub use builder::SnapshotBuilder;
+pub use builder::{Ingredient, SnapshotBuilder};
 pub use collection::Collection;
+pub use contents::{Contents, Outcome};
 pub use error::ReadError;
 pub use files::{read_paths, read_snapshot};
 pub use intent::{read_intent, strip_intent};
 pub use kind::{Half, Kind};
 pub use limits::{Budget, Limits, amount};
 pub use manifest::{read_manifests, strip_manifest};
-pub use object::Object;
+pub use object::{Hash, HashedObject, Identity, Object, hash_of};
 pub use pasted::{read_messages, read_pasted, strip_pasted};
-pub use reader::{Item, Read, read_bytes, read_bytes_within};
+pub use reader::{Item, Read, Receiver, read_bytes, read_bytes_within};
 
 #[cfg(test)]
 pub use manifest::read_manifest;

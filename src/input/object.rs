@@ -1,8 +1,10 @@
 //! One trimmed object: the form in which everything is sent and stored.
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::{Kind, error::Stop, kind::Row, settings, trim::without_nul};
+use crate::model::Str;
 
 /// etcd holds at most 1.5 MiB of an object. These leave room for JSON, and bound what decoding one can take.
 const LARGEST_WRITTEN: usize = 16 << 20;
@@ -18,7 +20,33 @@ pub struct Object {
     pub json: String,
 }
 
+/// The SHA-256 of an object's JSON, which holds its kind and its name too.
+pub type Hash = [u8; 32];
+
+pub fn hash_of(json: &str) -> Hash {
+    Sha256::digest(json).into()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HashedObject {
+    pub hash: Hash,
+    pub object: Object,
+}
+
+impl HashedObject {
+    pub fn new(object: Object) -> Self {
+        Self { hash: hash_of(&object.json), object }
+    }
+}
+
+/// An object's kind, namespace and name.
+pub type Identity = (Kind, Str, Str);
+
 impl Object {
+    pub fn identity(&self) -> Identity {
+        (self.kind, Str::new(&self.namespace), Str::new(&self.name))
+    }
+
     /// Trims an object that starts on `line`. `None` if the allow-list keeps nothing of it.
     pub(super) fn trim(kind: Kind, api_version: &str, json: &str, line: u64) -> Result<Option<Self>, Stop> {
         let row = kind.row();

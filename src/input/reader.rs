@@ -48,24 +48,40 @@ pub struct Read {
     pub allow_list: u32,
 }
 
-/// Reads one file's bytes, in any form that [`read_paths`](super::read_paths) takes.
-pub fn read_bytes(name: &str, bytes: &[u8], each: &mut dyn FnMut(Item) -> ControlFlow<()>) -> Result<Read, ReadError> {
-    read_bytes_within(Limits::DEFAULT, name, bytes, each)
+/// Takes what is read.
+pub trait Receiver {
+    fn take(&mut self, item: Item) -> ControlFlow<()>;
+
+    /// Is offered each object's text before it is trimmed. If it knows that very text as a trimmed object, it may
+    /// take it as such, and is then given no item for it.
+    fn take_known(&mut self, _json: &str) -> Option<ControlFlow<()>> {
+        None
+    }
 }
 
-pub fn read_bytes_within(
-    limits: Limits,
+impl Receiver for &mut (dyn FnMut(Item) -> ControlFlow<()> + '_) {
+    fn take(&mut self, item: Item) -> ControlFlow<()> {
+        self(item)
+    }
+}
+
+/// Reads one file's bytes, in any form that [`read_paths`](super::read_paths) takes.
+pub fn read_bytes(
     name: &str,
     bytes: &[u8],
-    each: &mut dyn FnMut(Item) -> ControlFlow<()>,
+    mut each: &mut dyn FnMut(Item) -> ControlFlow<()>,
 ) -> Result<Read, ReadError> {
+    read_bytes_within(Limits::DEFAULT, name, bytes, &mut each)
+}
+
+pub fn read_bytes_within(limits: Limits, name: &str, bytes: &[u8], each: &mut dyn Receiver) -> Result<Read, ReadError> {
     let mut reader = Reader { limits, ..Reader::new(each) };
     reader.file(name, Budget::new(limits).open(name, bytes)?)?;
     Ok(reader.finish())
 }
 
 pub(super) struct Reader<'e> {
-    each: &'e mut dyn FnMut(Item) -> ControlFlow<()>,
+    each: &'e mut dyn Receiver,
     limits: Limits,
     pub read: Read,
     /// The caller has had enough.
@@ -78,7 +94,7 @@ pub(super) struct Reader<'e> {
 }
 
 impl<'e> Reader<'e> {
-    pub fn new(each: &'e mut dyn FnMut(Item) -> ControlFlow<()>) -> Self {
+    pub fn new(each: &'e mut dyn Receiver) -> Self {
         Self {
             each,
             limits: Limits::DEFAULT,
@@ -148,7 +164,7 @@ impl<'e> Reader<'e> {
     fn document(&mut self, file: &str, of: &Type, piece: Piece<'_>) -> Result<bool, Stop> {
         if let Some(kind) = Kind::recognise(&of.api_version, &of.kind) {
             // Only the autoscaler's own ConfigMap is read; the others say nothing of what was collected.
-            if self.object(file, kind, &of.api_version, piece)? || kind != Kind::ConfigMap {
+            if self.known(piece)? || self.object(file, kind, &of.api_version, piece)? || kind != Kind::ConfigMap {
                 self.cover(kind, Coverage::Collected);
             } else {
                 self.skip(of);
@@ -168,6 +184,15 @@ impl<'e> Reader<'e> {
         let full = self.read.skipped.len() >= MOST_SKIPPED_KINDS;
         let name = Some(of.describe()).filter(|name| !full || self.read.skipped.contains_key(name));
         *self.read.skipped.entry(name.unwrap_or_else(|| "other".into())).or_default() += 1;
+    }
+
+    /// Whether the receiver has taken it as it is.
+    fn known(&mut self, piece: Piece<'_>) -> Result<bool, Stop> {
+        let is_offered = piece.duplicates.is_empty() && !self.stopped;
+        let Some(flow) = is_offered.then(|| self.each.take_known(piece.json)).flatten() else { return Ok(false) };
+        self.read.objects += 1;
+        self.stopped = flow.is_break();
+        if self.stopped { Err(Stop::Asked) } else { Ok(true) }
     }
 
     /// Whether it was kept.
@@ -237,7 +262,7 @@ impl<'e> Reader<'e> {
     }
 
     fn emit(&mut self, item: Item) -> Result<(), Stop> {
-        self.stopped = self.stopped || (self.each)(item).is_break();
+        self.stopped = self.stopped || self.each.take(item).is_break();
         if self.stopped { Err(Stop::Asked) } else { Ok(()) }
     }
 }

@@ -24,7 +24,7 @@ impl fmt::Display for ObjectRef {
     /// `Deployment shop/checkout`, or `Node a`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+        [&self.kind, " ", &self.namespace, slash, &self.name].into_iter().try_for_each(|part| f.write_str(part))
     }
 }
 

@@ -90,6 +90,12 @@ impl SnapshotInfo {
         self.coverage(kind) == Some(&Coverage::Collected)
     }
 
+    /// The kinds whose listing was denied or failed.
+    pub fn missing_kinds(&self) -> impl Iterator<Item = &Str> {
+        let all = self.kubernetes.iter().chain(&self.aws).flat_map(|half| &half.coverage);
+        all.filter(|(_, coverage)| **coverage != Coverage::Collected).map(|(kind, _)| kind)
+    }
+
     pub fn coverage(&self, kind: &str) -> Option<&Coverage> {
         self.kubernetes.iter().chain(&self.aws).find_map(|half| half.coverage.get(kind))
     }

@@ -1,6 +1,6 @@
 //! Small pieces of English that messages share.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 /// "1 node", "3 nodes".
 pub fn count(n: usize, noun: &str) -> String {
@@ -8,7 +8,12 @@ pub fn count(n: usize, noun: &str) -> String {
 }
 
 pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    let mut text = String::new();
+    for (at, item) in items.into_iter().enumerate() {
+        // Writing to a string cannot fail.
+        _ = write!(text, "{}{item}", if at == 0 { "" } else { separator });
+    }
+    text
 }
 
 /// "a", "a and b", "a, b, c and 4 more".

@@ -35,7 +35,7 @@ pub use findings::{FindingEvent, FindingFilter, FindingLife, RecordedFinding};
 use jiff::Timestamp;
 pub use prune::Retention;
 pub use read::Revision;
-pub use record::{HashedObject, NewHalf, StoredHalf, StoredSnapshot};
+pub use record::{NewHalf, StoredHalf, StoredSnapshot, Unchanged};
 use sqlx::{
     ConnectOptions, Connection, PgPool, Postgres, Transaction,
     migrate::MigrateError,
@@ -75,6 +75,8 @@ pub enum StoreError {
     Damaged { cluster: String, id: i64 },
     #[error("snapshot {id} of cluster {cluster} is no longer kept")]
     Pruned { cluster: String, id: i64 },
+    #[error("the cluster's earlier snapshot was removed while this one was arriving")]
+    Overtaken,
 }
 
 impl From<sqlx::Error> for StoreError {

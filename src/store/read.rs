@@ -11,10 +11,10 @@ use tokio::sync::mpsc;
 
 use super::{
     Store, StoreError, StoredHalf, StoredSnapshot,
-    record::{self, Hash, Kinds, Side, from_sql, sql_end, sql_time},
+    record::{self, Kinds, Side, from_sql, sql_end, sql_time},
     traced::{Traced, TracedRows},
 };
-use crate::input::{Half, Kind, Object};
+use crate::input::{Half, Hash, HashedObject, Kind, Object};
 
 /// Objects in one message to a reader.
 const BATCH: usize = 1024;
@@ -130,7 +130,7 @@ impl Store {
         &self,
         snapshot: &StoredSnapshot,
         halves: &[Half],
-        to: mpsc::Sender<Vec<Object>>,
+        to: mpsc::Sender<Vec<HashedObject>>,
     ) -> Result<(), StoreError> {
         for (half, stored) in snapshot.halves().filter(|(half, _)| halves.contains(half)) {
             // Planned afresh each time: the best plan depends on the cluster's share of the tables.
@@ -148,8 +148,9 @@ impl Store {
 
             let (mut hashes, mut batch) = (Vec::<Hash>::new(), Vec::new());
             while let Some(row) = rows.try_next().await? {
-                hashes.push(row.try_get(0)?);
-                batch.extend(decode_object(&row)?);
+                let hash = row.try_get(0)?;
+                hashes.push(hash);
+                batch.extend(decode_object(&row)?.map(|object| HashedObject { hash, object }));
                 if batch.len() == BATCH {
                     // A reader that has gone has its own error to tell.
                     _ = to.send(std::mem::take(&mut batch)).await;

@@ -8,9 +8,10 @@ use sha2::{Digest, Sha256};
 use sqlx::{PgConnection, types::time::OffsetDateTime};
 
 use super::{
-    record::{Hash, end_from_sql, from_sql, sql_end, sql_time},
+    record::{end_from_sql, from_sql, sql_end, sql_time},
     traced::{Traced, TracedRows},
 };
+use crate::input::Hash;
 use crate::model::{Held, ObjectRef, Str};
 
 /// The type `family`.

@@ -8,28 +8,18 @@ use sha2::{Digest, Sha256};
 use sqlx::types::time::OffsetDateTime;
 
 use crate::{
-    input::{Half, Object},
+    input::{Half, Hash, HashedObject, Kind},
     model::{Coverage, HalfInfo, SnapshotInfo, Str},
 };
 
-pub(super) type Hash = [u8; 32];
-
-/// An object with the hash that it is stored under.
+/// How a new half relates to an earlier one, which saves sending the objects that both have.
 #[derive(Clone, Debug)]
-pub struct HashedObject {
-    pub(super) hash: Hash,
-    pub(super) object: Object,
-}
-
-impl HashedObject {
-    pub fn new(object: Object) -> Self {
-        let mut hasher = Sha256::new();
-        for part in [object.kind.name(), &object.namespace, &object.name, &object.json] {
-            hasher.update(part);
-            hasher.update([0]);
-        }
-        Self { hash: hasher.finalize().into(), object }
-    }
+pub struct Unchanged {
+    pub earlier: StoredHalf,
+    /// The objects that both have.
+    pub kept: Vec<(Kind, Hash)>,
+    /// The rest of the earlier half's, if they are known.
+    pub gone: Option<Vec<Hash>>,
 }
 
 /// One collection of one side of a cluster, ready to be written.
@@ -38,22 +28,26 @@ pub struct NewHalf {
     pub(super) half: Half,
     pub(super) stored: StoredHalf,
     pub(super) objects: Vec<HashedObject>,
+    pub(super) unchanged: Option<Unchanged>,
 }
 
 impl NewHalf {
-    /// `objects` holds each object once. A kind that has one counts as collected, unless `info` says otherwise.
-    pub fn new(half: Half, mut info: HalfInfo, objects: Vec<HashedObject>) -> Self {
+    /// `objects` holds each object once, but none that the earlier half of `unchanged` has. A kind that has an object
+    /// counts as collected, unless `info` says otherwise.
+    pub fn new(half: Half, mut info: HalfInfo, objects: Vec<HashedObject>, unchanged: Option<Unchanged>) -> Self {
         // Postgres keeps microseconds.
         info.taken_at = Timestamp::from_microsecond(info.taken_at.as_microsecond()).unwrap_or(info.taken_at);
-        let mut counts = BTreeMap::<Str, usize>::new();
-        for held in &objects {
-            *counts.entry(held.object.kind.name().into()).or_default() += 1;
-        }
+        let kept = unchanged.iter().flat_map(|it| it.kept.iter().copied());
+        let all = kept.chain(objects.iter().map(|held| (held.object.kind, held.hash)));
+        let mut by_kind = BTreeMap::<Kind, usize>::new();
+        all.clone().for_each(|(kind, _)| *by_kind.entry(kind).or_default() += 1);
+        let counts: BTreeMap<Str, usize> =
+            by_kind.into_iter().map(|(kind, count)| (kind.name().into(), count)).collect();
         for kind in counts.keys() {
             info.coverage.entry(kind.clone()).or_insert(Coverage::Collected);
         }
-        let digest = digest(objects.iter().map(|held| held.hash).collect());
-        Self { half, stored: StoredHalf { info, counts, example: false, digest }, objects }
+        let digest = digest(all.map(|(_, hash)| hash).collect());
+        Self { half, stored: StoredHalf { info, counts, example: false, digest }, objects, unchanged }
     }
 
     pub fn marked_as_example(mut self, example: bool) -> Self {
@@ -63,11 +57,6 @@ impl NewHalf {
 
     pub fn half(&self) -> Half {
         self.half
-    }
-
-    #[cfg(test)]
-    pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.objects.iter().map(|held| &held.object)
     }
 
     pub fn stored(&self) -> &StoredHalf {

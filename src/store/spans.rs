@@ -4,13 +4,15 @@
 //! scan them.
 
 use futures::TryStreamExt;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use sqlx::{PgConnection, types::time::OffsetDateTime};
 
 use super::{
-    record::{Hash, HashedObject, Side},
+    NewHalf, StoreError, StoredHalf, Unchanged,
+    record::Side,
     traced::{Traced, TracedRows},
 };
+use crate::input::{Hash, HashedObject};
 
 /// Objects in one statement.
 const BATCH: usize = 5000;
@@ -29,20 +31,44 @@ pub(super) struct Change {
     pub removed: usize,
 }
 
-pub(super) async fn write(database: &mut PgConnection, slot: &Slot, objects: &[HashedObject]) -> sqlx::Result<Change> {
-    let mut before = contents_before(database, slot).await?;
-    let arriving: Vec<&HashedObject> = objects.iter().filter(|held| before.remove(&held.hash).is_none()).collect();
-    let leaving: Vec<i64> = before.into_values().collect();
-
-    let removed = count_removed(database, &leaving, &arriving).await?;
+pub(super) async fn write(database: &mut PgConnection, slot: &Slot, half: &NewHalf) -> Result<Change, StoreError> {
+    let mut sent: Vec<&HashedObject> = half.objects.iter().collect();
+    let (leaving, mut arriving) = match &half.unchanged {
+        Some(Unchanged { earlier, gone: Some(gone), .. }) if follows(database, slot, earlier).await? => {
+            (stored_ids(database, slot, gone).await?, Vec::new())
+        }
+        unchanged => {
+            let mut before = contents_before(database, slot).await?;
+            sent.retain(|held| before.remove(&held.hash).is_none());
+            let kept = unchanged.iter().flat_map(|it| &it.kept).map(|(_, hash)| *hash);
+            let returning: Vec<Hash> = kept.filter(|hash| before.remove(hash).is_none()).collect();
+            (before.into_values().collect(), stored_ids(database, slot, &returning).await?)
+        }
+    };
+    for batch in sent.chunks(BATCH) {
+        arriving.extend(content_ids(database, slot.cluster_id, batch).await?);
+    }
     for ids in leaving.chunks(BATCH) {
         close(database, slot, ids).await?;
     }
-    for batch in arriving.chunks(BATCH) {
-        let ids = content_ids(database, slot.cluster_id, batch).await?;
-        open(database, slot, &ids).await?;
+    for ids in arriving.chunks(BATCH) {
+        open(database, slot, ids).await?;
     }
-    Ok(Change { changed: arriving.len(), removed })
+    Ok(Change { changed: arriving.len(), removed: count_removed(database, &leaving, &arriving).await? })
+}
+
+/// Whether the slot is the newest, and the half before it holds what the earlier half did.
+async fn follows(database: &mut PgConnection, slot: &Slot, earlier: &StoredHalf) -> sqlx::Result<bool> {
+    let before: Option<Hash> = sqlx::query_scalar(
+        "SELECT digest FROM halves WHERE cluster_id = $1 AND side = $2 AND taken_at < $3 ORDER BY taken_at DESC LIMIT 1",
+    )
+    .bind(slot.cluster_id)
+    .bind(slot.side)
+    .bind(slot.at)
+    .fetch_optional(database)
+    .traced("SELECT halves")
+    .await?;
+    Ok(slot.next.is_none() && before == Some(earlier.digest))
 }
 
 /// The contents of the half before, whose spans so far run through the slot.
@@ -62,24 +88,21 @@ async fn contents_before(database: &mut PgConnection, slot: &Slot) -> sqlx::Resu
 }
 
 /// How many of the contents that leave are not replaced by another content of the same object.
-async fn count_removed(
-    database: &mut PgConnection,
-    leaving: &[i64],
-    arriving: &[&HashedObject],
-) -> sqlx::Result<usize> {
+async fn count_removed(database: &mut PgConnection, leaving: &[i64], arriving: &[i64]) -> sqlx::Result<usize> {
     if leaving.is_empty() {
         return Ok(0);
     }
-    let names: Vec<(String, String, String)> =
-        sqlx::query_as("SELECT kind, namespace, name FROM contents WHERE id = ANY($1)")
-            .persistent(false)
-            .bind(leaving)
-            .fetch_all(database)
-            .traced("SELECT contents")
-            .await?;
-    let replaced: FxHashSet<(&str, &str, &str)> =
-        arriving.iter().map(|held| (held.object.kind.name(), &*held.object.namespace, &*held.object.name)).collect();
-    Ok(names.iter().filter(|(kind, namespace, name)| !replaced.contains(&(kind, namespace, name))).count())
+    let count: i64 = sqlx::query_scalar(
+        "SELECT count(*) FROM (SELECT kind, namespace, name FROM contents WHERE id = ANY($1)
+                               EXCEPT SELECT kind, namespace, name FROM contents WHERE id = ANY($2)) AS removed",
+    )
+    .persistent(false)
+    .bind(leaving)
+    .bind(arriving)
+    .fetch_one(database)
+    .traced("SELECT contents")
+    .await?;
+    Ok(count as usize)
 }
 
 /// Cuts the slot out of these contents' spans. A span that went on past the slot resumes there.
@@ -125,21 +148,34 @@ async fn open(database: &mut PgConnection, slot: &Slot, ids: &[i64]) -> sqlx::Re
     Ok(())
 }
 
-/// Stores the contents that the cluster has never had, and gives the ids of all, in no particular order.
-async fn content_ids(database: &mut PgConnection, cluster_id: i32, batch: &[&HashedObject]) -> sqlx::Result<Vec<i64>> {
+/// The ids of those of these contents that the cluster has.
+async fn find(database: &mut PgConnection, cluster_id: i32, hashes: Vec<&[u8]>) -> sqlx::Result<FxHashMap<Hash, i64>> {
     // LIMIT keeps this a look-up for each hash, whatever the planner believes of a table that is growing fast.
-    let known: FxHashMap<Hash, i64> = sqlx::query_as::<_, (Hash, i64)>(
+    sqlx::query_as::<_, (Hash, i64)>(
         "SELECT wanted, c.id FROM unnest($2) AS wanted,
          LATERAL (SELECT id FROM contents WHERE cluster_id = $1 AND hash = wanted LIMIT 1) c",
     )
     .persistent(false)
     .bind(cluster_id)
-    .bind(batch.iter().map(|held| held.hash.as_slice()).collect::<Vec<_>>())
-    .fetch(&mut *database)
+    .bind(hashes)
+    .fetch(database)
     .traced_rows("SELECT contents")
     .try_collect()
-    .await?;
+    .await
+}
 
+/// For contents that an earlier half had, and whose text is not at hand.
+async fn stored_ids(database: &mut PgConnection, slot: &Slot, hashes: &[Hash]) -> Result<Vec<i64>, StoreError> {
+    let mut ids = Vec::new();
+    for batch in hashes.chunks(BATCH) {
+        ids.extend(find(database, slot.cluster_id, batch.iter().map(Hash::as_slice).collect()).await?.into_values());
+    }
+    if ids.len() == hashes.len() { Ok(ids) } else { Err(StoreError::Overtaken) }
+}
+
+/// Stores the contents that the cluster has never had, and gives the ids of all, in no particular order.
+async fn content_ids(database: &mut PgConnection, cluster_id: i32, batch: &[&HashedObject]) -> sqlx::Result<Vec<i64>> {
+    let known = find(database, cluster_id, batch.iter().map(|held| held.hash.as_slice()).collect()).await?;
     let new: Vec<&HashedObject> = batch.iter().copied().filter(|held| !known.contains_key(&held.hash)).collect();
     let column = |text: fn(&HashedObject) -> &str| new.iter().map(|held| text(held)).collect::<Vec<_>>();
     let mut ids: Vec<i64> = sqlx::query_scalar(

@@ -8,10 +8,11 @@ use sqlx::{
 use super::{
     NewHalf, Store, StoreError, StoredSnapshot, collections,
     read::snapshot_at,
-    record::{Hash, Kinds, Side, sql_time},
+    record::{Kinds, Side, sql_time},
     spans::{self, Slot},
     traced::Traced,
 };
+use crate::input::Hash;
 
 #[derive(Debug)]
 pub struct Written {
@@ -58,7 +59,7 @@ impl Store {
             already_stored = false;
             insert_half(&mut transaction, &slot, half).await?;
             collections::record(&mut transaction, &slot).await?;
-            let change = spans::write(&mut transaction, &slot, &half.objects).await?;
+            let change = spans::write(&mut transaction, &slot, half).await?;
             changed += change.changed;
             removed += change.removed;
         }

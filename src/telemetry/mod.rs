@@ -10,4 +10,4 @@ mod spans;
 
 pub use logs::{LogFormat, start_logging};
 pub use providers::{SERIES_PER_GAUGE, meter, scrape, start, stop};
-pub use spans::{InSpan, annotate, carried, child_span, server_span};
+pub use spans::{InSpan, annotate, carried, child_span, in_span, server_span};

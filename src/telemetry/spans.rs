@@ -55,6 +55,12 @@ pub fn carried<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
     }
 }
 
+/// Does the work in a new span under the current one.
+pub fn in_span<T>(name: &'static str, work: impl FnOnce() -> T) -> T {
+    let _current = child_span(name, SpanKind::Internal).map(Context::attach);
+    work()
+}
+
 pub trait InSpan: Future + Sized {
     /// Runs in a new span under the one that is current here, on whatever task it is given to.
     fn in_span(self, name: &'static str) -> WithContext<Self> {

@@ -25,6 +25,7 @@ mod overview;
 mod page;
 mod postgres;
 mod promises;
+mod reingest;
 mod scheduling;
 #[path = "../support/server.rs"]
 mod server;

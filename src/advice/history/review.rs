@@ -31,9 +31,7 @@ pub fn review(cluster: &Cluster) -> Review {
     });
 
     let info = cluster.info();
-    let coverage = info.kubernetes.iter().chain(&info.aws).flat_map(|half| &half.coverage);
-    let missing_kinds: Vec<Str> =
-        coverage.filter(|(_, it)| **it != Coverage::Collected).map(|(kind, _)| kind.clone()).collect();
+    let missing_kinds: Vec<Str> = info.missing_kinds().cloned().collect();
     let has = |kind: &str| info.kubernetes.is_some() && !missing_kinds.iter().any(|missing| missing == kind);
 
     let mut gauges = Gauges::default();
@@ -126,11 +124,8 @@ impl Gauges {
                 self.add(&subject, Metric::SpotShare, "", nodes.and(spot).len() as f64 / nodes.len() as f64);
             }
             for resource in RESOURCES {
-                let sum = |column: &[i64]| {
-                    in_units(
-                        resource,
-                        nodes.iter().filter_map(|node| column.get(node)).fold(0, |a, b| b.saturating_add(a)),
-                    )
+                let sum = |column: Column<i64>| {
+                    in_units(resource, nodes.iter().map(|node| column.get(node)).fold(0, i64::saturating_add))
                 };
                 let allocatable = sum(cluster.nodes.allocatable(resource));
                 if resource != GPU || allocatable > 0.0 {

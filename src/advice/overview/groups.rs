@@ -7,6 +7,7 @@ use crate::{
         Cluster,
         future::{self, Template},
         groups::Group,
+        index::Column,
     },
     model::*,
 };
@@ -25,9 +26,7 @@ pub fn summary(cluster: &Cluster, group: &Group) -> GroupSummary {
         GroupSizes { min: asg.min_size, desired: asg.desired, max, weighted: asg.weighted }
     });
     let resources = [(CPU, 1000.0), (MEMORY, 1.0), (GPU, 1.0)].map(|(resource, unit)| {
-        let sum = |column: &[i64]| {
-            group.nodes.iter().filter_map(|node| column.get(node)).map(|amount| *amount as f64).sum::<f64>() / unit
-        };
+        let sum = |column: Column<i64>| group.nodes.iter().map(|node| column.get(node) as f64).sum::<f64>() / unit;
         ResourceUse {
             resource,
             requested: sum(cluster.used(resource)),

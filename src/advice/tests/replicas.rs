@@ -90,3 +90,14 @@ fn too_many_replicas_are_refused_rather_than_tried() {
     );
     assert!(answer.unwrap_err().to_string().contains("the limit is 50000"));
 }
+
+#[test]
+fn replicas_find_the_few_nodes_with_room_among_many_that_are_full() {
+    let names: Vec<String> = (0..200).map(|number| format!("a{number:03}")).collect();
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let full = names.iter().filter(|name| !["a090", "a199"].contains(name));
+    let hogs: Vec<_> = full.map(|name| pod(name, "4", &format!("nodeName: {name}"))).collect();
+    let cluster = cluster(&objects![nodes(&names), hogs]);
+    assert_eq!(range(&place(&cluster, deployment(8, "1", ""))), (Verdict::Fits, 8, 8));
+    assert_eq!(range(&place(&cluster, deployment(9, "1", ""))), (Verdict::Blocked, 8, 8));
+}

@@ -1,14 +1,21 @@
 //! Blockers, each with its rule, its wording and its typed evidence.
 
+use std::fmt::Write;
+
 use super::{count, each, growth, object};
 use crate::{
     model::*,
     v1::{self, Rule, blocker::Detail},
 };
 
+/// Room for most messages, since an answer has scores of them and to grow each costs more than to write it.
+const USUAL_MESSAGE: usize = 192;
+
 pub fn blockers(blockers: Vec<Blocker>) -> Vec<v1::Blocker> {
     let convert = |blocker: Blocker| {
-        let message = blocker.to_string();
+        let mut message = String::with_capacity(USUAL_MESSAGE);
+        // Writing to a string cannot fail.
+        _ = write!(message, "{blocker}");
         let Blocker { cause, view, node_count, node } = blocker;
         let (rule, detail) = evidence(cause);
         v1::Blocker {

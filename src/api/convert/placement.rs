@@ -88,7 +88,7 @@ pub fn group(group: GroupVerdict) -> v1::Group {
         blockers: causes,
         scale_up,
         new_node_blockers: _,
-        distance: _,
+        distance,
     } = group;
     v1::Group {
         scale_up: scale_up.map(growth::scale_up),
@@ -96,6 +96,7 @@ pub fn group(group: GroupVerdict) -> v1::Group {
         name: id.name.into(),
         verdict: verdict(outcome),
         blockers: blockers(causes),
+        distance,
         node_count: count(node_count),
         fitting_node_count: count(fitting_node_count),
     }

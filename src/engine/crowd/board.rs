@@ -192,9 +192,8 @@ impl Board {
         match choice {
             Choice::Spread | Choice::Pack => fitting.next(),
             Choice::Emptiest => {
-                let (used, all) = (cluster.used(CPU), cluster.nodes.allocatable(CPU));
-                let at = |column: &[i64], node: NodeId| column.get(node).copied().unwrap_or(0);
-                fitting.min_by_key(|node| (at(used, *node).saturating_mul(1000) / at(all, *node).max(1), *node))
+                let stock = cluster.stock(CPU);
+                fitting.min_by_key(|node| (stock.thousandths_used(*node), *node))
             }
             Choice::Random(seed) => self.dice(seed).choice(fitting.collect::<Vec<_>>()),
         }

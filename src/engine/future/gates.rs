@@ -37,7 +37,10 @@ pub fn missing_discovery_tags(autoscaler: &Autoscaler, asg: &AutoScalingGroup) -
 
 /// The autoscaler that manages the ASG, or else the one that comes nearest to it.
 pub fn autoscaler_for<'a>(scalers: &'a Scalers, asg: &AutoScalingGroup) -> Option<&'a Autoscaler> {
-    let on_aws = scalers.autoscalers.iter().filter(|it| matches!(it.cloud_provider.as_str(), "" | "aws"));
+    let mut on_aws = scalers.autoscalers.iter().filter(|it| matches!(it.cloud_provider.as_str(), "" | "aws"));
+    if scalers.autoscalers.len() == 1 {
+        return on_aws.next();
+    }
     on_aws.min_by_key(|it| missing_discovery_tags(it, asg).map(|missing| (missing.is_empty(), missing.len())))
 }
 

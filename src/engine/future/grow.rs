@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Offer, Template, offer};
+use super::{Offer, Template, offer, offer::is_hopeless};
 use crate::{
     engine::{
         Cluster, Filter,
@@ -38,10 +38,7 @@ pub fn grow(run: Run<'_>) -> Grown<'_> {
     let mut last: Option<&Group> = None;
     while let Some(stop) = grown.run.stop() {
         let remaining = grown.run.queue.len();
-        let ask = |group| {
-            Some((group, offer(&stop.cluster, &stop.filter, group, remaining)?))
-                .filter(|(_, offer)| offer.verdict != Verdict::Blocked)
-        };
+        let ask = |group| helpful(&stop, group, remaining).map(|offer| (group, offer));
         let again = last.and_then(ask).filter(|(_, offer)| offer.verdict.is_good());
         let Some((group, offer)) =
             again.or_else(|| groups.iter().filter_map(ask).min_by_key(|(group, offer)| preference(group, offer)))
@@ -62,6 +59,15 @@ pub fn grow(run: Run<'_>) -> Grown<'_> {
         grown.record(group, offer);
     }
     grown
+}
+
+fn helpful(Moment { cluster, filter }: &Moment, group: &Group, remaining: usize) -> Option<Offer> {
+    let in_full = || offer(cluster, filter, group, remaining).filter(|offer| offer.verdict != Verdict::Blocked);
+    if is_hopeless(cluster, filter, group) {
+        debug_assert!(in_full().is_none(), "{} would help", group.id.name);
+        return None;
+    }
+    in_full()
 }
 
 /// Sure before unsure, a node on its way before a new one, then Karpenter's order, then the least waste.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Template, autoscaler_for, fargate, gap, gates, karpenter};
+use super::{Outlook, Template, autoscaler_for, fargate, gap, gates, karpenter};
 use crate::{
     engine::{Cluster, Filter, groups::Group},
     model::*,
@@ -133,6 +133,13 @@ pub fn offer(cluster: &Cluster, filter: &Filter, group: &Group, remaining: usize
         offer.block(0);
     }
     Some(offer)
+}
+
+/// A quick test that saves working out an offer's blockers. Where it holds, the offer would be blocked.
+pub(super) fn is_hopeless(cluster: &Cluster, filter: &Filter, group: &Group) -> bool {
+    let Outlook { real, doubt, arriving, .. } = &*group.outlook;
+    let is_known = group.asg.is_some() && !group.nodes.is_empty() && doubt.is_none() && arriving.is_empty();
+    is_known && !real.is_empty() && real.iter().all(|it| filter.distance_on(cluster, it.id, &it.daemons) > 0)
 }
 
 fn of_asg(cluster: &Cluster, filter: &Filter, group: &Group, asg: &AutoScalingGroup) -> Offer {

@@ -1,18 +1,22 @@
 //! One label key of all nodes. Each value is interned as a domain number.
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use super::{
-    NodeId, NodeSet,
+    Column, NodeId, NodeSet,
     shared::{Chunks, Positions},
 };
 use crate::model::*;
 
-const NO_DOMAIN: u32 = u32::MAX;
+/// Below this many nodes for each domain, to look the nodes up is quicker than to search the domains.
+const FEW_NODES: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct LabelColumn {
     values: Chunks<Str>,
     by_value: Positions,
-    domain_by_node: Vec<u32>,
+    /// Counted from 1, so that zero is for a node without the label.
+    domain_by_node: Column<u32>,
     members: Chunks<Members>,
     present: NodeSet,
 }
@@ -21,7 +25,7 @@ pub struct LabelColumn {
 #[derive(Clone)]
 enum Members {
     One(NodeId),
-    Many(NodeSet),
+    Many(Arc<NodeSet>),
 }
 
 impl LabelColumn {
@@ -30,21 +34,22 @@ impl LabelColumn {
         let known = self.by_value.get(value);
         let domain = known.unwrap_or(self.values.len());
         match known.map(|domain| self.members.get_mut(domain)) {
-            Some(Members::Many(nodes)) => nodes.insert(node),
-            Some(members @ &mut Members::One(first)) => *members = Members::Many([first, node].into_iter().collect()),
+            Some(Members::Many(nodes)) => Arc::make_mut(nodes).insert(node),
+            Some(members @ &mut Members::One(first)) => {
+                *members = Members::Many(Arc::new([first, node].into_iter().collect()))
+            }
             None => {
                 self.by_value.insert(value.clone(), domain);
                 self.values.push(value.clone());
                 self.members.push(Members::One(node));
             }
         }
-        self.domain_by_node.resize(node, NO_DOMAIN);
-        self.domain_by_node.push(domain as u32);
+        *self.domain_by_node.get_mut(node) = domain as u32 + 1;
         self.present.insert(node);
     }
 
     pub fn domain(&self, node: NodeId) -> Option<usize> {
-        self.domain_by_node.get(node).filter(|domain| **domain != NO_DOMAIN).map(|domain| *domain as usize)
+        (self.domain_by_node.get(node) as usize).checked_sub(1)
     }
 
     /// By domain number.
@@ -77,7 +82,13 @@ impl LabelColumn {
 
     /// The first `limit` values that these nodes have, sorted.
     pub fn values_among(&self, nodes: &NodeSet, limit: usize) -> Vec<Str> {
-        let mut values: Vec<Str> = self.domains_among(nodes).take(limit).map(|at| self.values[at].clone()).collect();
+        let domains: Vec<usize> = if nodes.iter().nth(FEW_NODES * self.values.len().min(limit)).is_none() {
+            let own: BTreeSet<usize> = nodes.iter().filter_map(|node| self.domain(node)).collect();
+            own.into_iter().take(limit).collect()
+        } else {
+            self.domains_among(nodes).take(limit).collect()
+        };
+        let mut values: Vec<Str> = domains.into_iter().map(|at| self.values[at].clone()).collect();
         values.sort();
         values
     }
@@ -92,11 +103,11 @@ impl LabelColumn {
     }
 
     fn union(&self, domains: impl Iterator<Item = usize>) -> NodeSet {
-        let mut nodes = NodeSet::with_room(self.domain_by_node.len());
+        let mut nodes = NodeSet::with_room(self.present.room());
         for domain in domains {
             match &self.members[domain] {
                 Members::One(node) => nodes.insert(*node),
-                Members::Many(members) => nodes |= members,
+                Members::Many(members) => nodes |= &**members,
             }
         }
         nodes

@@ -6,6 +6,7 @@ mod nodes;
 mod overlay;
 mod owners;
 mod pods;
+mod room;
 mod shared;
 mod users;
 
@@ -14,4 +15,6 @@ pub use node_set::{NodeId, NodeSet};
 pub use nodes::NodeIndex;
 pub(super) use overlay::Overlay;
 pub use pods::{Namespaces, PodEntry, PodId, PodIndex, Profile};
+pub(super) use room::{Room, Stock};
+pub use shared::Column;
 pub(super) use users::{Users, largest_users};

@@ -21,17 +21,14 @@ impl NodeSet {
         Self(FixedBitSet::with_capacity_and_blocks(len, blocks))
     }
 
-    /// The nodes whose two figures pass the test. The columns are of one length.
-    pub fn from_columns(first: &[i64], second: &[i64], test: impl Fn(i64, i64) -> bool) -> Self {
-        let blocks = first.chunks(BITS).zip(second.chunks(BITS)).map(|(first, second)| {
-            first.iter().zip(second).rev().fold(0, |block, (a, b)| block << 1 | Block::from(test(*a, *b)))
-        });
-        Self(FixedBitSet::with_capacity_and_blocks(first.len(), blocks))
-    }
-
     /// An empty set that need not grow for nodes below `len`.
     pub fn with_room(len: usize) -> Self {
         Self(FixedBitSet::with_capacity(len))
+    }
+
+    /// It holds no node at or above this.
+    pub fn room(&self) -> usize {
+        self.0.len()
     }
 
     pub fn insert(&mut self, node: NodeId) {
@@ -50,6 +47,11 @@ impl NodeSet {
 
     pub fn len(&self) -> usize {
         self.0.count_ones(..)
+    }
+
+    /// How many nodes are in both.
+    pub fn count_among(&self, other: &Self) -> usize {
+        self.0.intersection_count(&other.0)
     }
 
     pub fn is_empty(&self) -> bool {

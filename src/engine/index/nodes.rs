@@ -8,7 +8,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    LabelColumn, NodeId, NodeSet,
+    Column, LabelColumn, NodeId, NodeSet,
     shared::{Chunks, Positions},
 };
 use crate::model::*;
@@ -21,8 +21,8 @@ pub struct NodeIndex {
     labels: FxHashMap<Str, Arc<LabelColumn>>,
     by_taint: BTreeMap<Taint, NodeSet>,
     cordoned: NodeSet,
-    /// In the units of [`amount`]. A column may be shorter than the list of nodes; the rest have none.
-    allocatable: FxHashMap<Str, Arc<Vec<i64>>>,
+    /// In the units of [`amount`].
+    allocatable: FxHashMap<Str, Column<i64>>,
     csi: Chunks<Option<Arc<CsiNode>>>,
 }
 
@@ -76,9 +76,7 @@ impl NodeIndex {
     }
 
     fn set_allocatable(&mut self, id: NodeId, resource: &Str, amount: i64) {
-        let column = Arc::make_mut(self.allocatable.entry(resource.clone()).or_default());
-        column.resize(column.len().max(id + 1), 0);
-        column[id] = amount;
+        *self.allocatable.entry(resource.clone()).or_default().get_mut(id) = amount;
     }
 
     pub fn len(&self) -> usize {
@@ -114,12 +112,13 @@ impl NodeIndex {
         self.csi[node].as_ref()
     }
 
-    pub fn allocatable(&self, resource: &str) -> &[i64] {
-        self.allocatable.get(resource).map_or(&[], |column| column.as_slice())
+    pub fn allocatable(&self, resource: &str) -> Column<i64> {
+        self.allocatable.get(resource).cloned().unwrap_or_default()
     }
 
-    pub fn shared_allocatable(&self, resource: &str) -> Arc<Vec<i64>> {
-        self.allocatable.get(resource).cloned().unwrap_or_default()
+    /// The resources that any node has.
+    pub fn resources(&self) -> impl Iterator<Item = &Str> {
+        self.allocatable.keys()
     }
 
     /// Empty if no node has the key.

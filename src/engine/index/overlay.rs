@@ -4,17 +4,15 @@ use std::{ops::Range, sync::Arc};
 
 use fixedbitset::FixedBitSet;
 
-use super::{NodeId, NodeSet, PodEntry, PodId, shared::Chunks};
-
-const NONE: PodId = PodId::MAX;
+use super::{Column, NodeId, NodeSet, PodEntry, PodId, shared::Chunks};
 
 #[derive(Clone, Default)]
 pub struct Overlay {
     /// The number of stored pods, and so the id of the first that was placed.
     first: PodId,
     /// Each with the pod that was placed on its node before it.
-    added: Chunks<(Arc<PodEntry>, PodId)>,
-    last_by_node: Arc<Vec<PodId>>,
+    added: Chunks<(Arc<PodEntry>, Option<PodId>)>,
+    last_by_node: Column<Option<PodId>>,
     /// Pods of one profile and workload that were placed in a row, so that one test serves for them all.
     batches: Chunks<Range<PodId>>,
     /// The positions of the batches that have required anti-affinity.
@@ -52,9 +50,7 @@ impl Overlay {
         }
         self.lowest_priority = self.lowest_priority.into_iter().chain([spec.priority()]).min();
         self.changed.insert(node);
-        let last_by_node = Arc::make_mut(&mut self.last_by_node);
-        last_by_node.resize(last_by_node.len().max(node + 1), NONE);
-        self.added.push((Arc::new(entry), std::mem::replace(&mut last_by_node[node], id)));
+        self.added.push((Arc::new(entry), self.last_by_node.get_mut(node).replace(id)));
     }
 
     /// For a pod that is stored or placed.
@@ -69,10 +65,8 @@ impl Overlay {
 
     /// In the order of their placing. This and the lists below include those that were removed again.
     pub fn on(&self, node: NodeId) -> impl Iterator<Item = PodId> + use<> {
-        let some = |id: &PodId| Some(*id).filter(|id| *id != NONE);
-        let last = self.last_by_node.get(node).and_then(some);
-        let ids: Vec<PodId> =
-            std::iter::successors(last, |id| some(&self.added[(id - self.first) as usize].1)).collect();
+        let earlier = |id: &PodId| self.added[(id - self.first) as usize].1;
+        let ids: Vec<PodId> = std::iter::successors(self.last_by_node.get(node), earlier).collect();
         ids.into_iter().rev()
     }
 

@@ -47,6 +47,43 @@ impl<T> Index<usize> for Chunks<T> {
     }
 }
 
+/// A figure for every position, which is zero until it is set. A change to a copy duplicates only one chunk.
+#[derive(Clone, Default)]
+pub struct Column<T>(Arc<Vec<Arc<[T; CHUNK]>>>);
+
+impl<T: Copy + Default> Column<T> {
+    /// Whether no figure was ever set.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> T {
+        self.0.get(at / CHUNK).map_or_else(T::default, |chunk| chunk[at % CHUNK])
+    }
+
+    pub fn get_mut(&mut self, at: usize) -> &mut T {
+        let chunks = Arc::make_mut(&mut self.0);
+        if chunks.len() <= at / CHUNK {
+            chunks.resize(at / CHUNK + 1, Arc::new([T::default(); CHUNK]));
+        }
+        &mut Arc::make_mut(&mut chunks[at / CHUNK])[at % CHUNK]
+    }
+
+    /// The positions at which the two hold different figures. It is quick if one is a changed copy of the other.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = usize>
+    where
+        T: PartialEq,
+    {
+        let count = if Arc::ptr_eq(&self.0, &other.0) { 0 } else { self.0.len().max(other.0.len()) };
+        let address = |column: &Self, chunk: usize| column.0.get(chunk).map(Arc::as_ptr);
+        (0..count)
+            .filter(move |chunk| address(self, *chunk) != address(other, *chunk))
+            .flat_map(|chunk| chunk * CHUNK..(chunk + 1) * CHUNK)
+            .filter(|at| self.get(*at) != other.get(*at))
+    }
+}
+
 /// Positions by name. A copy keeps what is added to it apart.
 #[derive(Clone, Default)]
 pub struct Positions {

@@ -24,7 +24,7 @@ use super::{
 use crate::model::*;
 
 /// How much of an answer to spell out.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Detail {
     /// The cap on lists of node names.
     pub max_nodes: usize,

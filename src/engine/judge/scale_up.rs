@@ -15,7 +15,9 @@ pub fn add(moment: &Moment, groups: &mut Vec<GroupVerdict>, remaining: usize, de
     for verdict in groups.iter_mut().filter(|group| group.verdict == Verdict::Blocked) {
         let Some(group) = cluster.groups.get(&verdict.id) else { continue };
         let Some(offer) = future::offer(cluster, filter, group, remaining) else { continue };
-        let nodes_needed = offer.nodes_needed(moment, group, remaining);
+        // It takes a trial of its own. Of a brief judgement, only the fix for a group that is too small reads it.
+        let is_read = detail != Detail::BRIEF || offer.verdict == Verdict::Blocked || remaining == 1;
+        let nodes_needed = if is_read { offer.nodes_needed(moment, group, remaining) } else { 0 };
         if group.id.kind == GroupKind::FargateProfile {
             verdict.blockers.clear();
         }

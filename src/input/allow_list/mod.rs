@@ -27,7 +27,8 @@ use super::trim::{
     fields,
 };
 
-/// Raised whenever more is kept, so that a field which an old snapshot never had is not taken as unset.
+/// Raised whenever trimming gives another result. A field which an old snapshot never had is then not taken as unset,
+/// and an object that was stored under an old version is trimmed again when it is sent again.
 pub const ALLOW_LIST_VERSION: u32 = 1;
 
 const KEPT_ANNOTATIONS: &[&str] = &[

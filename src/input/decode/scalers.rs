@@ -26,27 +26,24 @@ struct Progress {
     phase: Phase,
 }
 
-/// Adds to a workload's filing what it runs. A pod counts as its controller, whose own filing comes later and replaces
-/// the pod's.
-pub(in crate::input) fn with_settings(object: &Object, filing: Filing) -> Filing {
+/// What a workload runs, if it is a program that adds nodes. A pod counts as its controller, whose own filing comes
+/// later and replaces the pod's.
+pub(in crate::input) fn settings_in(object: &Object) -> Option<Filing> {
     let containers = settings::containers(object.kind, &object.json);
     let running = |program| containers.iter().find(|container| container.program() == Some(program));
     let autoscaler = containers.iter().find(|container| container.command == [AUTOSCALER]);
     let (karpenter, cni) = (running(Program::Karpenter), running(Program::VpcCni));
-    let Some((workload, runs)) = autoscaler.or(karpenter).or(cni).and_then(|_| workload_of(object)) else {
-        return filing;
-    };
+    let (workload, runs) = autoscaler.or(karpenter).or(cni).and_then(|_| workload_of(object))?;
     let autoscaler = autoscaler.filter(|_| runs).map(|container| to_autoscaler(container, workload.clone()));
     let karpenter = karpenter.filter(|_| runs).map(|container| to_karpenter(container, workload.clone()));
     let cni = cni.map(to_cni);
-    Box::new(move |snapshot| {
-        filing(snapshot);
+    Some(Box::new(move |snapshot| {
         let scalers = Arc::make_mut(&mut snapshot.objects.scalers);
         scalers.autoscalers.retain(|other| other.workload != workload);
         scalers.autoscalers.extend(autoscaler);
         scalers.karpenter = karpenter.or(scalers.karpenter.take().filter(|other| other.workload != workload));
         scalers.vpc_cni = cni.unwrap_or(scalers.vpc_cni);
-    })
+    }))
 }
 
 /// The top-level workload, and whether it wants any pod. `None` if the object does not speak for it.

@@ -58,7 +58,8 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn into_reader(self) -> impl BufRead + 'a {
-        BufReader::with_capacity(BUFFER, self.whole())
+        let is_all_here = (self.head.len() as u64) < HEAD / 2;
+        BufReader::with_capacity(if is_all_here { HEAD as usize } else { BUFFER }, self.whole())
     }
 
     /// Bytes that are not UTF-8 are replaced.

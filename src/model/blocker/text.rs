@@ -147,7 +147,7 @@ impl Display for LabelMismatch {
 impl Display for Shortfall {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { resource, requested, allocatable, used, users } = self;
-        let show = |amount: i64| show_amount(resource, amount);
+        let show = |amount: i64| shown_amount(resource, amount);
         if resource == PODS {
             return write!(f, "the node takes {} and has {used}", count((*allocatable).max(0) as usize, "pod"));
         }
@@ -157,9 +157,11 @@ impl Display for Shortfall {
         } else if requested > allocatable {
             write!(f, "the whole node has {}", show(*allocatable))
         } else {
-            let users = users.iter().map(|(workload, amount)| format!("{workload} takes {}", show(*amount)));
-            let free = allocatable.saturating_sub(*used).max(0);
-            write!(f, "{} of {} is free ({})", show(free), show(*allocatable), join(users, ", "))
+            write!(f, "{} of {} is free", show(allocatable.saturating_sub(*used).max(0)), show(*allocatable))?;
+            for (at, (workload, amount)) in users.iter().enumerate() {
+                write!(f, "{}{workload} takes {}", if at == 0 { " (" } else { ", " }, show(*amount))?;
+            }
+            f.write_str(if users.is_empty() { "" } else { ")" })
         }
     }
 }

@@ -16,7 +16,7 @@ fn finding() -> Finding {
 
 async fn add(store: &Store, cluster: &str, minute: i64) -> StoredSnapshot {
     let info = HalfInfo { taken_at: moment(minute), allow_list: 1, coverage: <_>::default() };
-    write(store, cluster, &[NewHalf::new(Half::Kubernetes, info, Vec::new())]).await.snapshot
+    write(store, cluster, &[NewHalf::new(Half::Kubernetes, info, Vec::new(), None)]).await.snapshot
 }
 
 async fn review_all(store: &Store, cluster: &str, review: impl Fn(i64) -> Review) {

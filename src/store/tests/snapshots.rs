@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use super::*;
 use crate::{
-    input::{Half, Kind, Object},
+    input::{Half, HashedObject, Kind, Object},
     model::{Coverage, HalfInfo},
 };
 
@@ -25,14 +25,15 @@ type History = BTreeMap<(Half, Timestamp), NewHalf>;
 fn random_half(rng: &mut Rng, half: Half, taken_at: Timestamp) -> NewHalf {
     let object = |name: usize| {
         let state = rng.u8(..4).checked_sub(1)?;
-        let (name, json) = (format!("{half:?}-{name}'; --"), format!(r#"{{"state":"{} \u0000 é"}}"#, state / 2));
+        let name = format!("{half:?}-{name}'; --");
+        let json = format!(r#"{{"name":"{name}","state":"{} \u0000 é"}}"#, state / 2);
         Some(HashedObject::new(Object { kind: Kind::Pod, namespace: "shop".into(), name, json }))
     };
     let objects = (0..6).filter_map(object).collect();
     let coverage =
         rng.choice([Coverage::Collected, Coverage::Denied("list nodes".into()), Coverage::Failed("".into())]);
     let info = HalfInfo { taken_at, allow_list: rng.u32(1..4), coverage: [("Node".into(), coverage.unwrap())].into() };
-    NewHalf::new(half, info, objects)
+    NewHalf::new(half, info, objects, None)
 }
 
 /// Each call brings one side or both, and some are repeated.
@@ -65,8 +66,8 @@ async fn check_whole(store: &Store, snapshot: &StoredSnapshot, history: &History
         let (sender, mut batches) = mpsc::channel(4);
         store.read_objects(snapshot, &[half], sender).await.unwrap();
         let mut objects: Vec<_> = std::iter::from_fn(|| batches.try_recv().ok()).flatten().collect();
-        objects.sort_by(|a, b| a.name.cmp(&b.name));
-        assert_eq!((stored, objects), (sent.stored(), sent.objects().cloned().collect()), "{snapshot:?}");
+        objects.sort_by(|a, b| a.object.name.cmp(&b.object.name));
+        assert_eq!((stored, &objects), (sent.stored(), &sent.objects), "{snapshot:?}");
     }
 }
 
@@ -108,6 +109,44 @@ async fn every_snapshot_reads_back_equal_after_repeated_late_and_concurrent_writ
     let touching = "SELECT count(*) FROM spans a JOIN spans b USING (content_id)
                     WHERE a.valid_from < b.valid_from AND b.valid_from <= a.valid_to";
     assert_eq!(database.count(touching).await, 0, "one stretch of time should be one span");
+    database.stop().await;
+}
+
+/// The same half, without the text of what an earlier one has.
+fn against(half: &NewHalf, earlier: &NewHalf) -> NewHalf {
+    let (kept, objects): (Vec<_>, _) = half.objects.iter().cloned().partition(|it| earlier.objects.contains(it));
+    let gone = earlier.objects.iter().filter(|it| !kept.contains(it)).map(|it| it.hash).collect();
+    let kept = kept.iter().map(|it| (it.object.kind, it.hash)).collect();
+    let unchanged = Unchanged { earlier: earlier.stored.clone(), kept, gone: Some(gone) };
+    NewHalf::new(half.half, half.stored.info.clone(), objects, Some(unchanged))
+}
+
+#[tokio::test]
+async fn a_half_that_leaves_out_what_any_earlier_one_has_is_stored_as_if_it_were_whole() {
+    let database = Database::start().await;
+    let store = &database.store;
+    for seed in 0..HISTORIES {
+        let (mut rng, mut history) = (Rng::with_seed(seed), History::new());
+        let (cluster, twin) = (format!("seed-{seed}"), format!("whole-{seed}"));
+        let mut calls = random_calls(&mut rng);
+        // In order, most halves follow the one that they are set against.
+        calls.sort_by_key(|halves| (seed % 2 == 0).then_some(halves[0].stored.info.taken_at));
+        for halves in calls {
+            let mut short = |half: &NewHalf| {
+                let stored: Vec<_> = history.values().filter(|it| it.half == half.half).collect();
+                let earlier = if rng.u8(..4) == 0 { rng.choice(&stored) } else { stored.last() };
+                earlier.map_or(half.clone(), |earlier| against(half, earlier))
+            };
+            let written = write(store, &cluster, &halves.iter().map(&mut short).collect::<Vec<_>>()).await;
+            let whole = write(store, &twin, &halves).await;
+            let facts = |it: &Written| (it.changed, it.removed, it.late, it.already_stored);
+            assert_eq!(facts(&written), facts(&whole), "seed {seed}");
+            remember(&mut history, &[halves]);
+        }
+        for snapshot in kept(store, &cluster).await {
+            check_whole(store, &snapshot, &history).await;
+        }
+    }
     database.stop().await;
 }
 

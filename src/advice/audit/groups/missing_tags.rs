@@ -1,8 +1,6 @@
 //! `asg-label-tag-missing`, `asg-taint-tag-missing` and `asg-resource-tag-missing`: what the real node has and the
 //! autoscaler's picture lacks. The picture is used only at zero, so a group that always has a node needs no tags.
 
-use std::collections::BTreeSet;
-
 use super::{Draft, Inspection, wrong_tags};
 use crate::{
     advice::fix::labels::{is_reserved, true_of_all},
@@ -85,14 +83,17 @@ pub(super) fn taints(it: &Inspection) -> Option<Draft> {
 pub(super) fn resources(it: &Inspection) -> Option<Draft> {
     let (real, believed) = views(it)?;
     let could_land = |spec: &PodSpec| spec.selects_labels(&real.node.labels) && spec.tolerates(&real.node);
-    let specs = it.needs.shapes.iter().map(|shape| &*shape.spec).filter(|spec| could_land(spec));
-    let requested: BTreeSet<Str> = specs
-        .flat_map(|spec| spec.requests().into_iter().chain(spec.limits()))
-        .filter(|(_, it)| !it.is_zero())
-        .map(|(name, _)| name)
-        .collect();
-    let unknown = requested.iter().filter(|name| {
-        !believed.node.allocatable.contains_key(*name) && !wrong_tags::is_attempted(it, "resources", name)
+    let is_requested = |name: &Str| {
+        let mut specs = it.needs.shapes.iter().map(|shape| &*shape.spec).filter(|spec| could_land(spec));
+        specs.any(|spec| {
+            [spec.requests(), spec.limits()].iter().any(|all| all.get(name).is_some_and(|it| !it.is_zero()))
+        })
+    };
+    let unknown = real.node.allocatable.keys().filter(|name| {
+        !believed.node.allocatable.contains_key(*name)
+            && it.needs.resources.contains(*name)
+            && !wrong_tags::is_attempted(it, "resources", name)
+            && is_requested(name)
     });
     let missing: Vec<(&Str, Quantity)> =
         unknown.filter_map(|name| Some((name, it.group.outlook.least_allocatable(name)?))).collect();

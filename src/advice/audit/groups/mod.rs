@@ -39,6 +39,8 @@ pub struct Needs {
     shapes: Vec<Arc<PodShape>>,
     /// The label keys that they select or spread by.
     keys: BTreeSet<Str>,
+    /// The resources that any of them names.
+    resources: BTreeSet<Str>,
 }
 
 struct Inspection<'a> {
@@ -92,14 +94,15 @@ impl Needs {
     }
 
     fn of(shapes: Vec<Arc<PodShape>>) -> Self {
-        let mut keys = BTreeSet::new();
+        let (mut keys, mut resources) = (BTreeSet::new(), BTreeSet::new());
         for spec in shapes.iter().map(|shape| &shape.spec) {
+            resources.extend(spec.requests().into_keys().chain(spec.limits().into_keys()));
             let wanted = spec.node_requirements().into_iter().flatten().filter(|(it, _)| !it.accepts(None));
             keys.extend(
                 wanted.map(|(it, _)| it.key).chain(spec.strict_spreads().map(|(_, it)| it.topology_key.clone())),
             );
         }
-        Self { shapes, keys }
+        Self { shapes, keys, resources }
     }
 }
 

@@ -58,9 +58,8 @@ pub fn steps<'a>(before: &'a Cluster, after: &'a Cluster) -> Vec<Step<'a>> {
 /// Settings first. Churn is left to [`churn`].
 pub fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
     let mut steps = steps(before, after);
-    let is_missing = |kind: &str| {
-        [before, after].iter().any(|it| it.info().coverage(kind).is_some_and(|it| *it != Coverage::Collected))
-    };
+    let is_missing =
+        |kind: &str| [before, after].iter().any(|it| it.info().missing_kinds().any(|missing| missing == kind));
     let hides_groups = ["Node", "AutoScalingGroup", "NodeGroup", "NodePool"].into_iter().any(is_missing);
     let is_group = |subject: &ObjectRef| {
         [before, after].iter().any(|it| it.groups.iter().any(|group| group.reference() == *subject))

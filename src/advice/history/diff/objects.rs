@@ -151,9 +151,7 @@ fn scalers(pair: &mut Pair) {
 fn coverage(pair: &mut Pair) {
     let Pair { before, after, .. } = *pair;
     let missing = |cluster: &Cluster| -> BTreeMap<Str, ()> {
-        let info = cluster.info();
-        let all = info.kubernetes.iter().chain(&info.aws).flat_map(|half| &half.coverage);
-        all.filter(|(_, it)| **it != Coverage::Collected).map(|(kind, _)| (kind.clone(), ())).collect()
+        cluster.info().missing_kinds().map(|kind| (kind.clone(), ())).collect()
     };
     for (kind, _, is_missing) in differing(&missing(before), &missing(after)) {
         let message = match after.info().coverage(kind).filter(|_| is_missing.is_some()) {
