@@ -1,6 +1,10 @@
 //! The lines that the YAML parser is given, without what surrounds YAML in a dump or a chat message.
 
-use std::{cell::Cell, collections::VecDeque, io::BufRead};
+use std::{
+    cell::Cell,
+    collections::VecDeque,
+    io::{BufRead, Read},
+};
 
 use super::{read_line, skip_log};
 use crate::input::{error::Stop, limits::Excess};
@@ -48,7 +52,7 @@ impl<'r> Lines<'r> {
     /// What is left out leaves as many lines behind.
     fn read(&mut self) -> Result<Option<Vec<char>>, Stop> {
         let mut line = Vec::new();
-        if !read_line(self.reader, &mut line)? {
+        if !read_line(&mut Read::take(&mut *self.reader, LONGEST_VALUE as u64 + 1), &mut line)? {
             return Ok(None);
         }
         let skipped = skip_log(&line, self.reader)?;

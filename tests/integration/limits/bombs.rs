@@ -140,6 +140,10 @@ async fn a_compression_bomb_is_refused() {
     let parts = vec![header("bomb"), chunk(gzip(&vec![b'a'; MIB], 250), false), end()];
     let refusal = capped.survives("250 MiB of YAML in one line, Ingest", send(&capped.server, parts)).await;
     assert!(refusal.unwrap_err().message().contains("one line or value of YAML is over the limit of 32 MiB"));
+    let open_string = [gzip(br#"{"kind": "Pod", "a": ""#, 1), gzip(&vec![b'a'; MIB], 250)].concat();
+    let parts = vec![header("bomb"), chunk(open_string, false), end()];
+    let refusal = capped.survives("250 MiB of JSON in one string, Ingest", send(&capped.server, parts)).await;
+    assert!(refusal.unwrap_err().message().contains("cut short"));
     let tolerations = "{\"key\":0},".repeat(1_500_000);
     let pod =
         format!(r#"{{"kind": "Pod", "metadata": {{"name": "a"}}, "spec": {{"tolerations": [{tolerations}{{}}]}}}}"#);
