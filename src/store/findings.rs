@@ -1,5 +1,7 @@
 //! Findings over time: their lives, and the log of their opening and resolving.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, Row, postgres::PgRow};
@@ -10,7 +12,10 @@ use super::{
     record::{from_sql, sql_time},
     traced::Traced,
 };
-use crate::model::{Finding, ObjectRef, Severity, Str};
+use crate::{
+    input::Hash,
+    model::{Finding, ObjectRef, Severity, Str},
+};
 
 /// The advisory lock of `finding_events`: "podberth" in ASCII.
 const EVENTS_LOCK: i64 = 0x706f_6462_6572_7468;
@@ -80,20 +85,28 @@ pub struct FindingEvent {
     pub is_open: bool,
 }
 
-/// Records a snapshot's findings. Only the newest snapshot's are news.
+/// Records a snapshot's findings. Only the newest snapshot's are news. `fine` are the workloads whose verdicts are good
+/// whatever the `missing` kinds hold.
 pub(super) async fn write(
     database: &mut PgConnection,
     stretch: Stretch,
     findings: Vec<Finding>,
     missing: &[Str],
+    fine: &[ObjectRef],
 ) -> sqlx::Result<()> {
     let reading = |Finding { code, severity, subject, message, field, .. }| {
         let detail = serde_json::to_string(&Detail { message, missing: missing.to_vec() }).unwrap_or_default();
         (Name { metric: code, subject, part: field.into() }, Reading { value: level(severity).into(), detail })
     };
-    let settle = |was: Option<&Reading>, is: Option<Reading>| match (was, is) {
+    let about = |subject: &ObjectRef| {
+        ["workload-unschedulable", "workload-cannot-reschedule"]
+            .map(|metric| Name { metric, subject: subject.clone(), part: Str::default() }.key())
+    };
+    let disproved: BTreeSet<Hash> = fine.iter().filter(|_| !missing.is_empty()).flat_map(about).collect();
+    let settle = |key: &Hash, was: Option<&Reading>, is: Option<Reading>| match (was, is) {
         // Messages hold counts and ages, which would make every snapshot a change.
         (Some(was), Some(is)) if was.value == is.value => Some(was.clone()),
+        (_, None) if disproved.contains(key) => None,
         // What could not be looked at is not resolved.
         (Some(was), None) if missing.iter().any(|kind| !detail(&was.detail).missing.contains(kind)) => {
             Some(was.clone())

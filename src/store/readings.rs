@@ -72,13 +72,13 @@ pub(super) struct Changed {
 }
 
 /// Gives the family these readings throughout the stretch, and its other series none. `settle` has the last word on
-/// each series, given what it had and what it is to have.
+/// each series, given its key, what it had and what it is to have.
 pub(super) async fn paint(
     database: &mut PgConnection,
     family: Family,
     stretch: Stretch,
     wanted: Vec<(Name, Reading)>,
-    settle: impl Fn(Option<&Reading>, Option<Reading>) -> Option<Reading>,
+    settle: impl Fn(&Hash, Option<&Reading>, Option<Reading>) -> Option<Reading>,
 ) -> sqlx::Result<Vec<Changed>> {
     let mut wanted: BTreeMap<Hash, (Name, Reading)> = wanted.into_iter().map(|it| (it.0.key(), it)).collect();
     let mut series = around(database, family, stretch).await?;
@@ -91,7 +91,7 @@ pub(super) async fn paint(
     let (mut changed, mut gone, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for (key, (id, old)) in series {
         let was = old.iter().find(|it| it.from <= stretch.from && stretch.from < it.to).map(|it| it.value.clone());
-        let is = settle(was.as_ref(), wanted.remove(&key).map(|(_, reading)| reading));
+        let is = settle(&key, was.as_ref(), wanted.remove(&key).map(|(_, reading)| reading));
         let new = repainted(&old, stretch, is.clone());
         if new != old {
             gone.extend(old.iter().filter(|it| !new.contains(it)).map(|it| (id, sql_time(it.from))));
@@ -106,7 +106,7 @@ pub(super) async fn paint(
 }
 
 /// For [`paint`]: what is wanted stands.
-pub(super) fn as_wanted(_: Option<&Reading>, wanted: Option<Reading>) -> Option<Reading> {
+pub(super) fn as_wanted(_: &Hash, _: Option<&Reading>, wanted: Option<Reading>) -> Option<Reading> {
     wanted
 }
 

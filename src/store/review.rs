@@ -76,6 +76,8 @@ impl Turn {
             let changed = paint(database, Family::Gauge, kept, gauges, as_wanted).await?;
             rollups::refresh(database, &changed.iter().map(|it| it.id).collect::<Vec<_>>(), kept).await?;
         }
+        let fine = verdicts.iter().filter(|(_, it)| it.current.is_good() && it.restart.is_good());
+        let fine: Vec<_> = fine.map(|(id, _)| id.clone()).collect();
         let mut memory_changed = false;
         if is_judged {
             let verdicts = verdicts.into_iter().map(verdicts::reading).collect();
@@ -97,7 +99,7 @@ impl Turn {
         .traced("UPDATE reviews")
         .await?;
         if is_judged {
-            findings::write(database, stretch, findings, &missing_kinds).await?;
+            findings::write(database, stretch, findings, &missing_kinds, &fine).await?;
         }
         Ok(self.transaction.commit().traced("COMMIT").await?)
     }

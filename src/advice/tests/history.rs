@@ -217,3 +217,18 @@ fn what_could_not_be_listed_is_not_told_as_gone() {
         assert_eq!(found.iter().map(|it| it.aspect).collect::<Vec<_>>(), [Aspect::Coverage], "{found:?}");
     }
 }
+
+#[test]
+fn a_cordon_that_moves_from_one_node_to_another_is_two_changes() {
+    let with = |on: [bool; 2]| {
+        let one = |name, on| node(name, "agentpool: system", &format!("unschedulable: {on}"));
+        cluster(&[one("a1", on[0]), one("a2", on[1])])
+    };
+    let mut told: Vec<_> =
+        differences(&with([true, false]), &with([false, true])).into_iter().map(|it| it.message).collect();
+    told.sort();
+    assert!(
+        told.len() == 2 && told[0].ends_with("was cordoned on a2") && told[1].ends_with("was uncordoned on a1"),
+        "{told:?}"
+    );
+}

@@ -151,8 +151,14 @@ fn launch<'a>(pair: &mut Pair<'a>, old: &'a Group, new: &'a Group) {
         Some([("instance type", types), ("market", format!("{:?}", blueprint.market)), ("launch template", source)])
     };
     let Some((was, is)) = describe(before, old).zip(describe(after, new)) else { return };
-    let Some(((what, was), (_, is))) = was.into_iter().zip(is).find(|(was, is)| was != is) else { return };
-    pair.add(Depth::Setting, changed(&new.reference(), Aspect::Launch, what, was, is), move |undone| {
+    let mut settings = was.into_iter().zip(is).filter(|(was, is)| was != is);
+    let Some(((what, was), (_, is))) = settings.next() else { return };
+    // They are undone as one, so any of them may be the cause.
+    let mut difference = changed(&new.reference(), Aspect::Launch, what, was, is);
+    for ((what, was), (_, is)) in settings.filter(|((_, was), (_, is))| !was.is_empty() && !is.is_empty()) {
+        difference.message += &format!(", and its {what} from {was} to {is}");
+    }
+    pair.add(Depth::Setting, difference, move |undone| {
         if let (Some(asg), Some(was)) = (undone.asg(new), &old.asg) {
             (asg.launch_template, asg.launch_configuration) =
                 (was.launch_template.clone(), was.launch_configuration.clone());

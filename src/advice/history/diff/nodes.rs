@@ -197,34 +197,40 @@ fn compare_marks<'a>(pair: &mut Pair<'a>, group: &'a Group, stated: [Marks; 2], 
             let old = was.get(name).map(|old| old.get(key).cloned()).or_else(|| vanished.cloned())?;
             (old.as_ref() != marks.get(key)).then_some((*name, old))
         };
-        let on_nodes: Vec<(&Str, Option<Str>)> = is.iter().filter_map(earlier).collect();
-        let mut difference = match on_nodes.first() {
-            Some((name, old)) => key.difference(&group.reference(), old.as_ref(), is[name].get(key)),
-            None if old_stated != new_stated => {
-                key.difference(&group.reference(), old_stated.as_ref(), new_stated.as_ref())
-            }
-            None => continue,
-        };
-        match on_nodes.len() {
-            0 if !group.nodes.is_empty() => difference.message += ", for new nodes",
-            some @ 1.. if some < is.len() => {
-                difference.message += &format!(" on {}", list(on_nodes.iter().map(|(name, _)| name)));
-            }
-            _ => {}
+        // A mark may come to one node as it leaves another, and those are two changes.
+        let mut by_change: BTreeMap<(Option<Str>, Option<Str>), Vec<&Str>> = BTreeMap::new();
+        for (name, old) in is.iter().filter_map(earlier) {
+            by_change.entry((old, is[name].get(key).cloned())).or_default().push(name);
         }
+        let mut changes: Vec<_> = by_change.into_iter().collect();
+        let stated = (old_stated.clone(), new_stated.clone());
+        if changes.is_empty() && old_stated != new_stated {
+            changes.push((stated.clone(), Vec::new()));
+        }
+        // The first takes the declaration with it.
+        changes.sort_by_key(|(change, _)| *change != stated);
+        let mut declaration = (old_stated != new_stated).then_some(old_stated);
         let is_passing = matches!(key, Key::Taint(..) | Key::Allocatable(_)) && key.is_per_node();
         let template = group.asg.as_ref().and_then(|asg| asg.launch_template.as_ref());
         let template = template.or_else(|| group.node_group.as_ref()?.launch_template.as_ref());
         let template = template.and_then(|it| future::template_version(&pair.after.objects.aws, it));
-        let key = key.clone();
-        pair.add(if is_passing { Depth::Capacity } else { Depth::Setting }, difference, move |undone| {
-            for (name, old) in &on_nodes {
-                undone.nodes.get_mut(*name).into_iter().for_each(|node| key.set_on_node(node, old.as_ref()));
+        for ((old, new), names) in changes {
+            let mut difference = key.difference(&group.reference(), old.as_ref(), new.as_ref());
+            match names.len() {
+                0 if !group.nodes.is_empty() => difference.message += ", for new nodes",
+                some @ 1.. if some < is.len() => difference.message += &format!(" on {}", list(&names)),
+                _ => {}
             }
-            if old_stated != new_stated {
-                declare(undone, group, template, |labels, taints| key.set(labels, taints, old_stated.as_ref()));
-            }
-        });
+            let (key, declaration) = (key.clone(), declaration.take());
+            pair.add(if is_passing { Depth::Capacity } else { Depth::Setting }, difference, move |undone| {
+                for name in &names {
+                    undone.nodes.get_mut(*name).into_iter().for_each(|node| key.set_on_node(node, old.as_ref()));
+                }
+                if let Some(old) = &declaration {
+                    declare(undone, group, template, |labels, taints| key.set(labels, taints, old.as_ref()));
+                }
+            });
+        }
     }
 }
 
