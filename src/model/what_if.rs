@@ -60,7 +60,7 @@ impl fmt::Display for Supposition {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Stranded,
-    /// A bare pod, which nothing makes again.
+    /// A pod that nothing makes again.
     Lost,
     Unknown,
     CannotRestart,

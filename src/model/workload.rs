@@ -110,6 +110,8 @@ pub struct Job {
     pub suspended: bool,
     pub indexed: bool,
     pub manual_selector: bool,
+    /// `backoffLimit` is 0, and no policy excuses a failure. An eviction is one.
+    pub never_retries: bool,
 }
 
 impl Controller {

@@ -188,3 +188,52 @@ fn an_autoscaler_adds_nodes_only_if_its_own_pod_finds_one() {
     assert_eq!(with("3", ""), Some(Fate::Stranded));
     assert_eq!(with("3", "schedulerName: fargate-scheduler"), Some(Fate::Moves));
 }
+
+#[test]
+fn a_pod_is_made_again_only_by_an_owner_that_does_so() {
+    let job = |own| workload("Job", "load", own, "1", "restartPolicy: Never");
+    let of = |owner| owned("load-0", owner, "controller-revision-hash: v1", "a1", "1", "");
+    let set = workload("StatefulSet", "load", "updateStrategy: {type: OnDelete}", "1", "");
+    let set = |revision| format!("{}, status: {{updateRevision: {revision}}}}}", set.strip_suffix('}').unwrap());
+    for (objects, fate) in [
+        (vec![job("backoffLimit: 0"), of("Job/load")], Fate::Lost),
+        (vec![job("backoffLimit: 0, podFailurePolicy: {rules: []}"), of("Job/load")], Fate::Moves),
+        (vec![job("backoffLimit: 3"), of("Job/load")], Fate::Moves),
+        (vec![of("Workflow/load")], Fate::Unknown),
+        (vec![of("CloneSet/load")], Fate::Moves),
+        (vec![pod("load", "1", "nodeName: b1"), of("Pod/load")], Fate::Unknown),
+        (vec![set("v2"), of("StatefulSet/load")], Fate::Unknown),
+        (vec![set("v1"), of("StatefulSet/load")], Fate::Moves),
+    ] {
+        assert_eq!(fates(&remove_old(objects.clone())), [("load", fate)], "{objects:?}");
+    }
+}
+
+#[test]
+fn a_bare_pod_that_only_some_orders_preempt_is_in_doubt_whatever_the_names() {
+    for name in ["a-big", "z-big"] {
+        let impact = remove_old(objects![
+            pooled("b2", "new"),
+            app("tenant", &["b2"], "3", "priority: 9"),
+            pod("bare", "1", "nodeName: b1"),
+            app(name, &["a1"], "3", "priority: 5"),
+            app("small", &["a1"], "1", "priority: 5"),
+        ]);
+        assert_eq!((impact.verdict, fates(&impact)[0]), (ImpactVerdict::Unknown, ("bare", Fate::Unknown)), "{name}");
+    }
+}
+
+#[test]
+fn to_take_the_room_that_waiting_pods_compete_for_is_not_safe() {
+    let on_old = "nodeSelector: {pool: old}";
+    let impact = remove_old(objects![app("one", &[""], "3", on_old), app("two", &[""], "3", on_old)]);
+    assert_eq!(fates(&impact), [("one", Fate::Unknown), ("two", Fate::Unknown)]);
+}
+
+#[test]
+fn a_pod_that_tolerates_an_evicting_taint_only_for_a_time_may_never_settle() {
+    let timed = "tolerations: [{key: ci, operator: Exists, effect: NoExecute, tolerationSeconds: 60}]";
+    let cluster = cluster(&objects![pooled("a1", "old"), app("web", &["a1"], "1", timed)]);
+    let impact = ask(&cluster, &[edit("old", GroupEdit::Taint(Taint::new("ci", "", Effect::NoExecute)))]);
+    assert_eq!(fates(&impact), [("web", Fate::Unknown)]);
+}

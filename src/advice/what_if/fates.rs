@@ -82,15 +82,29 @@ pub fn judge(changed: &Changed, before: &Crowd, after: &Crowd, victims: &[Victim
     // In each order: the pods that are left for certain, and those that are left as far as the snapshot tells.
     let mut totals = vec![(0, 0); after.boards.len()];
     for (id, displaced) in displaced {
-        if id.kind == "Pod" && displaced > 0 {
-            tally.unreplaced.insert(id.clone(), 1);
-            listing.add(id, Fate::Lost, |it| {
-                (it.displaced, it.summary) = (1, "It has no controller, so nothing makes it again.".into());
+        let preempts = |board: &&Board| board.victims.iter().any(|victim| victim.pod == *id);
+        let preempted_in =
+            if id.kind == "Pod" && displaced > 0 { after.boards.iter().filter(preempts).count() } else { 0 };
+        let always =
+            (preempted_in == after.boards.len()).then_some("It is preempted, and has no controller to make it again.");
+        if let Some(why) = changed.pods.lost.get(id).map(String::as_str).or(always) {
+            tally.unreplaced.insert(id.clone(), displaced);
+            listing.add(id, Fate::Lost, |it| (it.displaced, it.summary) = (displaced, why.into()));
+            continue;
+        }
+        if preempted_in > 0 {
+            let orders = after.boards.len();
+            listing.add(id, Fate::Unknown, |it| {
+                it.summary = format!(
+                    "Chance decides. In {preempted_in} of {orders} orders tried it is preempted, and nothing makes it again."
+                );
             });
             continue;
         }
         let (was, is) = (before.shortage(id), after.shortage(id));
-        let stranded = (is.least.saturating_sub(was.most), is.most.saturating_sub(was.most));
+        // A pod that was left out only by chance is worse off too, if it now is for certain.
+        let at_worst = is.most.saturating_sub(was.most).max(is.least.saturating_sub(was.least));
+        let stranded = (is.least.saturating_sub(was.most), at_worst);
         let (doubt, was_doubted) = (doubt(after, id), doubt(before, id).is_some());
         let short_on = is.first_board.filter(|_| stranded.1 > 0).map(|at| &after.boards[at]);
         let left = short_on.and_then(|board| Some((board, board.left(id).next()?)));
@@ -99,6 +113,12 @@ pub fn judge(changed: &Changed, before: &Crowd, after: &Crowd, victims: &[Victim
             None if displaced > 0 => gaps_of_moving(&after.boards[0], id),
             None => Vec::new(),
         };
+        gaps.extend(changed.pods.doubts.get(id).map(|why| Gap {
+            reason: GapReason::NotModelled,
+            subject: id.clone(),
+            message: why.clone(),
+            decisive: stranded.0 == 0,
+        }));
         let is_open = gaps.iter().any(|gap| gap.decisive);
         let is_newly_doubted = doubt.is_some() && (displaced > 0 || !was_doubted && was.most == 0);
         gaps.extend(doubt.map(|gap| Gap { decisive: stranded.0 == 0, ..gap.clone() }));

@@ -9,6 +9,7 @@ mod groups;
 mod marks;
 mod names;
 mod pods;
+mod remaking;
 mod restart;
 mod summary;
 
@@ -35,8 +36,7 @@ pub fn what_if(cluster: &Cluster, suppositions: &[Supposition], cap: usize) -> R
     let before = Crowd::place(cluster, Vec::new(), &[]);
     let after = Crowd::place(&changed.cluster, changed.new_daemons.clone(), &changed.awaited);
     let (was, is) = (&before.boards[0], &after.boards[0]);
-    let anyway: BTreeSet<&ObjectRef> = was.victims.iter().map(|victim| &victim.pod).collect();
-    let mut victims: Vec<Victim> = is.victims.iter().filter(|victim| !anyway.contains(&victim.pod)).cloned().collect();
+    let mut victims = victims(&before, &after);
 
     let mut listing = Listing::new(cap);
     let tally = fates::judge(&changed, &before, &after, &victims, &mut listing);
@@ -73,6 +73,16 @@ pub fn what_if(cluster: &Cluster, suppositions: &[Supposition], cap: usize) -> R
     impact.verdict = summary::verdict(&impact);
     impact.summary = summary::of_impact(&impact, suppositions);
     Ok(impact)
+}
+
+/// Those of the order that has the most, and every bare pod that any order loses. Some would go with no change at all.
+fn victims(before: &Crowd, after: &Crowd) -> Vec<Victim> {
+    let anyway: BTreeSet<&ObjectRef> = before.boards.iter().flat_map(|it| &it.victims).map(|it| &it.pod).collect();
+    let by_order = after.boards.iter().map(|it| it.victims.iter().filter(|victim| !anyway.contains(&victim.pod)));
+    let most = by_order.clone().rev().max_by_key(|victims| victims.clone().count());
+    let bare = by_order.flatten().filter(|victim| victim.workload == victim.pod);
+    let mut seen = BTreeSet::new();
+    most.into_iter().flatten().chain(bare).filter(|victim| seen.insert(&victim.pod)).cloned().collect()
 }
 
 /// Without the nodes that waiting pods would have brought anyway.

@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
-use super::{changed::Draft, names::Plan};
+use super::{
+    changed::Draft,
+    names::Plan,
+    remaking::{self, Remaking},
+};
 use crate::{
     engine::{
         Cluster,
@@ -26,6 +30,10 @@ pub struct Upheaval {
     pub evicted: Vec<PodId>,
     /// How many pods each DaemonSet loses on nodes that stay.
     pub leaving: BTreeMap<Arc<ObjectRef>, usize>,
+    /// Why a workload's pod does not come back.
+    pub lost: BTreeMap<Arc<ObjectRef>, String>,
+    /// Why it may not, or not as it was.
+    pub doubts: BTreeMap<Arc<ObjectRef>, String>,
     /// The replacements that have ephemeral volumes, in the changed cluster.
     with_ephemeral_claims: Vec<PodId>,
 }
@@ -61,7 +69,17 @@ pub fn displace(draft: &Draft, plan: &Plan) -> (Vec<Pod>, Upheaval) {
         } else {
             *upheaval.displaced.entry(entry.workload.clone()).or_default() += 1;
             upheaval.evicted.extend((is_vacated && !is_cast_out).then_some(entry.id));
-            if entry.workload.kind != "Pod" {
+            let is_new =
+                |taint: &&Taint| taint.effect == Effect::NoExecute && !before.nodes.get(node).taints.contains(taint);
+            let mut taints =
+                marked.filter(|_| is_cast_out && !is_vacated).into_iter().flat_map(|it| &it.taints).filter(is_new);
+            let remaking = remaking::of(before, entry, taints.find(|it| it.is_tolerated_by(&entry.spec().tolerations)));
+            match &remaking {
+                Remaking::Alike => {}
+                Remaking::Never(why) => _ = upheaval.lost.insert(entry.workload.clone(), why.clone()),
+                Remaking::Doubtful(why) => _ = upheaval.doubts.insert(entry.workload.clone(), why.clone()),
+            }
+            if entry.workload.kind != "Pod" && !matches!(remaking, Remaking::Never(_)) {
                 let is_ephemeral = entry.spec().volumes.iter().any(|volume| volume.ephemeral.is_some());
                 upheaval.with_ephemeral_claims.extend(is_ephemeral.then_some(pods.len() as PodId));
                 pods.push(maker.again(entry));

@@ -36,9 +36,11 @@ fn pods((least, most): (usize, usize)) -> String {
 
 pub fn of_impact(impact: &Impact, suppositions: &[Supposition]) -> String {
     let new_nodes: usize = impact.new_nodes.iter().map(|it| it.count).sum();
+    let is_all_pods = impact.workloads.iter().all(|it| it.fate != Fate::Lost || it.workload.kind == "Pod");
+    let lost = if is_all_pods { "bare pod" } else { "workload" };
     let parts = [
         (number(impact, Fate::Stranded), "workload", "is stranded", "are stranded"),
-        (number(impact, Fate::Lost), "bare pod", "is lost", "are lost"),
+        (number(impact, Fate::Lost), lost, "is lost", "are lost"),
         (number(impact, Fate::Unknown), "workload", "may be left without a node", "may be left without a node"),
         (number(impact, Fate::CannotRestart), "workload", "could not start again", "could not start again"),
         (number(impact, Fate::LeavesNodes), "DaemonSet", "leaves nodes", "leave nodes"),
@@ -77,6 +79,9 @@ pub fn of_workload(it: &Affected, shortage: Shortage, orders: usize) -> String {
         (Fate::Stranded, _) => format!("It is left with {left} waiting{more}. {why}"),
         (Fate::Unknown, Some(gap)) if why.is_empty() => format!("It cannot be told, because {}.", gap.message),
         (Fate::Unknown, Some(gap)) => format!("It cannot be told, because {}. Leaving that aside: {why}", gap.message),
+        (Fate::Unknown, None) if shortage.most <= it.stuck_before => {
+            format!("It had a chance of room that others wanted too, and is left with none for {left}. {why}")
+        }
         (Fate::Unknown, None) if shortage.boards == 0 => {
             format!(
                 "Chance decides. It needs room that is too small for all who want it, and {left} of it may go without."

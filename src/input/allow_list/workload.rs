@@ -43,7 +43,8 @@ pub(in crate::input) const STATEFUL_SET: Keep = fields! {
 };
 
 const JOB_SPEC: Keep = fields! {
-    "parallelism", "completions", "completionMode", "suspend", "manualSelector",
+    "parallelism", "completions", "completionMode", "suspend", "manualSelector", "backoffLimit",
+    "podFailurePolicy": fields! {},
     "selector": LABEL_SELECTOR,
     "template": TEMPLATE,
 };

@@ -22,6 +22,8 @@ struct Spec {
     completion_mode: Str,
     suspend: bool,
     manual_selector: bool,
+    backoff_limit: Option<i32>,
+    pod_failure_policy: Option<Nothing>,
     job_template: Option<Box<Parts<Spec>>>,
 }
 
@@ -155,6 +157,7 @@ fn job(mode_field: &str, spec: &Spec, status: &Status) -> Result<Job, Fault> {
         suspended: spec.suspend,
         indexed: is_second(mode_field, &spec.completion_mode, ["NonIndexed", "Indexed"])?,
         manual_selector: spec.manual_selector,
+        never_retries: spec.backoff_limit == Some(0) && spec.pod_failure_policy.is_none(),
     })
 }
 
