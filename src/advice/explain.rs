@@ -1,6 +1,8 @@
 //! Explain: why does this workload run, or not, and could it start again?
 
-use super::{Detail, QuestionError, Target, add_placements, audit, check_size, intent, notes, release, target};
+use super::{
+    Detail, QuestionError, Target, add_placements, audit, check_size, dissent, intent, notes, release, target,
+};
 use crate::{
     engine::{
         Cluster,
@@ -44,6 +46,7 @@ fn explain_one(cluster: &Cluster, id: &ObjectRef, intent: &Intent, detail: Detai
     notes::add(cluster, &subject, Mode::Current, &mut judged);
     audit::attach(cluster, &subject, Mode::Current, &mut judged, Some(&restarted));
     intent::add(cluster, None, &subject, intent, &mut judged);
+    dissent::add(cluster, &mut judged);
     Ok(judged)
 }
 

@@ -1,6 +1,7 @@
 //! The questions that podberth answers. The server and the CLI both come through here.
 
 pub mod audit;
+mod dissent;
 mod explain;
 pub mod fix;
 pub mod history;

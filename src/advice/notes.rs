@@ -23,9 +23,10 @@ pub fn add(cluster: &Cluster, subject: &Subject, mode: Mode, judged: &mut Judged
             format!("The namespace {} does not exist. The verdict takes it as created first.{hint}", id.namespace);
         found.push(("namespace-missing", Severity::Warning, message));
     }
-    found.extend(
-        on_node(cluster, subject).filter(|_| mode == Mode::Current).map(|it| ("pending-on-node", Severity::Note, it)),
-    );
+    if let Some(message) = on_node(cluster, subject).filter(|_| mode == Mode::Current) {
+        judged.placement.summary += " A pod has not started yet.";
+        found.push(("pending-on-node", Severity::Warning, message));
+    }
     if let Some(moment) = &judged.described {
         let (placement, pod) = (&judged.placement, &moment.filter.pod);
         found.extend(
@@ -34,6 +35,9 @@ pub fn add(cluster: &Cluster, subject: &Subject, mode: Mode, judged: &mut Judged
         );
         found.extend(
             terminating(&moment.cluster, pod, placement).map(|it| ("waiting-for-terminating-pods", Severity::Note, it)),
+        );
+        found.extend(
+            unprovisionable(&moment.cluster, pod).map(|it| ("claim-cannot-be-provisioned", Severity::Warning, it)),
         );
         found.extend(disagreement(pod, placement).map(|it| ("pending-with-room", Severity::Warning, it)));
     }
@@ -78,21 +82,66 @@ fn on_node(cluster: &Cluster, subject: &Subject) -> Option<String> {
         Subject::Workload(workload) => own_pods(cluster, workload),
         Subject::Pods(_, pods) => pods.iter().map(|id| cluster.pod(*id)).collect(),
     };
-    let PodEntry { pod, .. } =
+    let entry =
         pods.into_iter().find(|it| it.node.is_some() && it.pod.phase == Phase::Pending && !it.pod.terminating)?;
-    Some(format!(
-        "The pod {} is Pending although it has the node {}. If that lasts, look at its image, volumes and init containers: \
-         `kubectl describe` has the kubelet's events.",
-        pod.name, pod.node
-    ))
+    let cause = held_elsewhere(cluster, entry).unwrap_or_else(|| {
+        "If that lasts, look at its image, volumes and init containers: `kubectl describe` has the kubelet's events.".into()
+    });
+    Some(format!("The pod {} is Pending although it has the node {}. {cause}", entry.pod.name, entry.pod.node))
+}
+
+/// A volume that attaches to one node at a time, and that a pod on another node has.
+fn held_elsewhere(cluster: &Cluster, entry: &PodEntry) -> Option<String> {
+    let namespace = &entry.shape().namespace;
+    let claims = entry.spec().volumes.iter().filter_map(|volume| cluster.claim(namespace, &entry.claim_name(volume)?));
+    claims.filter(|claim| claim.spec.access_modes == ["ReadWriteOnce"]).find_map(|claim| {
+        let mut users = cluster.pods_with_claim(namespace, &claim.meta.name);
+        let holder = users.find(|it| it.node != entry.node && it.pod.phase == Phase::Running)?;
+        let cure = match holder.workload == entry.workload && entry.workload.kind == "Deployment" {
+            true => " A Deployment with such a claim needs one replica and the strategy Recreate.",
+            false => "",
+        };
+        Some(format!(
+            "Its ReadWriteOnce claim {} cannot attach there while the pod {} has it on {}.{cure}",
+            claim.meta.name, holder.pod.name, holder.pod.node
+        ))
+    })
+}
+
+/// The scheduler takes any class with a provisioner at its word. These are what EBS's is known not to do.
+fn unprovisionable(cluster: &Cluster, pod: &PodEntry) -> Option<String> {
+    const DRIVER: &str = "ebs.csi.aws.com";
+    let Objects { storage_classes, csi_nodes, .. } = &cluster.objects;
+    let claims = pod.spec().volumes.iter().filter_map(|it| cluster.claim(&pod.shape().namespace, &pod.claim_name(it)?));
+    claims.filter(|claim| claim.spec.volume_name.is_empty()).find_map(|claim| {
+        let provisioner = storage_classes.get(claim.class())?.provisioner.as_str();
+        let is_ours = [DRIVER, "kubernetes.io/aws-ebs"].contains(&provisioner);
+        let why = if (is_ours || provisioner == "ebs.csi.eks.amazonaws.com")
+            && claim.has_mode("ReadWriteMany")
+            && claim.spec.volume_mode != "Block"
+        {
+            "EBS has no ReadWriteMany file systems. Ask for ReadWriteOnce, or use a class of EFS".into()
+        } else if is_ours && !csi_nodes.is_empty() && csi_nodes.values().all(|it| !it.drivers.contains_key(DRIVER)) {
+            format!("no node runs the driver {DRIVER}. Install the EBS CSI add-on")
+        } else {
+            return None;
+        };
+        Some(format!("The class {} cannot give the claim {} a volume: {why}.", claim.class(), claim.meta.name))
+    })
 }
 
 fn disagreement(pod: &PodEntry, placement: &Placement) -> Option<String> {
-    let said = &pod.pod.waiting.as_ref()?.message;
-    (placement.verdict == Verdict::Fits && !said.is_empty()).then(|| {
+    // A plugin that is named has failed after the node was chosen, which is no disagreement about room.
+    let said =
+        Some(&pod.pod.waiting.as_ref()?.message).filter(|it| !it.is_empty() && !it.contains("PreBind plugin"))?;
+    let cause = match said.contains("Insufficient ") || said.contains("Too many pods") {
+        true => "the snapshot may lack the pods of other namespaces, as one does that was taken without `-A`",
+        false => "the scheduler has rules that its default profile lacks",
+    };
+    (placement.verdict == Verdict::Fits).then(|| {
         format!(
             "The pod {} has room in this snapshot, but the scheduler last said: \"{said}\" It tries again within five \
-             minutes. If the pod still waits, the scheduler has rules that its default profile lacks.",
+             minutes. If the pod still waits, {cause}.",
             pod.pod.name
         )
     })

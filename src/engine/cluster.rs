@@ -1,7 +1,7 @@
 //! One snapshot, indexed. A clone is cheap and can be changed: pods placed or evicted, nodes added. The index
 //! underneath is shared and never changes.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
@@ -117,6 +117,14 @@ impl Cluster {
         node.name = smol_str::format_smolstr!("(new node {})", self.nodes.len());
         node.labels.insert(HOSTNAME_LABEL.into(), node.name.clone());
         Arc::make_mut(&mut self.nodes).push(Arc::new(node), csi)
+    }
+
+    /// For looking pods up, and not for placing any: what they use is still that of `self`.
+    pub(super) fn with_pods_as_collected(&self) -> Cow<'_, Self> {
+        if !self.overlay.has_removed() {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self { overlay: Overlay::after(self.pods.entries.len()), ..self.clone() })
     }
 
     pub fn with_info(&self, info: SnapshotInfo) -> Self {

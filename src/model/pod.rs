@@ -39,6 +39,8 @@ pub struct Pod {
     pub owner: Option<Arc<Owner>>,
     pub phase: Phase,
     pub ready: bool,
+    /// Its `Ready` condition is false, and not merely absent.
+    pub unready: bool,
     pub terminating: bool,
     pub created: Option<Timestamp>,
     pub started: Option<Timestamp>,

@@ -136,6 +136,8 @@ pub struct NodeClass {
     /// `instanceStorePolicy` is `RAID0`.
     pub uses_instance_store: bool,
     pub kubelet: KubeletSettings,
+    /// Why its `Ready` condition is not true.
+    pub not_ready: Option<Str>,
 }
 
 /// A node that Karpenter has decided to launch.

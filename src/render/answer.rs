@@ -155,14 +155,14 @@ fn replicas(replicas: &v1::Replicas) -> Option<String> {
         return None;
     }
     if running >= wanted {
-        return Some(format!("{running} of {wanted} running"));
+        return Some(format!("{running} of {wanted} scheduled"));
     }
     let mut parts = vec![match (fit_min == fit_max, range_sampled) {
         (true, _) => format!("{fit_min} of {wanted} fit"),
         (false, false) => format!("{fit_min} to {fit_max} of {wanted} fit, depending on the order of placement"),
         (false, true) => format!("{fit_min} to {fit_max} of {wanted} fit, in a sample of the orders of placement"),
     }];
-    parts.extend((running > 0).then(|| format!("{running} already running")));
+    parts.extend((running > 0).then(|| format!("{running} already scheduled")));
     parts.extend((preempting > 0).then(|| format!("{preempting} by preemption")));
     parts.extend((on_new_nodes > 0).then(|| format!("{on_new_nodes} more on new nodes")));
     Some(parts.join("; "))

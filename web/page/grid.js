@@ -99,7 +99,7 @@ export function grid(cluster, groups) {
     const name = Object.assign(objectLink(cluster, group), { tabIndex: -1, title: `${group.kind} ${group.name}` });
     return el("th", { scope: "col", class: "group" }, name, el("small", "", count(nodeCount, "node")));
   };
-  const first = ["Workload", "Verdict", "Running"].map((text) => el("th", { scope: "col" }, text));
+  const first = ["Workload", "Verdict", "Scheduled"].map((text) => el("th", { scope: "col" }, text));
   const body = el("tbody");
   /** @type {HTMLAnchorElement | null} */
   let stop = null;

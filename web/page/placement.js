@@ -15,9 +15,9 @@ const VIEWS = { VIEW_REAL_NODE: "new node", VIEW_BELIEVED_NODE: "autoscaler", VI
 
 /** @param {Placement} placement */
 function replicas({ replicas: { wanted = 0, running = 0, fitMin = 0, fitMax = 0, onNewNodes = 0 } = {} }) {
-  if (running >= wanted) return `${running} of ${wanted} running`;
+  if (running >= wanted) return `${running} of ${wanted} scheduled`;
   const range = fitMin === fitMax ? fitMin : `${fitMin} to ${fitMax}`;
-  const more = [running && `${running} already running`, onNewNodes && `${onNewNodes} more on new nodes`];
+  const more = [running && `${running} already scheduled`, onNewNodes && `${onNewNodes} more on new nodes`];
   return [`${range} of ${wanted} fit${onNewNodes ? " now" : ""}`, ...more].filter(Boolean).join("; ");
 }
 

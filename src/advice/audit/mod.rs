@@ -14,7 +14,7 @@ use std::{
 pub use bearing::attach;
 pub use workloads::is_pinned_to_fargate;
 
-use super::{check_size, explain::subject_of};
+use super::{check_size, dissent, explain::subject_of};
 use crate::{
     engine::{
         Cluster,
@@ -95,6 +95,15 @@ pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Pl
         tell(&judged.placement, restart.placement.verdict);
         let case = workloads::Case::new(cluster, &subject, Mode::Current, None, &judged, Some(&restart));
         found.extend(workloads::unschedulable(&case, alike));
+        found.extend(dissent::find(cluster, &judged).map(|dissent::Dissent { message, advice }| Finding {
+            fixes: vec![advice],
+            ..Finding::new(
+                "workload-unschedulable",
+                Severity::Warning,
+                id.clone(),
+                format!("{id} is stuck: {message}."),
+            )
+        }));
         found.extend(bearing::findings(&case, true));
     }
 

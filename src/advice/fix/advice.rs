@@ -1,9 +1,11 @@
 //! What to do where no change to an object in the snapshot helps. None of it is tried, and it says so.
 
-use super::{Problem, remedies::not_on_fargate, steps::shell::command};
+use std::collections::BTreeSet;
+
+use super::{Problem, remedies::not_on_fargate, shortage, steps::shell::command};
 use crate::{
     advice::audit::is_pinned_to_fargate,
-    engine::judge::Judged,
+    engine::{future::fargate, judge::Judged},
     model::{words::*, *},
 };
 
@@ -19,20 +21,76 @@ pub fn untried(problem: &Problem, judged: &Judged) -> Vec<Fix> {
             problem.id
         ))];
     }
-    let of_gaps = placement.gaps.iter().filter(|gap| gap.decisive).filter_map(|gap| for_gap(gap, placement));
+    let is_telling = |gap: &&Gap| gap.decisive || gap.subject.kind == "LaunchTemplateVersion";
+    let of_gaps = placement.gaps.iter().filter(is_telling).filter_map(|gap| for_gap(gap, placement));
+    // A group whose next node would do is the shortest way, however far down the list it is.
+    let held_back = placement.groups.iter().filter(|it| it.scale_up.as_ref().is_some_and(|it| it.real == Fit::Always));
+    let of_gates = held_back.flat_map(|group| {
+        group.new_node_blockers.iter().filter_map(|blocker| match &blocker.cause {
+            Cause::Gate(gate) => for_gate(gate, &group.id.name).map(Fix::advice),
+            _ => None,
+        })
+    });
     let closest = placement.groups.iter().take(1).flat_map(|group| group.blockers.iter().rev());
     let of_blockers =
-        placement.blockers.iter().chain(closest).filter_map(|blocker| for_cause(problem, placement, &blocker.cause));
+        placement.blockers.iter().chain(closest).filter_map(|blocker| for_blocker(problem, placement, blocker));
+    let of_gates: Vec<Fix> = of_gates.filter(|_| placement.blockers.is_empty()).collect();
+    let of_causes = match for_fargate(judged) {
+        Some(fix) => vec![fix],
+        None if of_gates.is_empty() => of_blockers.collect(),
+        None => of_gates,
+    };
     let mut advice: Vec<Fix> = Vec::new();
-    for fix in of_gaps.chain(of_blockers.filter(|_| placement.verdict != Verdict::Unknown)) {
+    for fix in of_gaps.chain(of_causes.into_iter().filter(|_| placement.verdict != Verdict::Unknown)) {
         if advice.len() < MOST_ADVICE && !advice.contains(&fix) {
             advice.push(fix);
         }
     }
-    if advice.is_empty() && placement.verdict != Verdict::Unknown {
-        advice.push(Fix::advice("No small change was found that clears every blocker. Start from the closest group, or add a group that meets all that the pod asks."));
-    }
     advice
+}
+
+/// For when nothing else can be said.
+pub fn last_resort(judged: &Judged) -> Vec<Fix> {
+    let advice = match judged.placement.groups.is_empty() {
+        true => "Add a node group, or take a snapshot that has the cluster's nodes.",
+        false => {
+            "No small change was found that clears every blocker. Start from the closest group, or add a group that meets all that the pod asks."
+        }
+    };
+    Vec::from_iter((judged.placement.verdict != Verdict::Unknown).then(|| Fix::advice(advice)))
+}
+
+/// Advice whose one step is to read what a command prints.
+pub fn reading(summary: String, words: &[&str]) -> Fix {
+    Fix { steps: vec![Step { description: "Read it".into(), command: command(words) }], ..Fix::advice(summary) }
+}
+
+/// In a cluster that has nothing but Fargate, a pod runs only if a profile claims it.
+fn for_fargate(Judged { placement, described, .. }: &Judged) -> Option<Fix> {
+    let moment = described.as_ref().filter(|_| placement.blockers.is_empty() && placement.daemon_coverage.is_none())?;
+    let (cluster, pod) = (&moment.cluster, &moment.filter.pod);
+    let (on_fargate, profiles) = (cluster.nodes.fargate(), &cluster.objects.aws.fargate_profiles);
+    let is_all = cluster.live.without(&on_fargate).is_empty()
+        && cluster.groups.iter().all(|group| group.asg.is_none() && group.pool.is_none());
+    if !is_all || profiles.is_empty() || fargate::claimant(cluster, pod.shape()).is_some() {
+        return None;
+    }
+    let mut willing = pod.shape().clone();
+    willing.annotations.remove(COMPUTE_TYPE_LABEL);
+    let namespaces: BTreeSet<&Str> = profiles.values().flat_map(|it| &it.selectors).map(|it| &it.namespace).collect();
+    Some(Fix::advice(match fargate::claimant(cluster, &willing) {
+        Some(profile) => format!(
+            "Remove the annotation {COMPUTE_TYPE_LABEL}: ec2 from the pod's template. The cluster has no EC2 nodes, and the \
+             Fargate profile {} would claim the pod.",
+            profile.name
+        ),
+        None => format!(
+            "Create a Fargate profile that selects the pod in {}, and then make the pod again. The cluster has no EC2 nodes, \
+             and no profile selects it: they are for {}.",
+            pod.shape().namespace,
+            list(namespaces)
+        ),
+    }))
 }
 
 fn for_gap(gap: &Gap, placement: &Placement) -> Option<Fix> {
@@ -58,7 +116,7 @@ fn for_gap(gap: &Gap, placement: &Placement) -> Option<Fix> {
     }))
 }
 
-fn for_cause(problem: &Problem, placement: &Placement, cause: &Cause) -> Option<Fix> {
+fn for_blocker(problem: &Problem, placement: &Placement, Blocker { cause, node, .. }: &Blocker) -> Option<Fix> {
     let (id, namespace) = (&problem.id, problem.id.namespace.as_str());
     let with_step = |summary: String, description: &str, words: &[&str]| Fix {
         steps: vec![Step { description: description.into(), command: command(words) }],
@@ -69,7 +127,28 @@ fn for_cause(problem: &Problem, placement: &Placement, cause: &Cause) -> Option<
         Cause::Refused(Refusal { step: RefusalStep::Reported, .. }) => {
             Fix::advice(format!("Meet the rule that the controller of {id} reports, or have it relaxed."))
         }
+        Cause::Refused(Refusal { step: RefusalStep::Quota, .. }) => Fix::advice(format!(
+            "In {id}, give every container the requests and limits that the quota counts, or give {namespace} a LimitRange \
+             with defaults for them."
+        )),
         Cause::Refused(_) => to_correct(id),
+        Cause::Gated { gates } => Fix::advice(format!(
+            "The controller that sets the gate {} lifts it when the pod may start: find out what it is waiting for.",
+            list(gates)
+        )),
+        Cause::Taint(taint) if !node.is_empty() => {
+            let trouble = match taint.key.strip_prefix("node.kubernetes.io/")? {
+                "not-ready" => "is not ready",
+                "unreachable" => "does not answer",
+                "disk-pressure" => "is short of disk",
+                "memory-pressure" => "is short of memory",
+                "pid-pressure" => "is short of process ids",
+                "network-unavailable" => "has no network",
+                _ => return None,
+            };
+            let summary = format!("The node {node} {trouble}: repair or replace it. Its conditions tell the cause.");
+            reading(summary, &["kubectl", "describe", &format!("node/{node}")])
+        }
         Cause::StalePod { pod, terminating: true } => with_step(
             format!(
                 "Bring the node of {pod} back. If it is certainly off, force the pod's deletion; two copies would run otherwise."
@@ -80,10 +159,7 @@ fn for_cause(problem: &Problem, placement: &Placement, cause: &Cause) -> Option<
         Cause::NodeName { wanted } => {
             Fix::advice(format!("Remove nodeName from {id}, or make {wanted} able to run it."))
         }
-        Cause::Resource(Shortfall { resource, requested, .. }) if resource != PODS => Fix::advice(format!(
-            "Add a node that the pod selects and that has {} of {resource} free after its DaemonSets.",
-            show_amount(resource, *requested)
-        )),
+        Cause::Resource(shortfall) if shortfall.resource != PODS => Fix::advice(shortage::advice(problem, shortfall)),
         Cause::Resource(_) | Cause::VolumeLimit { .. } => {
             Fix::advice(format!("Add a node like those of {group}: they are full by count, not by size."))
         }
@@ -148,7 +224,9 @@ pub fn for_gate(gate: &Gate, group: &str) -> Option<String> {
         Gate::Unhealthy => format!("Repair or remove the nodes of {group} that are not ready."),
         Gate::BelowPriorityCutoff { cutoff, .. } => format!("Give the pod a priority of {cutoff} or more."),
         Gate::ClusterLimit { flag, .. } => format!("Raise the autoscaler's {flag}."),
-        Gate::PoolNotReady { .. } => format!("Read the conditions of the NodePool {group} and of its node class."),
+        Gate::PoolNotReady { .. } => {
+            format!("Repair the NodePool {group} or its node class. Their conditions tell the cause.")
+        }
         Gate::MinValues { key, .. } => {
             format!("Let the pod accept more values of {key}, or lower minValues in {group}.")
         }

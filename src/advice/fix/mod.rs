@@ -8,11 +8,12 @@ pub mod labels;
 mod owners;
 mod remedies;
 mod search;
+mod shortage;
 mod steps;
 mod template;
 mod trial;
 
-pub use advice::{for_gate as advice_for_gate, to_correct};
+pub use advice::{for_gate as advice_for_gate, reading, to_correct};
 pub use apply::apply;
 pub use remedies::{narrowed, not_on_fargate, respellings, toleration_for};
 pub use trial::Problem;
@@ -29,7 +30,15 @@ pub fn find(problem: &Problem, judged: &Judged) -> Vec<Fix> {
         found.into_iter().map(|(changes, attempt)| tried(problem, judged, changes, &attempt)).collect();
     // Whatever its intent, a fix that harms another workload comes after those that do not.
     fixes.sort_by_key(|fix| fix.trial.as_ref().is_some_and(|trial| !trial.strands.is_empty()));
+    // To ask for less makes a pod fit nearly anywhere, and should not hide that it lacks a node.
+    let asks_for_less = |fix: &Fix| fix.changes.iter().any(|it| matches!(it.edit, Edit::SetRequest { .. }));
     if fixes.is_empty() {
+        fixes.extend(
+            Some(advice::untried(problem, judged))
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| advice::last_resort(judged)),
+        );
+    } else if fixes.iter().all(asks_for_less) {
         fixes.extend(advice::untried(problem, judged));
     }
     fixes
@@ -59,7 +68,10 @@ pub fn try_on_groups(cluster: &Cluster, changes: Vec<Change>, is_gone: impl FnOn
 fn tried(problem: &Problem, before: &Judged, changes: Vec<Change>, attempt: &trial::Attempt) -> Fix {
     let trial = effects::of(problem, before, &changes, attempt);
     let siblings = owners::siblings(problem, &changes);
-    Fix { trial: Some(trial), siblings, ..written_out(problem.cluster, Some(problem), changes) }
+    let caution = shortage::caution(problem, &changes);
+    let mut fix = Fix { trial: Some(trial), siblings, ..written_out(problem.cluster, Some(problem), changes) };
+    fix.summary.extend(caution);
+    fix
 }
 
 fn written_out(cluster: &Cluster, problem: Option<&Problem>, changes: Vec<Change>) -> Fix {

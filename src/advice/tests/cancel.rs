@@ -33,7 +33,7 @@ fn a_placement_and_a_search_for_fixes_stop() {
     // The thread's next work is not affected.
     let (blocked, problem) = (judged(), Problem::new(&cluster, &subject, Mode::Apply, None));
     assert!(cancelled(|| fix::find(&problem, &blocked)));
-    assert_eq!(Cancel::default().run(|| fix::find(&problem, &blocked).len()), Ok(1));
+    assert_eq!(Cancel::default().run(|| fix::find(&problem, &blocked)[0].trial.is_some()), Ok(true));
 }
 
 #[test]

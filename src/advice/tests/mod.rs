@@ -5,6 +5,7 @@ mod audit;
 mod autoscaler;
 pub mod aws;
 mod cancel;
+mod evidence;
 mod fargate;
 mod fix_properties;
 mod fix_steps;

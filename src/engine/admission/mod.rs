@@ -18,6 +18,10 @@ pub struct Injected {
     pub init_containers: Vec<Container>,
     pub tolerations: Vec<Toleration>,
     pub node_selector: Labels,
+    /// By container, where the requests are not the template's. Like the gates, they are learnt only from a pod that is
+    /// still waiting, since one on a node may have been resized.
+    pub resources: Vec<(Str, Resources)>,
+    pub gates: Vec<Named>,
     /// Where Fargate profiles were not collected, the one that claimed the live pods.
     pub fargate_profile: Option<Str>,
 }
@@ -38,8 +42,28 @@ impl Injected {
             init_containers: extra(&live.init_containers),
             tolerations: live.tolerations.iter().filter(is_new).cloned().collect(),
             node_selector,
-            fargate_profile: None,
+            ..Self::default()
         }
+    }
+
+    /// Learns more from a pod that is waiting. `expected` is what admission makes of `template`.
+    pub fn learn_from_waiting(&mut self, template: &PodSpec, expected: &PodSpec, live: &PodSpec) {
+        for container in live.all_containers() {
+            let [stated, expected] =
+                [template, expected].map(|spec| spec.all_containers().find(|it| it.name == container.name));
+            let (Some(Container { resources: stated, .. }), Some(expected)) = (stated, expected) else { continue };
+            // A LimitRange that has changed since may account for a usual resource that the template leaves out.
+            let is_changed = |(name, amount): (&Str, &Quantity)| {
+                let is_stated = stated.requests.contains_key(name) || stated.limits.contains_key(name);
+                (is_stated || is_extended_resource(name))
+                    && expected.resources.requests.get(name).is_none_or(|own| own.millis() != amount.millis())
+            };
+            if container.resources.requests.iter().any(is_changed) {
+                self.resources.push((container.name.clone(), container.resources.clone()));
+            }
+        }
+        self.gates =
+            live.scheduling_gates.iter().filter(|it| !expected.scheduling_gates.contains(it)).cloned().collect();
     }
 
     fn apply(&self, spec: &mut PodSpec) {
@@ -49,6 +73,12 @@ impl Injected {
         spec.containers.extend(missing(&self.containers, spec));
         spec.init_containers.extend(missing(&self.init_containers, spec));
         spec.tolerations.extend(self.tolerations.iter().cloned());
+        for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+            let changed = self.resources.iter().find(|(name, _)| *name == container.name);
+            changed.into_iter().for_each(|(_, resources)| container.resources = resources.clone());
+        }
+        let gates: Vec<_> = self.gates.iter().filter(|it| !spec.scheduling_gates.contains(it)).cloned().collect();
+        spec.scheduling_gates.extend(gates);
         for (key, value) in &self.node_selector {
             spec.node_selector.entry(key.clone()).or_insert_with(|| value.clone());
         }

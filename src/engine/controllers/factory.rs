@@ -58,18 +58,26 @@ impl<'a> Factory<'a> {
     }
 
     pub fn assumption(&self) -> Option<String> {
-        let Injected { containers, init_containers, tolerations, node_selector, fargate_profile: _ } = &self.injected;
+        let Injected { containers, init_containers, tolerations, node_selector, resources, gates, fargate_profile: _ } =
+            &self.injected;
         let containers = containers.iter().chain(init_containers).map(|it| format!("the container {}", it.name));
         let tolerations = tolerations.iter().map(|it| format!("the toleration for {}", it.key));
         let selectors = node_selector.iter().map(|(key, value)| format!("the selector {key}={value}"));
-        let added = words::list(containers.chain(tolerations).chain(selectors));
+        let requests = resources.iter().map(|(name, it)| {
+            let requests = words::join(it.requests.iter().map(|(name, amount)| format!("{name} {amount}")), ", ");
+            format!("other requests for the container {name} ({requests})")
+        });
+        let gates = gates.iter().map(|it| format!("the scheduling gate {}", it.name));
+        let added = words::list(containers.chain(requests).chain(gates).chain(tolerations).chain(selectors));
         (!added.is_empty())
             .then(|| format!("New pods of {} get {added} from a webhook, as its live pods did.", self.id))
     }
 }
 
 fn injected(cluster: &Cluster, existing: &Workload) -> Option<Injected> {
-    let live = revision::pod_of_template(cluster, existing)?;
+    // A webhook is still there when a trial has deleted the pod that shows it.
+    let collected = cluster.with_pods_as_collected();
+    let live = revision::pod_of_template(&collected, existing)?;
     let mut shape = (*existing.template).clone();
     shape.namespace = existing.meta.namespace.clone();
     if let Controller::DaemonSet { .. } = existing.controller {
@@ -77,7 +85,12 @@ fn injected(cluster: &Cluster, existing: &Workload) -> Option<Injected> {
     }
     let expected = admission::admit(cluster, shape, &Injected::default(), "").ok()?;
     let claimed_by = fargate_profile(live.shape()).filter(|name| !cluster.would_hold("FargateProfile", "", name));
-    Some(Injected { fargate_profile: claimed_by.map(Str::from), ..Injected::between(&expected.spec, live.spec()) })
+    let mut injected =
+        Injected { fargate_profile: claimed_by.map(Str::from), ..Injected::between(&expected.spec, live.spec()) };
+    if live.pod.node.is_empty() {
+        injected.learn_from_waiting(&existing.template.spec, &expected.spec, live.spec());
+    }
+    Some(injected)
 }
 
 /// A new pod. The claims of its ephemeral volumes are added to the cluster.

@@ -12,6 +12,8 @@ use crate::{
 
 /// The autoscaler's default `--max-node-provision-time`.
 pub const TIME_TO_JOIN: SignedDuration = SignedDuration::from_mins(15);
+/// A pod that is younger than this may be unready only because it is starting.
+const TIME_TO_START: SignedDuration = SignedDuration::from_mins(5);
 /// The autoscaler's longest backoff.
 const FAILURE_MEMORY: SignedDuration = SignedDuration::from_mins(30);
 const DEFAULT_PRIORITY_CUTOFF: i32 = -10;
@@ -47,8 +49,16 @@ pub fn autoscaler_for<'a>(scalers: &'a Scalers, asg: &AutoScalingGroup) -> Optio
 /// Why a controller that adds nodes is not doing its job, if the snapshot shows that.
 pub fn downtime(cluster: &Cluster, workload: &ObjectRef) -> Option<Gate> {
     let pods: Vec<&PodEntry> = cluster.pods_of(workload).filter(|entry| entry.pod.is_active()).collect();
-    let is_waiting = !pods.is_empty() && pods.iter().all(|entry| entry.pod.node.is_empty());
-    is_waiting.then(|| Gate::AutoscalerDown { workload: workload.clone(), why: "has no pod on a node itself".into() })
+    let is_failing = |pod: &Pod| {
+        pod.unready && pod.created.is_some_and(|time| cluster.info().taken_at().duration_since(time) > TIME_TO_START)
+    };
+    let why = match () {
+        _ if pods.is_empty() => return None,
+        _ if pods.iter().all(|entry| entry.pod.node.is_empty()) => "has no pod on a node itself",
+        _ if pods.iter().all(|entry| entry.pod.node.is_empty() || is_failing(&entry.pod)) => "has no pod that is ready",
+        _ => return None,
+    };
+    Some(Gate::AutoscalerDown { workload: workload.clone(), why: why.into() })
 }
 
 /// The gate for a group none of whose subnets has a free address.

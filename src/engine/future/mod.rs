@@ -21,7 +21,7 @@ pub mod tags;
 use std::sync::{Arc, OnceLock};
 
 pub use blueprint::{Blueprint, Market, launch_of, template_version};
-pub use gates::{autoscaler_for, max_size, missing_discovery_tags};
+pub use gates::{TIME_TO_JOIN, autoscaler_for, max_size, missing_discovery_tags};
 pub use grow::{Grown, Growth, grow, launch, preference};
 pub use offer::{Offer, offer};
 pub use real::PER_NODE_LABELS;

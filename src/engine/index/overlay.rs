@@ -59,6 +59,10 @@ impl Overlay {
         node.into_iter().for_each(|node| self.changed.insert(node));
     }
 
+    pub fn has_removed(&self) -> bool {
+        !self.removed.is_empty()
+    }
+
     pub fn is_removed(&self, id: PodId) -> bool {
         self.removed.contains(id as usize)
     }

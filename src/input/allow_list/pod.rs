@@ -104,7 +104,7 @@ fn refine_condition(condition: &mut Value) -> bool {
     remove(condition, "message");
     if condition["type"] == "Ready" {
         remove(condition, "reason");
-        return condition["status"] == "True";
+        return is_one_of(&condition["status"], &["True", "False"]);
     }
     is_one_of(&condition["type"], &["DisruptionTarget", "PodResizePending"])
 }

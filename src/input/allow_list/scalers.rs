@@ -18,7 +18,15 @@ const CONDITIONS: Keep =
     List(&Refined(&fields! { "type", "status": TEXT, "reason", "message": MESSAGE }, |condition| {
         is_one_of(
             &condition["type"],
-            &["Ready", "Launched", "Registered", "Initialized", "NodeClassReady", "ValidationSucceeded"],
+            &[
+                "Ready",
+                "Launched",
+                "Registered",
+                "Initialized",
+                "NodeClassReady",
+                "ValidationSucceeded",
+                "NodeRegistrationHealthy",
+            ],
         )
     }));
 

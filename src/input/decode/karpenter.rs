@@ -55,6 +55,9 @@ pub(in crate::input) fn node_pool(object: &Object, _: &mut Shapes) -> Decoded {
         Some(ready) => (!is_true(ready)).then(|| cause(ready)),
         None => (!status.conditions.0.is_empty()).then(|| "it has no Ready condition".into()),
     };
+    // This has no part in `Ready`, and Karpenter goes on launching nodes that never join.
+    let registration = status.conditions.get("NodeRegistrationHealthy").filter(|it| it.status == "False");
+    let not_ready = not_ready.or(registration.map(|it| format!("its nodes fail to register: {}", cause(it)).into()));
     let pool = NodePool {
         meta: metadata.into(),
         labels,
@@ -144,6 +147,7 @@ struct Disk {
 #[serde(default)]
 struct ClassStatus {
     subnets: Vec<ClassSubnet>,
+    conditions: Conditions,
 }
 
 #[derive(Default, Deserialize)]
@@ -173,6 +177,7 @@ pub(in crate::input) fn node_class(object: &Object, _: &mut Shapes) -> Decoded {
         ami_family: ami_family.into(),
         uses_instance_store: spec.instance_store_policy == "RAID0",
         kubelet: Kubelet::settings(&spec.kubelet),
+        not_ready: status.conditions.get("Ready").filter(|it| !is_true(it)).map(cause),
     };
     let id = (Str::new(object.kind.name()), metadata.name);
     in_scalers(|scalers| drop(scalers.node_classes.insert(id, class)))

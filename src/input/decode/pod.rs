@@ -77,6 +77,7 @@ pub(in crate::input) fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
         owner: owner.map(|owner| shapes.owner(owner)),
         phase: status.phase,
         ready: conditions.when_true("Ready").is_some(),
+        unready: conditions.get("Ready").is_some_and(|it| it.status == "False"),
         terminating: metadata.deletion_timestamp.is_some(),
         created: metadata.creation_timestamp.0,
         started: status.start_time.0,

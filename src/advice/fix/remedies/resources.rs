@@ -58,6 +58,12 @@ fn lower_request(scene: &mut Scene, resource: &Str, excess: i64) {
 }
 
 pub(super) fn quota(scene: &mut Scene, excess: &QuotaExcess) {
+    // The old pods of a rollout may be what fills the quota.
+    let is_rolling =
+        matches!(scene.workload.controller, Controller::Deployment { strategy: Strategy::Rolling { .. }, .. });
+    if is_rolling && scene.cluster.pods_of(&scene.id).next().is_some() {
+        scene.own(cost::EXACT, Edit::AllowUnavailable);
+    }
     let quantity = (0..scene.unplaced()).fold(excess.used, |sum, _| sum + excess.requested);
     scene.offer(cost::MORE_MACHINES, &excess.quota, [Edit::SetQuota { resource: excess.resource.clone(), quantity }]);
 }

@@ -35,6 +35,9 @@ pub(super) fn outlook(cluster: &mut Cluster, pool: &NodePool) -> Outlook {
         sketch.allocatable(&claim.node.allocatable, FactSource::NodePool);
         arriving.push(vec![sketch.with_daemons(cluster).register(cluster, None)]);
     }
+    let class = &pool.node_class;
+    let class_fault =
+        scalers.node_classes.get(&(class.kind.clone(), class.name.clone())).and_then(|it| it.not_ready.as_ref());
     let gates = [
         scalers
             .karpenter
@@ -42,7 +45,9 @@ pub(super) fn outlook(cluster: &mut Cluster, pool: &NodePool) -> Outlook {
             .filter(|_| !is_auto_mode(pool))
             .and_then(|it| gates::downtime(cluster, &it.workload)),
         pool.meta.deleting.then_some(Gate::Deleting),
-        pool.not_ready.clone().map(|reason| Gate::PoolNotReady { reason }),
+        pool.not_ready.clone().map(|reason| Gate::PoolNotReady {
+            reason: class_fault.map_or(reason, |fault| format!("{} {}: {fault}", class.kind, class.name).into()),
+        }),
         pool.is_static.then_some(Gate::PoolStatic),
         claims()
             .find(|it| !it.launch_failure.is_empty())

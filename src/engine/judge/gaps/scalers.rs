@@ -23,6 +23,14 @@ impl Search<'_> {
                 self.missing("Deployment", "which groups an autoscaler manages", new_node);
             }
         }
+        if self.placement.verdict == Verdict::Blocked {
+            // Something else blocks such a group for certain, but what is said of its next node is a guess.
+            let is_guessed = |it: &&GroupVerdict| it.scale_up.as_ref().is_some_and(|it| it.real == Fit::Unknown);
+            let guessed = self.placement.groups.iter().filter(is_guessed).filter_map(|it| cluster.groups.get(&it.id));
+            for Gap { reason, subject, message, .. } in guessed.filter_map(|group| group.outlook.doubt.clone()) {
+                self.add(reason, subject, message, NEITHER);
+            }
+        }
         if !self.placement.new_nodes.is_empty() {
             self.kind("DaemonSet", None, Could { hinder: !cluster.info().is_collected("Pod"), help: false });
             // A node that seems to be on its way may be one that AWS has failed to launch.
