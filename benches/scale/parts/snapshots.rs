@@ -1,6 +1,9 @@
 //! What it takes to get a snapshot into memory, and to keep it there.
 
-use std::{fs, time::Instant};
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use podberth::v1;
@@ -13,6 +16,9 @@ use crate::{
     report::Report,
     site::Site,
 };
+
+/// The allocator keeps what was freed for ten seconds.
+const REST: Duration = Duration::from_secs(15);
 
 pub async fn first_ingest(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     let ingest = site.first_ingest().await?;
@@ -59,8 +65,11 @@ pub async fn memory(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     for _ in 0..site.options.questions * 4 {
         client.place(site.fresh()).await?;
     }
-    let memory = Figure::Bytes(site.server()?.process.resident_bytes()?);
-    let target = Target::Beats(8.0, site.baseline.as_ref().map(|baseline| baseline.memory));
-    report.add("Resident memory with one snapshot", memory, target);
+    for (name, rest) in [("just loaded", Duration::ZERO), ("at rest", REST)] {
+        tokio::time::sleep(rest).await;
+        let memory = Figure::Bytes(site.server()?.process.resident_bytes()?);
+        let target = Target::Beats(8.0, site.baseline.as_ref().map(|baseline| baseline.memory));
+        report.add(&format!("Resident memory with one snapshot, {name}"), memory, target);
+    }
     Ok(())
 }
