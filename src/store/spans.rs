@@ -24,6 +24,8 @@ pub(super) struct Slot {
     pub at: OffsetDateTime,
     /// The time of the next half of that side, if this one is late.
     pub next: Option<OffsetDateTime>,
+    /// This write made the cluster, so it has no contents to look for.
+    pub is_first: bool,
 }
 
 pub(super) struct Change {
@@ -46,7 +48,7 @@ pub(super) async fn write(database: &mut PgConnection, slot: &Slot, half: &NewHa
         }
     };
     for batch in sent.chunks(BATCH) {
-        arriving.extend(content_ids(database, slot.cluster_id, batch).await?);
+        arriving.extend(content_ids(database, slot, batch).await?);
     }
     for ids in leaving.chunks(BATCH) {
         close(database, slot, ids).await?;
@@ -174,15 +176,18 @@ async fn stored_ids(database: &mut PgConnection, slot: &Slot, hashes: &[Hash]) -
 }
 
 /// Stores the contents that the cluster has never had, and gives the ids of all, in no particular order.
-async fn content_ids(database: &mut PgConnection, cluster_id: i32, batch: &[&HashedObject]) -> sqlx::Result<Vec<i64>> {
-    let known = find(database, cluster_id, batch.iter().map(|held| held.hash.as_slice()).collect()).await?;
+async fn content_ids(database: &mut PgConnection, slot: &Slot, batch: &[&HashedObject]) -> sqlx::Result<Vec<i64>> {
+    let known = match slot.is_first {
+        true => FxHashMap::default(),
+        false => find(database, slot.cluster_id, batch.iter().map(|held| held.hash.as_slice()).collect()).await?,
+    };
     let new: Vec<&HashedObject> = batch.iter().copied().filter(|held| !known.contains_key(&held.hash)).collect();
     let column = |text: fn(&HashedObject) -> &str| new.iter().map(|held| text(held)).collect::<Vec<_>>();
     let mut ids: Vec<i64> = sqlx::query_scalar(
         "INSERT INTO contents (cluster_id, hash, kind, namespace, name, body)
          SELECT $1, * FROM unnest($2, $3, $4, $5, $6) RETURNING id",
     )
-    .bind(cluster_id)
+    .bind(slot.cluster_id)
     .bind(new.iter().map(|held| held.hash.as_slice()).collect::<Vec<_>>())
     .bind(column(|held| held.object.kind.name()))
     .bind(column(|held| &held.object.namespace))

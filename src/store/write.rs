@@ -47,11 +47,11 @@ impl Store {
     pub async fn stage(&self, cluster: &str, halves: &[NewHalf]) -> Result<Staged, StoreError> {
         let turn = self.writers.clone().acquire_owned().await.ok();
         let mut transaction = self.begin().await?;
-        let cluster_id = lock_cluster(&mut transaction, cluster).await?;
+        let (cluster_id, is_first) = lock_cluster(&mut transaction, cluster).await?;
 
         let (mut already_stored, mut late, mut changed, mut removed) = (true, false, 0, 0);
         for half in halves {
-            let slot = find_slot(&mut transaction, cluster_id, half).await?;
+            let slot = find_slot(&mut transaction, cluster_id, is_first, half).await?;
             late |= slot.next.is_some();
             if is_stored(&mut transaction, cluster, &slot, half).await? {
                 continue;
@@ -82,21 +82,23 @@ pub(super) async fn lock_existing(database: &mut PgConnection, name: &str) -> sq
         .await
 }
 
-async fn lock_cluster(database: &mut PgConnection, name: &str) -> sqlx::Result<i32> {
+/// Also tells whether it made the cluster.
+async fn lock_cluster(database: &mut PgConnection, name: &str) -> sqlx::Result<(i32, bool)> {
+    let mut is_made = false;
     loop {
         if let Some(id) = lock_existing(database, name).await? {
-            return Ok(id);
+            return Ok((id, is_made));
         }
         let create = sqlx::query(
             "WITH new AS (INSERT INTO clusters (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id)
              INSERT INTO reviews (cluster_id) SELECT id FROM new",
         )
         .bind(name);
-        create.execute(&mut *database).traced("INSERT clusters").await?;
+        is_made = create.execute(&mut *database).traced("INSERT clusters").await?.rows_affected() > 0;
     }
 }
 
-async fn find_slot(database: &mut PgConnection, cluster_id: i32, half: &NewHalf) -> sqlx::Result<Slot> {
+async fn find_slot(database: &mut PgConnection, cluster_id: i32, is_first: bool, half: &NewHalf) -> sqlx::Result<Slot> {
     let (side, at) = (Side::from(half.half), sql_time(half.stored.info.taken_at));
     let next =
         sqlx::query_scalar("SELECT min(taken_at) FROM halves WHERE cluster_id = $1 AND side = $2 AND taken_at > $3")
@@ -106,7 +108,7 @@ async fn find_slot(database: &mut PgConnection, cluster_id: i32, half: &NewHalf)
             .fetch_one(database)
             .traced("SELECT halves")
             .await?;
-    Ok(Slot { cluster_id, side, at, next })
+    Ok(Slot { cluster_id, side, at, next, is_first })
 }
 
 /// Whether this is a repeat. A half is never overwritten, so other content for its time is an error.
