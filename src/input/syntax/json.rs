@@ -17,6 +17,10 @@ use crate::input::{
     error::{CUT_SHORT, Stop},
 };
 
+/// Past this, a piece gets all the room that it may need, which is not resident until it is used. To go on doubling
+/// would leave as much again behind.
+const LARGE_PIECE: usize = 32 << 20;
+
 pub(super) fn split(reader: &mut dyn BufRead, line: u64, budget: &Budget, sink: &mut Sink<'_>) -> Result<(), Stop> {
     let mut stream = Stream { reader, line, budget };
     let mut buffer = Vec::new();
@@ -159,6 +163,11 @@ impl Stream<'_> {
             if bytes.is_empty() || buffer.len() > LARGEST_PIECE {
                 return Ok(Reached::Trouble);
             }
+            let room = LARGEST_PIECE + 1 - buffer.len();
+            if buffer.len() > LARGE_PIECE {
+                buffer.reserve_exact(room);
+            }
+            let bytes = &bytes[..bytes.len().min(room)];
             let (length, reached) = nesting.copy(bytes, &mut self.line, buffer);
             self.reader.consume(length);
             if nesting.deepest > self.budget.limits.nesting {
@@ -174,7 +183,7 @@ impl Stream<'_> {
     fn trouble(&self, buffer: &[u8], first_line: u64) -> Stop {
         match serde_json::from_slice::<IgnoredAny>(buffer) {
             Err(error) if !error.is_eof() => Stop::json(first_line, &error),
-            _ if buffer.len() > LARGEST_PIECE => Stop::at(first_line, too_large("this object")),
+            _ if buffer.len() > LARGEST_PIECE => Stop::at(first_line, too_large("this object", LARGEST_PIECE)),
             _ => Stop::at(self.line, CUT_SHORT),
         }
     }

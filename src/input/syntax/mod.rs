@@ -15,6 +15,8 @@ use super::{Budget, Limits, error::Stop};
 
 /// The longest text of one object, or of one document that is not a list.
 const LARGEST_PIECE: usize = 256 << 20;
+/// For what is read by the line, which JSON is not.
+const LONGEST_LINE: usize = 64 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) struct Piece<'a> {
@@ -104,12 +106,12 @@ fn skip_log(first: &[u8], reader: &mut dyn BufRead) -> Result<Option<u64>, Stop>
 /// `false` at the end.
 fn read_line(reader: &mut dyn BufRead, line: &mut Vec<u8>) -> Result<bool, Stop> {
     line.clear();
-    match std::io::Read::take(reader, LARGEST_PIECE as u64).read_until(b'\n', line)? {
-        LARGEST_PIECE => Err(Stop::Fault { line: None, cause: too_large("a line") }),
+    match std::io::Read::take(reader, LONGEST_LINE as u64).read_until(b'\n', line)? {
+        LONGEST_LINE => Err(Stop::Fault { line: None, cause: too_large("a line", LONGEST_LINE) }),
         length => Ok(length > 0),
     }
 }
 
-fn too_large(what: &str) -> String {
-    format!("{what} is larger than {} MiB", LARGEST_PIECE >> 20)
+fn too_large(what: &str, limit: usize) -> String {
+    format!("{what} is larger than {} MiB", limit >> 20)
 }

@@ -144,6 +144,11 @@ async fn a_compression_bomb_is_refused() {
     let parts = vec![header("bomb"), chunk(open_string, false), end()];
     let refusal = capped.survives("250 MiB of JSON in one string, Ingest", send(&capped.server, parts)).await;
     assert!(refusal.unwrap_err().message().contains("cut short"));
+    let trailing_line = [gzip(b"{\"kind\": \"Secret\"}\n", 1), gzip(&vec![b'a'; MIB], 250)].concat();
+    let parts = vec![header("bomb"), chunk(trailing_line, false), end()];
+    let refusal = capped.survives("250 MiB in one line after JSON, Ingest", send(&capped.server, parts)).await;
+    let refusal = refusal.unwrap_err();
+    assert!(refusal.message().contains("a line is larger than 64 MiB"), "{refusal}");
     let tolerations = "{\"key\":0},".repeat(1_500_000);
     let pod =
         format!(r#"{{"kind": "Pod", "metadata": {{"name": "a"}}, "spec": {{"tolerations": [{tolerations}{{}}]}}}}"#);
