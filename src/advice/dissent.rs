@@ -59,8 +59,7 @@ fn awaits_launch(placement: &Placement) -> bool {
 fn unprovisioned(cluster: &Cluster, pod: &PodEntry) -> Option<Dissent> {
     let said = Some(&pod.pod.waiting.as_ref()?.message).filter(|said| said.contains("plugin \"VolumeBinding\""))?;
     let namespace = &pod.shape().namespace;
-    let mut claims = pod.spec().volumes.iter().filter_map(|volume| cluster.claim(namespace, &pod.claim_name(volume)?));
-    let claim = &claims.find(|claim| !claim.is_bound())?.meta.name;
+    let claim = &cluster.claims_of(pod).find(|claim| !claim.is_bound())?.meta.name;
     Some(Dissent {
         message: format!("the scheduler found a node, but the claim {claim} got no volume in time ({said})"),
         advice: reading(

@@ -93,8 +93,7 @@ fn on_node(cluster: &Cluster, subject: &Subject) -> Option<String> {
 /// A volume that attaches to one node at a time, and that a pod on another node has.
 fn held_elsewhere(cluster: &Cluster, entry: &PodEntry) -> Option<String> {
     let namespace = &entry.shape().namespace;
-    let claims = entry.spec().volumes.iter().filter_map(|volume| cluster.claim(namespace, &entry.claim_name(volume)?));
-    claims.filter(|claim| claim.spec.access_modes == ["ReadWriteOnce"]).find_map(|claim| {
+    cluster.claims_of(entry).filter(|claim| claim.spec.access_modes == ["ReadWriteOnce"]).find_map(|claim| {
         let mut users = cluster.pods_with_claim(namespace, &claim.meta.name);
         let holder = users.find(|it| it.node != entry.node && it.pod.phase == Phase::Running)?;
         let cure = match holder.workload == entry.workload && entry.workload.kind == "Deployment" {
@@ -112,8 +111,7 @@ fn held_elsewhere(cluster: &Cluster, entry: &PodEntry) -> Option<String> {
 fn unprovisionable(cluster: &Cluster, pod: &PodEntry) -> Option<String> {
     const DRIVER: &str = "ebs.csi.aws.com";
     let Objects { storage_classes, csi_nodes, .. } = &cluster.objects;
-    let claims = pod.spec().volumes.iter().filter_map(|it| cluster.claim(&pod.shape().namespace, &pod.claim_name(it)?));
-    claims.filter(|claim| claim.spec.volume_name.is_empty()).find_map(|claim| {
+    cluster.claims_of(pod).filter(|claim| claim.spec.volume_name.is_empty()).find_map(|claim| {
         let provisioner = storage_classes.get(claim.class())?.provisioner.as_str();
         let is_ours = [DRIVER, "kubernetes.io/aws-ebs"].contains(&provisioner);
         let why = if (is_ours || provisioner == "ebs.csi.eks.amazonaws.com")

@@ -172,6 +172,11 @@ impl Cluster {
         self.claims.brought.get(&key).or_else(|| self.objects.claims.get(&key))
     }
 
+    /// Those of the pod's claims that exist.
+    pub fn claims_of<'a>(&'a self, pod: &'a PodEntry) -> impl Iterator<Item = &'a Arc<Claim>> {
+        pod.spec().volumes.iter().filter_map(|volume| self.claim(&pod.shape().namespace, &pod.claim_name(volume)?))
+    }
+
     pub fn pod(&self, id: PodId) -> &PodEntry {
         self.pods.entries.get(id as usize).unwrap_or_else(|| self.overlay.get(id))
     }

@@ -62,7 +62,11 @@ pub fn last_resort(judged: &Judged) -> Vec<Fix> {
 
 /// Advice whose one step is to read what a command prints.
 pub fn reading(summary: String, words: &[&str]) -> Fix {
-    Fix { steps: vec![Step { description: "Read it".into(), command: command(words) }], ..Fix::advice(summary) }
+    with_step(summary, "Read it", words)
+}
+
+fn with_step(summary: String, description: &str, words: &[&str]) -> Fix {
+    Fix { steps: vec![Step { description: description.into(), command: command(words) }], ..Fix::advice(summary) }
 }
 
 /// In a cluster that has nothing but Fargate, a pod runs only if a profile claims it.
@@ -118,10 +122,6 @@ fn for_gap(gap: &Gap, placement: &Placement) -> Option<Fix> {
 
 fn for_blocker(problem: &Problem, placement: &Placement, Blocker { cause, node, .. }: &Blocker) -> Option<Fix> {
     let (id, namespace) = (&problem.id, problem.id.namespace.as_str());
-    let with_step = |summary: String, description: &str, words: &[&str]| Fix {
-        steps: vec![Step { description: description.into(), command: command(words) }],
-        ..Fix::advice(summary)
-    };
     let group = placement.groups.first().map_or("", |group| &group.id.name);
     Some(match cause {
         Cause::Refused(Refusal { step: RefusalStep::Reported, .. }) => {
@@ -163,7 +163,7 @@ fn for_blocker(problem: &Problem, placement: &Placement, Blocker { cause, node, 
         Cause::Resource(_) | Cause::VolumeLimit { .. } => {
             Fix::advice(format!("Add a node like those of {group}: they are full by count, not by size."))
         }
-        Cause::Volume(conflict) => return Some(for_volume(conflict, namespace, with_step)),
+        Cause::Volume(conflict) => return Some(for_volume(conflict, namespace)),
         Cause::Gate(gate) => Fix::advice(for_gate(gate, group)?),
         _ => return None,
     })
@@ -175,7 +175,7 @@ pub fn to_correct(id: &ObjectRef) -> Fix {
     ))
 }
 
-fn for_volume(conflict: &VolumeConflict, namespace: &str, with_step: impl Fn(String, &str, &[&str]) -> Fix) -> Fix {
+fn for_volume(conflict: &VolumeConflict, namespace: &str) -> Fix {
     use VolumeProblem::*;
     let VolumeConflict { claim, storage_class: class, .. } = conflict;
     Fix::advice(match conflict.problem {

@@ -32,14 +32,11 @@ pub fn find(problem: &Problem, judged: &Judged) -> Vec<Fix> {
     fixes.sort_by_key(|fix| fix.trial.as_ref().is_some_and(|trial| !trial.strands.is_empty()));
     // To ask for less makes a pod fit nearly anywhere, and should not hide that it lacks a node.
     let asks_for_less = |fix: &Fix| fix.changes.iter().any(|it| matches!(it.edit, Edit::SetRequest { .. }));
-    if fixes.is_empty() {
-        fixes.extend(
-            Some(advice::untried(problem, judged))
-                .filter(|it| !it.is_empty())
-                .unwrap_or_else(|| advice::last_resort(judged)),
-        );
-    } else if fixes.iter().all(asks_for_less) {
+    if fixes.is_empty() || fixes.iter().all(asks_for_less) {
         fixes.extend(advice::untried(problem, judged));
+    }
+    if fixes.is_empty() {
+        fixes.extend(advice::last_resort(judged));
     }
     fixes
 }
