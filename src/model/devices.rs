@@ -181,6 +181,12 @@ pub struct DeviceChoice {
     pub tolerations: Vec<DeviceTaint>,
 }
 
+impl DeviceChoice {
+    pub fn wants_all(&self) -> bool {
+        self.allocation_mode == "All"
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct DeviceConstraint {

@@ -12,7 +12,7 @@ impl Version {
     /// For a snapshot that shows none.
     pub const ASSUMED: Self = Self { minor: 34, patch: 3 };
     /// The minor versions that the conformance runs against.
-    pub const JUDGED: RangeInclusive<u32> = 31..=34;
+    pub const JUDGED: RangeInclusive<u32> = 31..=37;
 
     /// From `v1.33.4-eks-1a2b3c` or `1.33`. EKS states no patch, and keeps its control planes on a recent one.
     pub fn parse(text: &str) -> Option<Self> {
@@ -56,6 +56,11 @@ impl Version {
     /// Earlier, the scheduler's message names a node's first untolerated taint.
     pub fn hides_taints(self) -> bool {
         self >= Self { minor: 34, patch: 2 }
+    }
+
+    /// After one device of a fallback that asks for all, the scheduler goes on with the request's first choice.
+    pub fn loses_track_of_fallbacks(self) -> bool {
+        self.minor < 36
     }
 
     /// A DeviceClass can stand behind an extended resource.

@@ -130,7 +130,9 @@ fn a_denied_kind_never_changes_a_verdict_but_to_unknown() {
         let whole = without(&objects, None);
         let before: Vec<Verdict> = subjects.iter().map(|subject| verdict(&whole, subject)).collect();
         verdicts.extend(before.iter().copied());
-        for &kind in Kind::ALL {
+        // To deny a kind of which the cluster has nothing tells less, so that is done in one cluster of eight.
+        let is_worth_denying = |kind: &&Kind| seed % 8 == 0 || objects.iter().any(|object| object.kind == **kind);
+        for &kind in Kind::ALL.iter().filter(is_worth_denying) {
             let cluster = without(&objects, Some(kind));
             for ((subject, text), was) in subjects.iter().zip(&workloads).zip(&before) {
                 let is = verdict(&cluster, subject);

@@ -138,3 +138,17 @@ fn karpenter_launches_nothing_for_a_claim_and_an_empty_group_may_have_devices() 
     let group = Asg::default().cluster(vec![class(""), template("")]);
     assert_says(&place(&group, pod("web", "1", CLAIMS)), Verdict::Unknown, "the devices of a new node of ci");
 }
+
+#[test]
+fn before_1_36_a_fallback_to_all_devices_fails_where_the_first_choice_wanted_more() {
+    let verdict = |(version, count)| {
+        let first = format!("{{name: best, deviceClassName: gpu, count: {count}}}");
+        let choices = format!("firstAvailable: [{first}, {{name: any, deviceClassName: gpu, allocationMode: All}}]");
+        let spec = format!("spec: {{spec: {{devices: {{requests: [{{name: gpu, {choices}}}]}}}}}}");
+        let template = object("ResourceClaimTemplate", "one, namespace: default", &spec);
+        let objects = [node_of(version, "a1", ""), class(""), slice("a1", TWO), template];
+        place(&cluster(&objects), pod("web", "1", CLAIMS)).outcome.verdict
+    };
+    let cases = [("v1.34.3", 2), ("v1.34.3", 3), ("v1.36.3", 3)];
+    assert_eq!(cases.map(verdict), [Verdict::Fits, Verdict::Blocked, Verdict::Fits]);
+}

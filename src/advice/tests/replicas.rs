@@ -104,3 +104,15 @@ fn replicas_find_the_few_nodes_with_room_among_many_that_are_full() {
     assert_eq!(range(&place(&cluster, deployment(8, "1", ""))), (Verdict::Fits, 8, 8));
     assert_eq!(range(&place(&cluster, deployment(9, "1", ""))), (Verdict::Blocked, 8, 8));
 }
+
+#[test]
+fn a_pod_that_waits_blocks_a_stateful_set_although_quota_refuses_an_earlier_ordinal() {
+    let quota = "spec: {hard: {pods: 1}}, status: {hard: {pods: 1}, used: {pods: 1}}";
+    let cluster = cluster(&[
+        node("a1", "", ""),
+        object("ResourceQuota", "team, namespace: default", quota),
+        workload("StatefulSet", "db", "replicas: 2, podManagementPolicy: Parallel", "9", ""),
+        owned("db-1", "StatefulSet/db", "app: db", "", "9", ""),
+    ]);
+    assert_says(&explain(&cluster, "sts/db"), Verdict::Blocked, "it needs 9 of cpu");
+}

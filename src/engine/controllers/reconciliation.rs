@@ -45,9 +45,10 @@ pub struct Reconciliation {
 }
 
 impl Reconciliation {
-    /// Drops the pod at this position and those after it, since they would not be made.
+    /// Drops the pod at this position and the new ones after it, since they would not be made.
     pub fn halt_at(&mut self, at: usize, causes: Vec<Cause>) {
-        self.spare = self.pods.drain(at..).next().map(|pod| (pod, None));
+        let unmade: Vec<PodEntry> = self.pods.extract_if(at.., |pod| pod.id == PodEntry::NEW).collect();
+        self.spare = unmade.into_iter().next().map(|pod| (pod, None));
         self.halt = causes;
     }
 }

@@ -73,12 +73,12 @@ pub fn reconcile(cluster: &mut Cluster, workload: &Workload, set: &StatefulSet, 
     outdated.reverse();
     work.retire.extend(outdated.iter().enumerate().map(|(done, (_, old))| (missing.len() + done, old.id)));
     for (ordinal, stored) in missing.into_iter().chain(outdated.into_iter().map(|(ordinal, _)| (ordinal, None))) {
+        if stored.is_none() && !work.halt.is_empty() {
+            continue;
+        }
         match stored.map_or_else(|| make(cluster, &factory, workload, set, ordinal), Ok) {
             Ok(pod) => work.pods.push(pod),
-            Err(causes) => {
-                work.halt = causes;
-                break;
-            }
+            Err(causes) => work.halt = causes,
         }
     }
     work.varied = work.pods.iter().any(|pod| {

@@ -29,6 +29,8 @@ struct Way<'a> {
     choice: &'a DeviceChoice,
     suitable: Vec<DeviceId>,
     wanted: usize,
+    /// What must be met as well, before the next request.
+    then: Option<Box<Way<'a>>>,
 }
 
 /// One device for one claim.
@@ -58,9 +60,22 @@ pub fn allocate(supply: &Supply, demand: &Demand, node: NodeId) -> Result<Vec<Pi
             continue;
         }
         for (request, selectors) in claim.wanted.requests.iter().zip(&claim.selectors) {
-            let ways = request.choices().zip(selectors).map(|(choice, selectors)| {
-                let (suitable, wanted) = suitable(supply, claim, choice, selectors, &devices)?;
-                Ok(Way { claim: at, request, choice, suitable, wanted })
+            let choices: Vec<_> = request.choices().zip(selectors).collect();
+            let ways = choices.iter().enumerate().map(|(rank, &(choice, selectors))| {
+                let way = |choice, suitable, wanted| Way { claim: at, request, choice, suitable, wanted, then: None };
+                let found = suitable(supply, claim, choice, selectors, &devices);
+                if rank == 0 || !choice.wants_all() || !cluster.version().loses_track_of_fallbacks() {
+                    return found.map(|(suitable, wanted)| way(choice, suitable, wanted));
+                }
+                let (first, of_first) = choices[0];
+                let (own, others) = (selected(selectors, &devices), selected(of_first, &devices));
+                let Some(one) = own.first().filter(|id| is_free(supply, choice, **id)) else {
+                    return found.map(|_| way(choice, Vec::new(), 1));
+                };
+                let wanted = if first.wants_all() { others.len().checked_sub(1) } else { first.count.checked_sub(1) };
+                let others = others.into_iter().skip(first.wants_all().into());
+                let rest = way(first, others.filter(|id| is_free(supply, first, *id)).collect(), wanted.unwrap_or(1));
+                Ok(Way { then: Some(Box::new(rest)), ..way(choice, vec![*one], 1) })
             });
             let (ways, faults): (Vec<_>, Vec<_>) = ways.partition(Result::is_ok);
             match faults.into_iter().next() {
@@ -106,6 +121,15 @@ pub fn settle(cluster: &mut Cluster, demand: &Demand, pod: PodId, node: NodeId) 
     }
 }
 
+fn selected(selectors: &[Selector], devices: &[DeviceId]) -> Vec<DeviceId> {
+    devices.iter().copied().filter(|id| first_unmet(selectors, *id).is_none()).collect()
+}
+
+fn is_free(supply: &Supply, choice: &DeviceChoice, id: DeviceId) -> bool {
+    let is_tainted = supply.get(id).1.taints.iter().any(|taint| taint.keeps_off(&choice.tolerations));
+    !is_tainted && (choice.admin_access || !supply.holders.contains_key(&id))
+}
+
 /// The free devices that suit the choice, and how many it takes. The error is the first test that leaves too few.
 fn suitable(
     supply: &Supply,
@@ -115,8 +139,8 @@ fn suitable(
     devices: &[DeviceId],
 ) -> Result<(Vec<DeviceId>, usize), Box<DeviceConflict>> {
     let unmet = || devices.iter().filter_map(|id| first_unmet(selectors, *id));
-    let mut left: Vec<DeviceId> = devices.iter().copied().filter(|id| first_unmet(selectors, *id).is_none()).collect();
-    let wanted = if choice.allocation_mode == "All" { left.len() } else { choice.count }.max(1);
+    let mut left: Vec<DeviceId> = selected(selectors, devices);
+    let wanted = if choice.wants_all() { left.len() } else { choice.count }.max(1);
     let conflict = |problem, culprit: &str, suitable| {
         let class = choice.device_class_name.clone();
         Box::new(DeviceConflict { class, wanted, suitable, ..DeviceConflict::new(problem, &claim.name, culprit) })
@@ -138,8 +162,7 @@ fn suitable(
     if let Some(taint) = taint.filter(|_| left.len() < wanted) {
         return Err(conflict(DeviceProblem::Tainted, &taint.key, left.len()));
     }
-    let (held, free): (Vec<DeviceId>, Vec<DeviceId>) =
-        left.iter().partition(|id| !choice.admin_access && supply.holders.contains_key(id));
+    let (free, held): (Vec<DeviceId>, Vec<DeviceId>) = left.iter().partition(|id| is_free(supply, choice, **id));
     if free.len() < wanted {
         let mut holders: Vec<ObjectRef> = held.iter().map(|id| supply.holders[id].clone()).collect();
         holders.sort();
@@ -159,7 +182,10 @@ impl Search<'_> {
     /// Picks `wanted` more of the candidates, and then meets the later requests.
     fn choose(&mut self, way: &Way, candidates: &[DeviceId], wanted: usize, later: &[Vec<Way>]) -> bool {
         if wanted == 0 {
-            return self.meet(later);
+            return match &way.then {
+                Some(then) => self.choose(then, &then.suitable, then.wanted, later),
+                None => self.meet(later),
+            };
         } else if self.picks.iter().filter(|pick| pick.claim == way.claim).count() + wanted > MOST_DEVICES_IN_CLAIM {
             return false;
         }
