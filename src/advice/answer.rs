@@ -3,6 +3,7 @@
 use super::{
     age,
     case::Case,
+    chain::Chain,
     error::QuestionError,
     explanation::Explanation,
     fix::{Fixer, Fixes},
@@ -10,8 +11,8 @@ use super::{
 use crate::{
     engine::{Cluster, Survey, judge},
     model::{
-        Answer, Assumption, Finding, FindingCode, Fix, Intent, Message, ObjectRef, Outcome, Placement, Source,
-        Submitted, message,
+        Answer, Assumption, Finding, FindingCode, Fix, GapCause, Intent, Message, ObjectRef, Outcome, Placement,
+        Source, Submitted, message,
     },
 };
 
@@ -29,7 +30,8 @@ pub struct Steps {
 impl Steps {
     pub fn of(case: Case, intent: &Intent) -> Self {
         let explanation = Explanation::of(&case, intent);
-        let fixes = Fixer::of_case(&case).fix(&explanation.diagnoses, explanation.refusal.as_ref());
+        let fixes =
+            Fixer::of_case(&case, explanation.chain.as_ref()).fix(&explanation.diagnoses, explanation.refusal.as_ref());
         Self {
             workload: case.id,
             source: case.problem.source,
@@ -64,11 +66,15 @@ impl Steps {
         let summary = summary(&outcome, restart.as_ref(), &fixes.findings);
         let restart_verdict =
             restart.map(|restart| age::restart_verdict(&snapshot, restart.verdict, &outcome.blockers));
-        let outcome = Outcome { summary, ..outcome }.overruled(&workload, explanation.refusal);
+        let is_explained = explanation.chain.as_ref().is_some_and(|chain| !chain.is_guess);
+        let outcome = Outcome { summary, ..outcome }.overruled(&workload, explanation.refusal, is_explained);
         let gaps = age::gaps(&snapshot, outcome.verdict, &outcome.blockers);
+        let outcome = outcome.with_gaps(gaps);
         let placement = Placement {
             restart_verdict,
-            outcome: outcome.with_gaps(gaps),
+            cause: explanation.chain.as_ref().map(|chain| cause(chain, &outcome)).unwrap_or_default(),
+            chain: explanation.chain.map(|chain| chain.links).unwrap_or_default(),
+            outcome,
             snapshot,
             workload,
             source,
@@ -79,6 +85,17 @@ impl Steps {
             placement,
             assumptions: [assumptions, explanation.assumptions, judge::assumptions(cluster)].concat(),
         })
+    }
+}
+
+/// Empty where missing data decides the verdict, which is then the first thing to know.
+fn cause(chain: &Chain, outcome: &Outcome) -> Message {
+    if outcome.gaps.iter().any(|gap| gap.decisive && !matches!(gap.cause, GapCause::Refused(_))) {
+        Message::default()
+    } else if outcome.verdict.is_good() {
+        message!("It runs, but could not start again: {}.", chain.cause())
+    } else {
+        message!("{}.", chain.cause().capitalised())
     }
 }
 

@@ -7,8 +7,11 @@ use std::cmp::Reverse;
 use super::{
     audit,
     case::{Case, Origin},
+    chain::Chain,
     diagnosis::Diagnosis,
-    evidence, intent, notes,
+    evidence,
+    intent::{self, Comparison},
+    notes,
 };
 use crate::model::{Assumption, ClusterRefusal, Intent};
 
@@ -17,6 +20,7 @@ pub struct Explanation {
     pub diagnoses: Vec<Diagnosis>,
     /// The cluster's word, which outranks the model's verdict and its fixes.
     pub refusal: Option<ClusterRefusal>,
+    pub chain: Option<Chain>,
     pub assumptions: Vec<Assumption>,
 }
 
@@ -26,7 +30,7 @@ impl Explanation {
         checked.extend(evidence::pending_with_room(case).into_iter().chain(evidence::scale_up_declined(case)));
         checked.extend(audit::diagnose(case));
         checked.sort_by_key(|diagnosis| Reverse(diagnosis.finding.severity));
-        let (of_intent, assumptions) = intent::compare(case, intent);
+        let Comparison { diagnoses: of_intent, assumptions, lost_setting } = intent::compare(case, intent);
         let refusal = evidence::refusal(case);
         let delay = if refusal.is_none() { evidence::scale_up_not_started(case) } else { None };
 
@@ -35,6 +39,8 @@ impl Explanation {
             Origin::Explain | Origin::Audit => Vec::new(),
         };
         diagnoses.extend(checked.into_iter().chain(of_intent).chain(delay));
-        Self { diagnoses, refusal, assumptions }
+        let of_intent = lost_setting.filter(|_| refusal.is_none()).map(|step| Chain::from_step(case.cluster, step));
+        let chain = of_intent.or_else(|| Chain::of(case, refusal.as_ref()));
+        Self { diagnoses, refusal, chain, assumptions }
     }
 }

@@ -3,7 +3,7 @@
 //! Every answer about a workload is made in the same steps, and no step changes what an earlier one returned:
 //!
 //! 1. **Judge** (`case`): what the model says of the workload, now and on a restart.
-//! 2. **Explain** (`explanation`): the findings behind that, each with proposals, and whether the cluster disagrees.
+//! 2. **Explain** (`explanation`): the chain of causes and the findings behind that, and whether the cluster disagrees.
 //! 3. **Fix** (`fix`): the proposals and a search of its own, tried on copies of the cluster.
 //!
 //! `answer` then assembles the three into a placement. An audit takes the same steps for every workload, and keeps
@@ -13,6 +13,7 @@ pub mod age;
 mod answer;
 pub mod audit;
 mod case;
+mod chain;
 mod diagnosis;
 mod error;
 mod evidence;
@@ -28,13 +29,14 @@ mod pasted;
 mod place;
 mod problem;
 mod release;
+mod routes;
 mod subject;
 mod target;
 pub mod what_if;
 
 pub use error::QuestionError;
 pub use explain::explain;
-pub use pasted::{Identified, candidates, identify};
+pub use pasted::{Identified, candidates, identify, with_sequel};
 pub use place::place;
 pub use target::{NotFound, Target};
 

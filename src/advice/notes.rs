@@ -36,7 +36,8 @@ fn pending_on_node(case: &Case) -> Option<Diagnosis> {
     };
     let entry =
         pods.into_iter().find(|it| it.node.is_some() && it.pod.phase == Phase::Pending && !it.pod.terminating)?;
-    let cause = held_elsewhere(case.cluster, entry).unwrap_or_else(|| {
+    let of_kubelet = entry.pod.ailment.map(|it| format!("It {}. {}", it.clause(), it.explanation().1));
+    let cause = of_kubelet.or_else(|| held_elsewhere(case.cluster, entry)).unwrap_or_else(|| {
         "If that lasts, look at its image, volumes and init containers: `kubectl describe` has the kubelet's events.".into()
     });
     let message = format!("The pod {} is Pending although it has the node {}. {cause}", entry.pod.name, entry.pod.node);

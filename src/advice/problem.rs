@@ -34,6 +34,18 @@ impl<'a> Problem<'a> {
         Self { cluster, subject: subject.clone(), mode, source, id, workload }
     }
 
+    /// The same problem in a copy of the cluster, whose pods may have been numbered afresh.
+    pub fn moved_to<'b>(&self, world: &'b Cluster) -> Problem<'b> {
+        let subject = match &self.subject {
+            Subject::Pods(id, pods) => {
+                let moved = pods.iter().filter_map(|pod| world.find_pod(&self.cluster.pod(*pod).reference()));
+                Subject::Pods(id.clone(), moved.map(|entry| entry.id).collect())
+            }
+            workload => workload.clone(),
+        };
+        Problem::new(world, &subject, self.mode, self.source.clone())
+    }
+
     /// The workload that changes to this target are made to.
     pub fn workload_for(&self, target: &ObjectRef) -> Option<Arc<Workload>> {
         if *target == self.id { Some(self.workload.clone()) } else { editable(self.cluster, target) }

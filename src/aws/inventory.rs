@@ -161,6 +161,8 @@ pub struct Instance {
     pub lifecycle: Str,
     /// Such as `pending` or `running`.
     pub state: Str,
+    /// EC2's code, if it ended the instance as that started.
+    pub failure: Str,
     pub launched: Option<Timestamp>,
     pub private_dns_name: Str,
     /// From the tag `aws:autoscaling:groupName`.

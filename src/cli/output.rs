@@ -6,10 +6,7 @@ use anstyle::AnsiColor;
 use anyhow::anyhow;
 
 use super::exit::Failure;
-use crate::render::{self, Format, Readable, printable};
-
-/// The width of text that is not going to a terminal.
-const WIDTH: usize = 100;
+use crate::render::{self, Format, Readable, USUAL_WIDTH, printable};
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -34,6 +31,10 @@ impl Output {
         self.output.show(response)
     }
 
+    pub fn show_short(&self, response: &impl Readable) -> Result<(), Failure> {
+        print(&render::render_short(response, self.output.format()).map_err(Failure::service)?)
+    }
+
     /// One message of a stream: a line of JSON, a YAML document, or a paragraph.
     pub fn show_one_of_many(&self, response: &impl Readable) -> Result<(), Failure> {
         match self.output {
@@ -46,18 +47,21 @@ impl Output {
 
 impl Choice {
     pub fn show(self, response: &impl Readable) -> Result<(), Failure> {
-        let format = match self {
+        print(&render::render(response, self.format()).map_err(Failure::service)?)
+    }
+
+    fn format(self) -> Format {
+        match self {
             Choice::Text => {
                 let terminal = terminal_size::terminal_size_of(io::stdout());
-                Format::Text { width: terminal.map_or(WIDTH, |(width, _)| usize::from(width.0).clamp(60, 140)) }
+                Format::Text { width: terminal.map_or(USUAL_WIDTH, |(width, _)| usize::from(width.0).clamp(60, 140)) }
             }
             Choice::Json => Format::Json,
             Choice::Yaml => Format::Yaml,
             Choice::Markdown => Format::Markdown,
             Choice::Slack => Format::Slack,
             Choice::Sarif => Format::Sarif,
-        };
-        print(&render::render(response, format).map_err(Failure::service)?)
+        }
     }
 }
 

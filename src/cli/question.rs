@@ -18,7 +18,7 @@ use crate::{
     api::{limits::AnswerSize, question::Question},
     engine::Cluster,
     input,
-    render::{by_workload, is_clean},
+    render::{Readable, by_workload, is_clean},
     service::{Fleet, Limits},
     v1::{self, advisor_service_client::AdvisorServiceClient},
 };
@@ -50,10 +50,13 @@ pub(super) struct Common {
 
 #[derive(clap::Args)]
 struct DetailArgs {
+    /// Show every group, blocker, fix and assumption. Without it, an answer takes at most 25 lines for each workload
+    #[arg(long)]
+    wide: bool,
     /// The cap on lists of node names
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..), value_name = "COUNT")]
     max_nodes: u32,
-    /// Give every node's verdict, and lift all caps
+    /// Give every node's verdict, and lift all caps. Implies --wide
     #[arg(long)]
     all_nodes: bool,
 }
@@ -126,7 +129,7 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
         all_nodes: detail.all_nodes,
     };
     let response = common.ask(request, async |advisor, request| advisor.place(request).await).await?;
-    common.output.show(&response)?;
+    detail.show(&response, &common.output)?;
 
     // A workload needs only one cluster that takes it. One that was skipped cannot spoil that.
     Ok(Outcome::of(by_workload(&response.placements).all(|choices| choices.iter().any(is_clean))))
@@ -169,7 +172,7 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
         },
         _ => common.ask_files(request)?,
     };
-    common.output.show(&response)?;
+    detail.show(&response, &common.output)?;
     Ok(Outcome::of(response.skipped_clusters.is_empty() && response.placements.iter().all(is_clean)))
 }
 
@@ -215,6 +218,12 @@ fn answer_locally<Q: Question>(
 ) -> Result<Q::Response, Failure> {
     let question = request.parse(&Limits::DEFAULT)?;
     Ok(Q::respond(question, Fleet::local(read_cluster()?), AnswerSize::new(&Limits::DEFAULT))?)
+}
+
+impl DetailArgs {
+    fn show(&self, response: &impl Readable, output: &Output) -> Result<(), Failure> {
+        if self.wide || self.all_nodes { output.show(response) } else { output.show_short(response) }
+    }
 }
 
 impl IntentArgs {

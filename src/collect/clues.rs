@@ -38,7 +38,7 @@ pub struct Clues {
     pub(super) endpoint: Option<String>,
     /// The nodes could not be listed, so much of the rest may be missing.
     pub lacks_nodes: bool,
-    /// Of the nodes.
+    /// Of the nodes, and of the NodeClaims that have none yet.
     pub(super) instances: BTreeSet<String>,
     /// Of Karpenter's node classes.
     pub(super) subnets: BTreeSet<String>,
@@ -84,6 +84,8 @@ impl Clues {
         for node in &nodes {
             self.note(node);
         }
+        let claims = objects.groups.values().flat_map(|group| group.claims());
+        self.instances.extend(claims.filter_map(|claim| claim.node.instance_id()).map(String::from));
         let scalers = &objects.scalers;
         for autoscaler in &scalers.autoscalers {
             self.on_aws |= autoscaler.cloud_provider == "aws";

@@ -36,6 +36,10 @@ impl GroupSources {
         name_groups_by_labels(nodes, pods);
         let of_aws = aws::node_groups(&self.aws, &objects.scalers, info, nodes);
         mark_outdated(nodes, &self.node_pools, &self.node_claims, &objects.scalers);
+        for claim in self.node_claims.iter_mut().filter(|claim| claim.launch_failure.is_empty()) {
+            let instance = claim.node.instance_id().and_then(|id| self.aws.instances.get(id));
+            claim.launch_failure = instance.map(|it| it.failure.clone()).unwrap_or_default();
+        }
         let now = info.kubernetes.as_ref().map(|half| half.taken_at);
         let pools =
             self.node_pools.into_values().map(|pool| of_pool(pool, nodes, &self.node_claims, &objects.scalers, now));

@@ -3,6 +3,7 @@
 use super::{
     assumption::Assumption,
     blocker::{Blocker, Cause},
+    chain::Link,
     finding::Finding,
     fix::Fix,
     gap::{Gap, GapCause},
@@ -35,6 +36,10 @@ pub struct Placement {
     pub outcome: Outcome,
     /// Explain only: the verdict if all replicas started afresh.
     pub restart_verdict: Option<Verdict>,
+    /// From what the pod lacks to what a person can change. Empty if the blocker is itself that.
+    pub chain: Vec<Link>,
+    /// The chain's two ends in a sentence, unless something else decides the verdict.
+    pub cause: Message,
     pub findings: Vec<Finding>,
     /// Best first.
     pub fixes: Vec<Fix>,
@@ -82,10 +87,10 @@ impl Outcome {
         self
     }
 
-    /// The outcome in view of what the cluster itself says. `workload` is the one that it is about.
-    pub fn overruled(mut self, workload: &ObjectRef, refusal: Option<ClusterRefusal>) -> Self {
+    /// The outcome in view of what the cluster itself says. `workload` is the one that it is about. A refusal lasts if its cause has been found.
+    pub fn overruled(mut self, workload: &ObjectRef, refusal: Option<ClusterRefusal>, is_explained: bool) -> Self {
         let Some(refusal) = refusal else { return self };
-        if !refusal.is_lasting() {
+        if !refusal.is_lasting() && !is_explained {
             let gap =
                 Gap { decisive: self.verdict.is_good(), ..Gap::new(workload.clone(), GapCause::Refused(refusal)) };
             return self.with_gaps(vec![gap]);

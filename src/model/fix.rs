@@ -7,6 +7,7 @@ use super::{
     meta::ObjectRef,
     primitives::Str,
     verdict::Verdict,
+    words,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +36,28 @@ pub struct Trial {
     pub frees: Vec<ObjectRef>,
     /// Running workloads that it evicts, or that could then not start again.
     pub strands: Vec<ObjectRef>,
+    pub consequences: Vec<Consequence>,
+}
+
+/// What a fix restarts or opens up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Consequence {
+    RestartsPods {
+        workload: ObjectRef,
+        count: usize,
+    },
+    ReplacesNodes {
+        group: GroupId,
+        count: usize,
+    },
+    /// A taint goes.
+    AdmitsOthers {
+        group: GroupId,
+    },
+    /// A NodePool allows more.
+    LaunchesForOthers {
+        group: GroupId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +106,26 @@ impl Fix {
     pub fn advice(summary: impl Into<Message>) -> Self {
         Self { summary: summary.into(), ..Self::default() }
     }
+
+    /// This fix, and then one that was tried where this one leaves off.
+    pub fn and_then(self, next: Self) -> Self {
+        let (first, last) = (self.trial.unwrap_or_default(), next.trial.unwrap_or_default());
+        let trial = Trial {
+            frees: [first.frees, last.frees].concat(),
+            strands: [first.strands, last.strands].concat(),
+            consequences: [first.consequences, last.consequences].concat(),
+            ..last
+        };
+        Self {
+            summary: message!("First: {} Then: {}", self.summary, next.summary),
+            changes: [self.changes, next.changes].concat(),
+            steps: [self.steps, next.steps].concat(),
+            snippets: [self.snippets, next.snippets].concat(),
+            trial: Some(trial),
+            owners: [self.owners, next.owners].concat(),
+            siblings: next.siblings,
+        }
+    }
 }
 
 impl Worded for Ownership {
@@ -118,6 +161,23 @@ impl Worded for Ownership {
                     "{} is tagged as managed by Terraform: change it there, or the next apply undoes this.",
                     object
                 )
+            }
+        }
+    }
+}
+
+impl Worded for Consequence {
+    fn message(&self) -> Message {
+        match self {
+            Self::RestartsPods { workload, count } => {
+                message!("restarts {} of {}", words::count(*count, "running pod"), workload)
+            }
+            Self::ReplacesNodes { group, count } => {
+                message!("has Karpenter replace {} of {} as drifted", words::count(*count, "node"), group.name)
+            }
+            Self::AdmitsOthers { group } => message!("lets in every pod that the taint keeps off {}", group.name),
+            Self::LaunchesForOthers { group } => {
+                message!("lets {} launch such nodes for its other pods too", group.name)
             }
         }
     }

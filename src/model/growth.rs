@@ -59,6 +59,12 @@ pub enum GrowthGate {
     NeverJoined {
         instances: Vec<Str>,
     },
+    /// The user data gives the kubelet a label that makes it exit.
+    LabelRefused {
+        key: Str,
+    },
+    /// The nodes that there are have no network, so another would have none.
+    NoNetwork,
     SubnetsExhausted {
         subnets: Vec<Str>,
     },
@@ -311,6 +317,10 @@ impl Worded for GrowthGate {
             Self::NeverJoined { instances } => {
                 message!("the group's newest instances never joined the cluster ({})", list(instances))
             }
+            Self::LabelRefused { key } => {
+                message!("the kubelet refuses to start with the label {key}, which the group's user data gives it")
+            }
+            Self::NoNetwork => Message::from("a new node would get no network either"),
             Self::SubnetsExhausted { subnets } => message!("no address is free in {}", list(subnets)),
             Self::ZonesLost { zones } => {
                 message!(

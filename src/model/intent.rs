@@ -46,6 +46,8 @@ pub struct Setting {
     /// The file, and the document's line if the file has several.
     pub file: Str,
     pub path: String,
+    /// The kind of its document. Empty in a values file.
+    pub document: Str,
     /// Of two values for one key, Helm takes that of the higher layer.
     pub layer: usize,
     /// It adds to the others of its kind, as `extraTolerations` does.

@@ -84,6 +84,10 @@ pub struct NodeClassRef {
 }
 
 impl NodeClassRef {
+    pub fn id(&self) -> ObjectRef {
+        ObjectRef::new(self.known_kind(), "", self.name.clone())
+    }
+
     pub fn known_kind(&self) -> Kind {
         Kind::from_name(&self.kind).unwrap_or(Kind::EC2NodeClass)
     }

@@ -50,3 +50,14 @@ pub const DEPRECATED_LABELS: [(&str, &str); 5] = [
 pub fn stable_key(key: &str) -> &str {
     DEPRECATED_LABELS.iter().find(|(deprecated, _)| *deprecated == key).map_or(key, |(_, stable)| stable)
 }
+
+/// Whether the kubelet exits when it is given this label. It may set only a few in Kubernetes' own domains.
+pub fn is_refused_by_kubelet(key: &str) -> bool {
+    let domain = key.split_once('/').map_or("", |(domain, _)| domain);
+    let is_in = |parent: &str| domain.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    let is_its_own = [HOSTNAME_LABEL, ARCH_LABEL, OS_LABEL, ZONE_LABEL, REGION_LABEL].contains(&stable_key(key));
+    (is_in("kubernetes.io") || is_in("k8s.io"))
+        && !(is_in("node.kubernetes.io") || is_in("kubelet.kubernetes.io"))
+        && !is_its_own
+        && stable_key(key) != INSTANCE_TYPE_LABEL
+}

@@ -106,6 +106,14 @@ impl Message {
         self
     }
 
+    /// For where a clause starts a sentence.
+    pub fn capitalised(mut self) -> Self {
+        if let Some(first) = self.text.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.text.is_empty()
     }

@@ -2,13 +2,16 @@
 //!
 //! Parts of a pod spec keep Kubernetes' JSON names, so that a fix can be written back as a patch.
 
+mod add_on;
 mod affinity;
+mod ailment;
 mod answer;
 mod assumption;
 mod blocker;
 mod blocker_text;
 pub mod cancel;
 mod capacity_type;
+mod chain;
 mod change;
 mod cloud;
 mod device_conflict;
@@ -29,6 +32,7 @@ mod karpenter;
 mod kind;
 mod labels;
 mod launch;
+mod launch_cause;
 mod manifest;
 mod marks;
 mod memory;
@@ -62,10 +66,12 @@ mod what_if;
 pub mod words;
 mod workload;
 
+pub use add_on::AddOn;
 pub use affinity::{
     Affinity, InclusionPolicy, NodeAffinity, PodAffinity, PodAffinityTerm, PreferredNodeTerm, PreferredPodTerm,
     SpreadConstraint, WhenUnsatisfiable,
 };
+pub use ailment::Ailment;
 pub use answer::{Answer, DaemonCoverage, GroupVerdict, NodeVerdict, Outcome, Placement, Replicas, Victim};
 pub use assumption::{Assumption, PodEvidence, Replacement};
 pub use blocker::{
@@ -75,6 +81,7 @@ pub use blocker::{
 pub use capacity_type::{
     CapacityType, EKS_CAPACITY_LABEL, KARPENTER_CAPACITY_LABEL, LIFECYCLE_LABELS, letters_and_digits, says_spot,
 };
+pub use chain::{Link, LinkState};
 pub use change::{Change, Edit, GroupEdit, GroupValue, NodeEdit, PodPart, Value, WorkloadEdit, WorkloadValue};
 pub use cloud::{Cloud, Device, InstanceType, Subnet, WITHHELD, WITHHELD_TERRAFORM, is_withheld, region_of};
 pub use device_conflict::{DeviceConflict, DeviceProblem};
@@ -86,7 +93,7 @@ pub use expander::{Balancing, Expander, PRIORITIES_CONFIG_MAP, Priorities};
 pub use fargate::{FARGATE_SCHEDULER, FargateProfile, FargateSelector, UNNAMED_PROFILE};
 pub use finding::{Audit, Finding, Severity};
 pub use finding_code::FindingCode;
-pub use fix::{Fix, Manager, Ownership, Snippet, SnippetFormat, Step, Trial};
+pub use fix::{Consequence, Fix, Manager, Ownership, Snippet, SnippetFormat, Step, Trial};
 pub use gap::{Gap, GapCause, GapReason, LabelChoice, OpenQuestion, SnapshotHalf};
 pub use group_id::{GroupId, GroupKind};
 pub use growth::{
@@ -104,11 +111,12 @@ pub use labels::{
     ARCH_LABEL, BETA_REGION_LABEL, BETA_ZONE_LABEL, COMPUTE_TYPE_LABEL, DEPRECATED_LABELS, EBS_ZONE_LABEL,
     EKSCTL_GROUP_LABEL, FARGATE_PROFILE_LABEL, GPU_TYPE_LABEL, HOSTNAME_LABEL, INSTANCE_TYPE_LABEL, NODE_GROUP_LABEL,
     NODE_POOL_LABEL, OS_LABEL, PER_NODE_LABELS, POOL_LABELS, REGION_LABEL, RESERVATION_LABEL, ZONE_ID_LABEL,
-    ZONE_LABEL, stable_key,
+    ZONE_LABEL, is_refused_by_kubelet, stable_key,
 };
 pub use launch::{
     KubeletSettings, Launch, LaunchedType, LocalDisks, Managed, NodeConfig, NodeOs, TypeRequirements, UnknownLaunch,
 };
+pub use launch_cause::LaunchCause;
 pub use manifest::{Manifest, Submitted, Unjudged, VersionedRefusal};
 pub use marks::{MarkEdit, Marks};
 pub use memory::{EarlierNodes, Memory};
@@ -131,7 +139,7 @@ pub use policy::{
 pub use pool_gate::{PodRule, PoolGate};
 pub use primitives::{Labels, Str, is_default};
 pub use quantity::Quantity;
-pub use refusal::{ClusterRefusal, LaunchCause};
+pub use refusal::ClusterRefusal;
 pub use resources::{
     CPU, EPHEMERAL_STORAGE, MEMORY, PODS, ResourceList, Resources, WINDOWS_ADDRESS, add_resources, amount,
     is_extended_resource, is_hugepages, is_pod_level_resource, is_scheduled_resource, max_resources, quantity_of,

@@ -26,6 +26,8 @@ pub struct Node {
     pub created: Option<Timestamp>,
     /// The `Ready` condition, if the node has one. No scheduler rule reads it.
     pub ready: Option<Readiness>,
+    /// The kubelet's reason for not being ready, as far as its words are known.
+    pub complaint: Str,
     pub group: GroupId,
     /// EC2's word, if its instance was collected.
     pub is_spot_instance: Option<bool>,
@@ -57,6 +59,15 @@ impl Node {
     pub fn is_leaving(&self) -> bool {
         self.unschedulable
             || self.taints.iter().any(|taint| taint.is_interruption() || taint.key == "ToBeDeletedByClusterAutoscaler")
+    }
+
+    /// Whether the kubelet says that no network plugin has set the node up.
+    pub fn lacks_network(&self) -> bool {
+        self.complaint.contains("NetworkPluginNotReady")
+    }
+
+    pub fn is_auto_mode(&self) -> bool {
+        self.label(COMPUTE_TYPE_LABEL) == Some("auto")
     }
 
     pub fn is_fargate(&self) -> bool {

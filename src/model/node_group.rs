@@ -201,6 +201,10 @@ impl NodeGroup {
         }
     }
 
+    pub fn is_editable(&self) -> bool {
+        self.id.kind != GroupKind::Ungrouped && !self.pool().is_some_and(NodePool::is_built_in)
+    }
+
     /// Whether EC2 nodes can be added to it in a way that the snapshot tells.
     pub fn launches_instances(&self) -> bool {
         self.scaling().is_some() || self.pool().is_some()

@@ -1,6 +1,6 @@
 //! What pasted `kubectl describe pod` output or events say.
 
-use super::{kind::Kind, meta::ObjectRef, primitives::Str};
+use super::{ailment::Ailment, kind::Kind, meta::ObjectRef, primitives::Str};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pasted {
@@ -18,6 +18,8 @@ pub struct PastedPod {
     pub owner: Option<(Str, Str)>,
     /// Empty unless the text shows it on one.
     pub node: Str,
+    /// What the last of the kubelet's events says is wrong.
+    pub ailment: Option<Ailment>,
 }
 
 impl PastedPod {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
+    ailment::Ailment,
     meta::Owner,
     open_enum,
     pod_spec::PodSpec,
@@ -46,6 +47,7 @@ pub struct Pod {
     pub ready: bool,
     /// Its `Ready` condition is false, and not merely absent.
     pub unready: bool,
+    pub ailment: Option<Ailment>,
     pub terminating: bool,
     pub created: Option<Timestamp>,
     pub started: Option<Timestamp>,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{meta::ObjectRef, primitives::Str};
+use super::{launch_cause::LaunchCause, meta::ObjectRef, primitives::Str};
 
 /// Each `message` is in the cluster's own words.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +28,15 @@ pub enum ClusterRefusal {
         pool: Str,
         message: Str,
         is_for_pod: bool,
+    },
+    /// Karpenter has launched this node, and counts on it however long it takes to become fit for the pod.
+    NodeUnfinished {
+        node: Str,
+    },
+    /// Karpenter would launch a node for the device, and no plugin for it would run there.
+    PluginKeptOff {
+        pool: Str,
+        resource: Str,
     },
     Suspended,
     /// Kueue has yet to admit it. `message` is empty if Kueue has said nothing.
@@ -57,7 +66,7 @@ impl ClusterRefusal {
     /// Whether the workload is blocked by it. Otherwise the verdict is unknown.
     pub fn is_lasting(&self) -> bool {
         match self {
-            Self::Suspended => true,
+            Self::Suspended | Self::NodeUnfinished { .. } | Self::PluginKeptOff { .. } => true,
             Self::LaunchRefused { is_for_pod, .. } => *is_for_pod,
             Self::Queued { message, .. } => NEVER_ADMITTED.iter().any(|words| message.contains(words)),
             Self::OtherOs { is_every_node, .. } => *is_every_node,
@@ -74,35 +83,19 @@ impl ClusterRefusal {
             | Self::KarpenterDeclined { message }
             | Self::LaunchRefused { message, .. }
             | Self::Queued { message, .. } => message.trim_end_matches('.'),
-            Self::Suspended | Self::OtherOs { .. } => "",
+            Self::Suspended | Self::OtherOs { .. } | Self::NodeUnfinished { .. } | Self::PluginKeptOff { .. } => "",
         }
     }
 
     /// Whether it contradicts the model, rather than adding to it.
     pub fn contradicts_model(&self) -> bool {
-        !matches!(self, Self::Suspended | Self::Queued { .. } | Self::OtherOs { .. } | Self::VolumeTimedOut { .. })
-    }
-}
-
-/// Why EC2 refuses a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LaunchCause {
-    SpotQuota,
-    OnDemandQuota,
-    Addresses,
-    Capacity,
-}
-
-impl LaunchCause {
-    pub fn of(message: &str) -> Self {
-        match () {
-            _ if message.contains("MaxSpotInstanceCountExceeded") => Self::SpotQuota,
-            _ if message.contains("VcpuLimitExceeded") || message.contains("InstanceLimitExceeded") => {
-                Self::OnDemandQuota
-            }
-            _ if message.contains("InsufficientFreeAddressesInSubnet") => Self::Addresses,
-            _ => Self::Capacity,
-        }
+        matches!(
+            self,
+            Self::Unschedulable { .. }
+                | Self::ScaleUpDeclined { .. }
+                | Self::KarpenterDeclined { .. }
+                | Self::LaunchRefused { .. }
+        )
     }
 }
 
@@ -117,13 +110,14 @@ impl fmt::Display for ClusterRefusal {
             Self::ScaleUpDeclined { .. } => write!(f, "the autoscaler has just declined to add a node ({said})"),
             Self::KarpenterDeclined { .. } => write!(f, "Karpenter has just declined to add a node ({said})"),
             Self::LaunchRefused { pool, .. } => {
-                let cause = match LaunchCause::of(said) {
-                    LaunchCause::SpotQuota => "the account's spot quota is used up",
-                    LaunchCause::OnDemandQuota => "the account's vCPU quota is used up",
-                    LaunchCause::Addresses => "the subnet has no free addresses",
-                    LaunchCause::Capacity => "it has no capacity",
-                };
+                let cause = LaunchCause::of_shortage(said).clause;
                 write!(f, "EC2 refuses to launch for the NodePool {pool}, since {cause} ({said})")
+            }
+            Self::NodeUnfinished { node } => {
+                write!(f, "Karpenter adds no node while it waits for {node}, which has never finished starting")
+            }
+            Self::PluginKeptOff { pool, resource } => {
+                write!(f, "a new node of {pool} would offer no {resource}, since no device plugin would run on it")
             }
             Self::Suspended => f.write_str("the Job is suspended, and makes no pod until spec.suspend is false"),
             Self::Queued { queue, .. } => {

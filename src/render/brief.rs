@@ -2,6 +2,7 @@
 
 use super::{
     brief_lines::{Brief, MOST_LINES},
+    facts::{cause, chain},
     outcome::{by_workload, is_clean, is_good, is_whole},
     parts::{object, short_verdict, verdict},
     time::{age, stamp, taken_at},
@@ -77,14 +78,15 @@ pub fn placement(
             };
             told.add("Can run on", [list(groups(true).map(one))]);
             told.add("Not on", [list(groups(false).map(|group| &group.name))]);
-            told.add("Cause", (!is_good(it.verdict())).then(|| it.summary.clone()));
+            told.add("Cause", (!is_good(it.verdict())).then(|| cause(it).clone()));
         }
         _ => {
-            told.add(if is_good(it.verdict()) { "Why" } else { "Cause" }, [it.summary.clone()]);
+            told.add(if is_good(it.verdict()) { "Why" } else { "Cause" }, [cause(it).clone()]);
             told.add("Finding", worst.filter(|_| it.fixes.is_empty()).map(|finding| finding.message.clone()));
         }
     }
     told.add_fix(fix);
+    told.add("Chain", (!matches!(focus, Focus::Group(_))).then(|| join(chain(it), ", ")));
     let (same, rest): (Vec<_>, Vec<_>) =
         others.iter().filter(|other| *other != it).partition(|other| other.workload == it.workload);
     told.add(

@@ -14,9 +14,10 @@ pub const MOST_LINES: usize = 3;
 const LONGEST_LINE: usize = 600;
 /// A document's labels are not escaped, so one that a server sent is shown only if it is among these.
 #[rustfmt::skip]
-const LABELS: [&str; 23] = [
+const LABELS: [&str; 25] = [
     "Cause", "Why", "Fix", "Advice, not tried", "Owner", "Can run on", "Not on", "Elsewhere", "Also", "Finding", "Effect",
     "Stranded", "Budget", "Change", "Pods", "Cluster", "Not judged", "Data", "Problem", "Choice", "Try", "Missed", "Note",
+    "Chain", "Side effect",
 ];
 
 pub struct Brief(pub v1::AskResponse);
@@ -50,6 +51,7 @@ impl Brief {
     pub fn add_fix(&mut self, fix: Option<&v1::Fix>) {
         let Some(fix) = fix else { return };
         self.add(if fix.tried { "Fix" } else { "Advice, not tried" }, [fix.summary.clone()]);
+        self.add("Side effect", fix.consequences.iter().map(|it| format!("It {}.", it.message)));
         self.add("Owner", fix.owners.first().map(|owner| owner.message.clone()));
     }
 

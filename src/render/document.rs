@@ -8,6 +8,11 @@ pub type Document = Vec<Block>;
 pub trait Readable: Serialize {
     fn document(&self) -> Document;
 
+    /// What is shown unless all is asked for, in lines of this width.
+    fn short(&self, _width: usize) -> Document {
+        self.document()
+    }
+
     /// What fails a pull request, for the responses that can.
     fn sarif(&self) -> Option<serde_json::Value> {
         None

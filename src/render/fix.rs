@@ -5,36 +5,41 @@ use super::{
     parts::{object, verdict},
 };
 use crate::{
-    model::words::list,
+    model::words::{join, list},
     v1::{self, Verdict},
 };
 
 /// The best is spelt out, and the rest get their first line. `brief` leaves out a patch that a command repeats.
 pub fn fixes(fixes: &[v1::Fix], brief: bool) -> Document {
-    let mut blocks = Vec::new();
-    for (at, fix) in fixes.iter().enumerate() {
-        let badge = match (fix.tried, at) {
-            (false, _) => Tone::Doubtful.on("advice, not tried"),
-            (true, 0) => Tone::Good.on("fix"),
-            (true, _) => Tone::Good.on("or"),
-        };
-        let is_spelt_out = at == 0;
-        blocks.push(Block::Remark {
-            badge,
-            message: fix.summary.clone(),
-            details: if is_spelt_out { details(fix) } else { Vec::new() },
-        });
-        let snippets = fix.snippets.iter().filter(|snippet| {
-            at == 0 && (!brief || snippet.format() != v1::SnippetFormat::Patch) && is_worth_showing(snippet, fix)
-        });
-        let mut listings: Vec<(String, String)> =
-            snippets.map(|snippet| (caption(snippet), snippet.text.clone())).collect();
-        listings.extend(
-            fix.steps.iter().filter(|_| is_spelt_out).map(|step| (step.description.clone(), step.command.clone())),
-        );
-        blocks.extend((!listings.is_empty()).then_some(Block::Listings(listings)));
+    let mut blocks: Document = fixes.iter().enumerate().map(|(at, fix)| remark(fix, at)).collect();
+    if let (Some(best), Some(Block::Remark { details: told, .. })) = (fixes.first(), blocks.first_mut()) {
+        *told = details(best);
+        let listings: Vec<_> = snippets(best, brief).chain(steps(best)).collect();
+        if !listings.is_empty() {
+            blocks.insert(1, Block::Listings(listings));
+        }
     }
     blocks
+}
+
+/// Its first line. `rank` counts from 0.
+pub fn remark(fix: &v1::Fix, rank: usize) -> Block {
+    let badge = match (fix.tried, rank) {
+        (false, _) => Tone::Doubtful.on("advice, not tried"),
+        (true, 0) => Tone::Good.on("fix"),
+        (true, _) => Tone::Good.on("or"),
+    };
+    Block::Remark { badge, message: fix.summary.clone(), details: Vec::new() }
+}
+
+pub fn snippets(fix: &v1::Fix, brief: bool) -> impl Iterator<Item = (String, String)> {
+    let is_shown =
+        move |it: &&v1::Snippet| (!brief || it.format() != v1::SnippetFormat::Patch) && is_worth_showing(it, fix);
+    fix.snippets.iter().filter(is_shown).map(|snippet| (caption(snippet), snippet.text.clone()))
+}
+
+pub fn steps(fix: &v1::Fix) -> impl Iterator<Item = (String, String)> {
+    fix.steps.iter().map(|step| (step.description.clone(), step.command.clone()))
 }
 
 /// A snippet for a tool is shown if the group is known to be that tool's. The JSON form has them all.
@@ -58,7 +63,7 @@ fn caption(snippet: &v1::Snippet) -> String {
     }
 }
 
-fn details(fix: &v1::Fix) -> Vec<(&'static str, String)> {
+pub fn details(fix: &v1::Fix) -> Vec<(&'static str, String)> {
     let names = |objects: &[v1::ObjectRef]| list(objects.iter().map(|it| object(&Some(it.clone()))));
     let opens = list(fix.opens.iter().filter(|group| group.kind != "Ungrouped").map(|group| &group.name));
     let result = match fix.verdict_after() {
@@ -70,8 +75,9 @@ fn details(fix: &v1::Fix) -> Vec<(&'static str, String)> {
     };
     let mut details = vec![
         ("tried", result),
-        ("also frees", names(&fix.frees)),
         ("strands", names(&fix.strands)),
+        ("side effect", join(fix.consequences.iter().map(|it| format!("it {}", it.message)), "; ")),
+        ("also frees", names(&fix.frees)),
         ("already set on", names(&fix.siblings)),
     ];
     details.extend(fix.owners.iter().map(|owner| ("owner", owner.message.clone())));

@@ -1,6 +1,12 @@
 //! A response in each of its forms.
 
-use super::{document::Readable, markdown, safe, slack, text};
+use super::{
+    document::{Document, Readable},
+    markdown, safe, slack, text,
+};
+
+/// Of text that is not going to a terminal.
+pub const USUAL_WIDTH: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -21,10 +27,20 @@ pub enum Format {
 pub struct RenderError(pub(super) String);
 
 pub fn render(response: &impl Readable, format: Format) -> Result<String, RenderError> {
+    write(response, format, || response.document())
+}
+
+/// The forms for programs stay whole.
+pub fn render_short(response: &impl Readable, format: Format) -> Result<String, RenderError> {
+    let width = if let Format::Text { width } = format { width } else { USUAL_WIDTH };
+    write(response, format, || response.short(width))
+}
+
+fn write(response: &impl Readable, format: Format, document: impl Fn() -> Document) -> Result<String, RenderError> {
     match format {
-        Format::Text { width } => Ok(text::write(&response.document(), width)),
-        Format::Markdown => Ok(markdown::write(&response.document())),
-        Format::Slack => Ok(safe::json(format!("{}\n", slack::write(&response.document())))),
+        Format::Text { width } => Ok(text::write(&document(), width)),
+        Format::Markdown => Ok(markdown::write(&document())),
+        Format::Slack => Ok(safe::json(format!("{}\n", slack::write(&document())))),
         Format::Sarif => {
             let log = response.sarif().ok_or_else(|| RenderError("only place and audit have a SARIF form".into()))?;
             Ok(safe::json(format!("{log:#}\n")))

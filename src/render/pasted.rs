@@ -11,7 +11,8 @@ pub fn text_alone(placement: &v1::Placement, messages: &[v1::PastedMessage]) -> 
     let title = pod.unwrap_or("the pod in the text".into());
     let mut blocks =
         vec![Block::heading(Tone::Doubtful.on("UNKNOWN"), title), Block::Paragraph(placement.summary.clone())];
-    // Earlier messages of a speaker are out of date.
+    // All messages are out of date once the pod has a node, and so are a speaker's earlier ones.
+    let messages = if placement.replicas.is_some_and(|it| it.running > 0) { &[] } else { messages };
     let is_last = |at: &usize| messages[at + 1..].iter().all(|later| later.speaker != messages[*at].speaker);
     for message in (0..messages.len()).filter(is_last).map(|at| &messages[at]) {
         blocks.extend(message.reasons.iter().map(|it| reason(it, message)));

@@ -51,7 +51,9 @@ impl Audience {
 
     /// Of a fix that changes a hidden object, only the outcome is told.
     pub fn fix(&self, fix: Fix) -> Fix {
-        if !fix.changes.iter().any(|change| self.hides(&change.target)) {
+        // A command is plain text, and advice may have one that names what its summary does.
+        let names_hidden = fix.changes.is_empty() && !fix.steps.is_empty() && self.hides_part_of(&fix.summary);
+        if !names_hidden && !fix.changes.iter().any(|change| self.hides(&change.target)) {
             return fix;
         }
         Fix {

@@ -62,6 +62,7 @@ function one(cluster, fix, open) {
       "div",
       "body",
       ifAny(fix.strands, (all) => notice("bad", "Strands", links(all))),
+      fix.consequences?.map(({ message }) => notice("doubtful", "Side effect", `It ${message}.`)),
       fix.owners?.map(({ message }) => notice("doubtful", "Managed elsewhere", message)),
       ifAny(steps, (all) => el("ol", { class: all.length === 1 && "single" }, all)),
       snippets,

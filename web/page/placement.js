@@ -22,8 +22,21 @@ function replicas({ replicas: { wanted = 0, running = 0, fitMin = 0, fitMax = 0,
 }
 
 /** @param {Placement} placement */
+function lead({ verdict: found, cause, summary, chain = [] }) {
+  const links = chain.map(({ message }, at) => el("li", "", at === 0 ? capitalised(message) : `because ${message}`));
+  // The cause holds both ends of the chain.
+  const hasMore = links.length > (cause ? 2 : 0);
+  return el(
+    "div",
+    `card answer ${verdict(found).tone}`,
+    el("p", "summary", cause ?? summary),
+    hasMore && el("ol", "chain", links),
+  );
+}
+
+/** @param {Placement} placement */
 function overview(placement) {
-  const { restartVerdict, summary, daemonCoverage: coverage, fittingNodes, fittingNodeCount } = placement;
+  const { restartVerdict, cause, summary, daemonCoverage: coverage, fittingNodes, fittingNodeCount } = placement;
   // The summary is about a lone blocker that decides the verdict.
   const isTold = placement.blockers?.length === 1 && placement.verdict !== "VERDICT_UNKNOWN";
   const blockers = isTold ? [] : placement.blockers;
@@ -35,9 +48,9 @@ function overview(placement) {
     `${fittingNodeCount} of ${count(placement.nodeCount, "node")}: ${some(names, 2, fittingNodeCount)}`;
   return el(
     "div",
-    `card answer ${verdict(placement.verdict).tone}`,
-    el("p", "summary", summary),
+    "card",
     facts([
+      ["Blocker", cause && summary],
       ["Replicas", replicas(placement)],
       ["On a restart", restartVerdict && restartVerdict !== placement.verdict && verdictBadge(restartVerdict)],
       ["Stopped by", ifAny(blockers, (all) => all.map(({ message }) => el("div", "", capitalised(message))))],
@@ -103,10 +116,11 @@ export function placementParts(placement, { group, past } = {}) {
   const { cluster } = placement;
   const byGroup = ifAny(placement.groups, (all) => section("Where it can run", groups(cluster, all, group)));
   return [
-    overview(placement),
+    lead(placement),
     doubts(placement),
     group && byGroup,
     ifAny(placement.fixes, (all) => section("Fixes, best first", fixes(cluster, all, group))),
+    overview(placement),
     past,
     !group && byGroup,
     // Where the workload has fixes, they are what to do.

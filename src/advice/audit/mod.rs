@@ -9,7 +9,9 @@ use std::{cmp::Reverse, collections::BTreeSet, rc::Rc};
 
 use super::{
     case::{Case, Origin},
+    chain::Chain,
     diagnosis::Diagnosis,
+    evidence,
     fix::Fixer,
     subject::{self, Unjudgeable},
 };
@@ -65,8 +67,10 @@ pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Ob
                     Case::judge(cluster, &subject, Origin::Audit, waiting.contains(&id).then_some(Detail::BRIEF));
                 tell(&id, case.outcome(), case.restart.as_ref().map_or(Verdict::Unknown, |it| it.outcome.verdict));
                 mark_trimmed_that_decide(&case, &mut gaps);
-                let stuck = workloads::unschedulable(&case, alike);
-                report(&Fixer::of_case(&case), stuck.into_iter().chain(diagnose(&case)).collect());
+                let refusal = evidence::refusal(&case);
+                let chain = Chain::of(&case, refusal.as_ref());
+                let stuck = workloads::unschedulable(&case, alike, refusal, chain.as_ref());
+                report(&Fixer::of_case(&case, chain.as_ref()), stuck.into_iter().chain(diagnose(&case)).collect());
             }
             Err(Unjudgeable::TooManyReplicas) => gaps.push(Gap::decisive(id, GapCause::TooManyReplicas)),
             Err(Unjudgeable::NoTemplate) => {}

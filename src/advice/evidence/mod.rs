@@ -6,6 +6,7 @@ mod gates;
 mod notes;
 mod scale_up;
 mod scheduler;
+mod setup;
 
 pub use notes::{pending_with_room, scale_up_declined, scale_up_not_started};
 
@@ -17,7 +18,7 @@ pub fn refusal(case: &Case) -> Option<ClusterRefusal> {
     let outcome = case.outcome();
     let of_pod = || match outcome.verdict {
         Verdict::Fits | Verdict::FitsAfterPreemption => scheduler::refusal(case),
-        Verdict::FitsAfterScaleUp => scale_up::refusal(case),
+        Verdict::FitsAfterScaleUp => setup::refusal(case).or_else(|| scale_up::refusal(case)),
         _ => None,
     };
     let waits = outcome.replicas.running < outcome.replicas.wanted && outcome.verdict != Verdict::Rejected;

@@ -292,6 +292,13 @@ pub fn for_gate(gate: &GrowthGate, group: &str) -> Option<Message> {
                 "Find out why the instances of {group} do not join: its role's access entry or aws-auth mapping, its user data, and its route to the API server."
             )
         }
+        GrowthGate::LabelRefused { key } => {
+            let name = key.rsplit('/').next().unwrap_or_default();
+            message!(
+                "Rename the label to node.kubernetes.io/{name} in the user data of {group} and in the pods that select it. Then \
+                 replace the group's instances."
+            )
+        }
         GrowthGate::SubnetsExhausted { .. } => {
             message!("Give {group} a subnet with free addresses, or lower the VPC CNI's warm pool.")
         }
@@ -315,7 +322,8 @@ fn for_pool_gate(gate: &PoolGate, group: &str) -> Option<Message> {
             "Drop the pod's preference for nodes without karpenter.sh/nodepool, or give another preference more weight.",
         ),
         PoolGate::UnsupportedVolume { claim, .. } => message!(
-            "Move the data of {claim} to a volume of ebs.csi.eks.amazonaws.com, or run the pod on nodes outside Auto Mode."
+            "Move the data of {claim} to a volume of ebs.csi.eks.amazonaws.com by way of a snapshot, or run the pod on nodes \
+             outside Auto Mode."
         ),
         PoolGate::AwaitingClaim { claim } => {
             message!(

@@ -3,16 +3,20 @@
 
 mod advice;
 mod apply;
+mod consequences;
 mod devices;
 mod effects;
 pub mod labels;
+mod operators;
 mod owners;
 mod refusals;
 mod remedies;
+mod roots;
 mod search;
 mod shortage;
 mod steps;
 mod trial;
+mod writing;
 
 use std::cell::OnceCell;
 
@@ -21,14 +25,16 @@ pub use apply::apply;
 pub use refusals::advice as advice_for_refusal;
 pub use remedies::{narrowed, not_on_fargate, respellings, toleration_for};
 
+use self::writing::{tried, written_out};
 use super::{
     case::Case,
+    chain::Chain,
     diagnosis::{Diagnosis, Proposal},
     problem::Problem,
 };
 use crate::{
     engine::{Cluster, judge::Judgement},
-    model::{Cause, Change, ClusterRefusal, Finding, Fix, Message, ObjectRef, WorkloadEdit, message, words},
+    model::{Cause, Change, ClusterRefusal, Finding, Fix, ObjectRef, Trial, WorkloadEdit},
 };
 
 pub struct Fixes {
@@ -41,24 +47,25 @@ pub struct Fixes {
 pub struct Fixer<'a> {
     cluster: &'a Cluster,
     case: Option<&'a Case<'a>>,
+    chain: Option<&'a Chain>,
     /// The search is slow, and several findings may ask for its result, or none.
     searched: OnceCell<Vec<Fix>>,
 }
 
 impl<'a> Fixer<'a> {
-    pub fn of_case(case: &'a Case<'a>) -> Self {
-        Self { cluster: case.cluster, case: Some(case), searched: OnceCell::new() }
+    pub fn of_case(case: &'a Case<'a>, chain: Option<&'a Chain>) -> Self {
+        Self { cluster: case.cluster, case: Some(case), chain, searched: OnceCell::new() }
     }
 
     /// For findings about groups, with no workload in mind.
     pub fn of_groups(cluster: &'a Cluster) -> Self {
-        Self { cluster, case: None, searched: OnceCell::new() }
+        Self { cluster, case: None, chain: None, searched: OnceCell::new() }
     }
 
     /// A trial is judged by the model, so it proves nothing where the cluster has refused what the model allows.
     pub fn fix(&self, diagnoses: &[Diagnosis], refusal: Option<&ClusterRefusal>) -> Fixes {
         let of_workload = match refusal {
-            Some(refusal) => {
+            Some(refusal) if self.chain.is_none() => {
                 // A workload that is held up may have no room either.
                 let is_stuck = self.case.is_some_and(|case| !case.outcome().verdict.is_good());
                 let others = if is_stuck { self.workload_fixes() } else { &[] };
@@ -66,7 +73,7 @@ impl<'a> Fixer<'a> {
                     refusals::advice(self.cluster.info(), self.case.map_or("", |case| &case.id.namespace), refusal);
                 [&[advice], others].concat()
             }
-            None => self.workload_fixes().to_vec(),
+            _ => self.workload_fixes().to_vec(),
         };
         Fixes { of_workload, findings: diagnoses.iter().map(|diagnosis| self.finding(diagnosis)).collect() }
     }
@@ -93,8 +100,14 @@ impl<'a> Fixer<'a> {
     }
 
     fn workload_fixes(&self) -> &[Fix] {
-        let search = |case: &Case| case.trouble().map(|(judgement, _)| find(&case.problem, judgement));
-        self.searched.get_or_init(|| self.case.and_then(search).unwrap_or_default())
+        let search = |case: &Case| {
+            let at_root = self.chain.and_then(|chain| roots::fix(&case.problem, chain));
+            let mut others = case.trouble().map(|(judgement, _)| find(&case.problem, judgement)).unwrap_or_default();
+            // Other advice would be about the symptom.
+            others.retain(|fix| at_root.is_none() || fix.trial.is_some());
+            at_root.into_iter().chain(others).collect()
+        };
+        self.searched.get_or_init(|| self.case.map(search).unwrap_or_default())
     }
 }
 
@@ -135,32 +148,8 @@ fn try_changes(case: &Case, mut changes: Vec<Change>) -> Option<Fix> {
 fn try_on_groups(cluster: &Cluster, changes: Vec<Change>, is_cured: impl FnOnce(&Cluster) -> bool) -> Option<Fix> {
     let after = apply(cluster, &changes);
     is_cured(&after).then(|| {
-        let trial = effects::on_others(cluster, &after, &changes, &ObjectRef::default());
+        let consequences = consequences::of(cluster, &changes);
+        let trial = Trial { consequences, ..effects::on_others(cluster, &after, &changes, &ObjectRef::default()) };
         Fix { trial: Some(trial), ..written_out(cluster, None, changes) }
     })
-}
-
-fn tried(problem: &Problem, before: &Judgement, changes: Vec<Change>, attempt: &trial::Attempt) -> Fix {
-    let trial = effects::of(problem, before, &changes, attempt);
-    let siblings = owners::siblings(problem, &changes);
-    let caution = shortage::caution(problem, &changes);
-    let mut fix = Fix { trial: Some(trial), siblings, ..written_out(problem.cluster, Some(problem), changes) };
-    fix.summary.push(caution.unwrap_or_default());
-    fix
-}
-
-fn written_out(cluster: &Cluster, problem: Option<&Problem>, changes: Vec<Change>) -> Fix {
-    let mut fix = Fix { changes: changes.clone(), ..Fix::default() };
-    let (mut clauses, mut closing) = (Vec::new(), Vec::new());
-    let mut targets = trial::by_target(&changes, |change| Some(&change.edit));
-    targets.sort_by_key(|(target, edits)| steps::order(problem, target, edits));
-    for (target, edits) in targets {
-        let opening = if clauses.is_empty() { "In" } else { "in" };
-        clauses.push(message!("{opening} {}, {}", target, words::join(&edits, ", and ")));
-        closing.extend(steps::add(cluster, problem, target, &edits, &mut fix));
-        fix.owners.extend(owners::of(cluster, target));
-    }
-    // The blocked workload's running pods go last of all, when the neighbours' have made room for their successors.
-    fix.steps.extend(closing.into_iter().rev());
-    Fix { summary: message!("{}.", Message::join(clauses, "; and ")), ..fix }
 }

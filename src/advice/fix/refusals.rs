@@ -22,14 +22,12 @@ pub fn advice(snapshot: &SnapshotInfo, namespace: &str, refusal: &ClusterRefusal
         ClusterRefusal::KarpenterDeclined { .. } => Fix::advice(
             "If its cause has not just been removed, read Karpenter's log: it says what each NodePool lacks for the pod.",
         ),
-        ClusterRefusal::LaunchRefused { pool, message, .. } => Fix::advice(match LaunchCause::of(message) {
-            LaunchCause::SpotQuota => {
-                message!("Raise EC2's spot quota for these instance families, or allow on-demand in the NodePool {pool}.")
-            }
-            LaunchCause::OnDemandQuota => message!("Raise EC2's vCPU quota for the instance families of the NodePool {pool}."),
-            LaunchCause::Addresses => message!("Give the node class of {pool} a subnet with free addresses."),
-            LaunchCause::Capacity => message!("Allow more instance types, zones or capacity types in the NodePool {pool}."),
-        }),
+        ClusterRefusal::LaunchRefused { pool, message, .. } => Fix::advice(LaunchCause::of_shortage(message).advice(&format!("the NodePool {pool}"))),
+        ClusterRefusal::NodeUnfinished { node } => reading(
+            message!("Find out what {node} waits for, or delete it so that Karpenter launches another."),
+            kubectl("", &["describe", &format!("node/{node}")]),
+        ),
+        ClusterRefusal::PluginKeptOff { pool, .. } => Fix::advice(message!("Let the device plugin tolerate the taints of {pool}.")),
         ClusterRefusal::Suspended => Fix::advice("Set the Job's spec.suspend to false when it is to run."),
         ClusterRefusal::Queued { queue, .. } => {
             let summary = if refusal.is_lasting() {

@@ -1,7 +1,6 @@
 //! A best-first search for the cheapest sets of changes that leave no blocker.
 //!
-//! A route is one way into the cluster: an existing node, or a group's next node. Each step takes a route's first
-//! blocker, which must go whatever else does, and branches on its remedies. A set is ranked by its cost so far and the
+//! Each step takes a route's first blocker, which must go whatever else does, and branches on its remedies. A set is ranked by its cost so far and the
 //! cheapest remedy of each blocker that is left, so a route that cannot be cleared is never tried.
 
 use std::collections::BTreeMap;
@@ -13,19 +12,13 @@ use super::{
     trial::Attempt,
 };
 use crate::{
-    advice::problem::Problem,
-    engine::{Survey, judge::Judgement},
-    model::{
-        Blocker, Cause, Change, Edit, GapReason, GroupId, GroupVerdict, LabelMismatch, LabelSource, Outcome, Str,
-        Verdict, View, WorkloadEdit,
-    },
+    advice::{problem::Problem, routes::routes},
+    engine::judge::Judgement,
+    model::{Change, Edit, GapReason, GroupId, Outcome, Verdict, View, WorkloadEdit},
 };
 
 const MOST_FIXES: usize = 3;
 const MOST_CHANGES: usize = 8;
-const MOST_GROUPS: usize = 12;
-/// The closest node of a group may be the one that cannot be helped.
-const NODES_PER_GROUP: usize = 3;
 /// Trials times nodes, and the bounds on the number of trials.
 const BUDGET: usize = 100_000;
 const TRIALS: (usize, usize) = (24, 120);
@@ -143,7 +136,9 @@ impl Queue {
     }
 
     fn expand(&mut self, problem: &Problem, parent: &Candidate, attempt: &Attempt) {
-        for (group, blockers) in routes(attempt, parent.group.as_ref()) {
+        let routes = routes(&attempt.judgement, parent.group.as_ref());
+        // All that is mended in another workload is a rollout that a change has left stuck.
+        for (group, blockers) in routes.into_iter().take(if attempt.is_own { usize::MAX } else { 1 }) {
             let options: Vec<Vec<Remedy>> =
                 blockers.iter().map(|blocker| remedies::of(problem, attempt, group, blocker)).collect();
             let cheapest: Option<Vec<u32>> =
@@ -171,63 +166,4 @@ impl Queue {
             }
         }
     }
-}
-
-/// Lists of blockers, any one of which would be enough to clear.
-fn routes<'a>(attempt: &'a Attempt, only: Option<&GroupId>) -> Vec<(Option<&'a GroupVerdict>, Vec<Blocker>)> {
-    let Judgement { outcome, described, .. } = &attempt.judgement;
-    let (stuck, pod_wide): (Vec<Blocker>, Vec<Blocker>) =
-        outcome.blockers.iter().cloned().partition(|it| matches!(it.cause, Cause::RolloutStuck { .. }));
-    let mut routes = vec![(None, stuck)];
-    let Some(cycle) = described.as_ref().filter(|_| attempt.is_own && pod_wide.is_empty()) else {
-        routes.push((None, pod_wide.into_iter().filter(|_| attempt.is_own).collect()));
-        return routes;
-    };
-    let survey = Survey::new(&cycle.cluster, &cycle.filter);
-    let on_node = |name: &Str| {
-        let mut blockers = survey.blockers(&cycle.cluster.nodes.find(name).into_iter().collect()).0;
-        // Nothing else about a Fargate node matters: the only cure is to keep off it.
-        if blockers.iter().any(|blocker| matches!(blocker.cause, Cause::Fargate(_))) {
-            blockers.retain(|blocker| matches!(blocker.cause, Cause::Fargate(_)));
-        }
-        one_alternative(blockers)
-    };
-    if let Some(node) = attempt.judgement.stuck_node {
-        let group = cycle.cluster.groups.of(node).and_then(|group| outcome.groups.iter().find(|it| it.id == group.id));
-        routes.push((group, on_node(cycle.cluster.node_name(node))));
-        return routes;
-    }
-    for group in outcome.groups.iter().filter(|group| only.is_none_or(|only| group.id == *only)).take(MOST_GROUPS) {
-        let mut nodes: Vec<&Str> = Vec::new();
-        for blocker in group.blockers.iter().filter(|blocker| blocker.view == View::Present) {
-            if nodes.len() < NODES_PER_GROUP && !nodes.contains(&&blocker.node) {
-                nodes.push(&blocker.node);
-            }
-        }
-        routes.extend(nodes.into_iter().map(|node| (Some(group), on_node(node))));
-        if group.scale_up.is_some() {
-            routes.push((Some(group), one_alternative(group.new_node_blockers.clone())));
-        }
-    }
-    routes
-}
-
-/// Node affinity terms are alternatives, so only the one with the fewest unmet requirements is kept.
-fn one_alternative(mut blockers: Vec<Blocker>) -> Vec<Blocker> {
-    let term = |blocker: &Blocker| match blocker.cause {
-        Cause::Label(LabelMismatch { source: LabelSource::Affinity { term, .. }, .. })
-        | Cause::UnusableTerm { term, .. } => Some(term),
-        _ => None,
-    };
-    // A term that cannot be parsed is harder to mend than several unmet requirements.
-    let unmet = |own: usize| {
-        blockers
-            .iter()
-            .filter(|it| term(it) == Some(own))
-            .map(|it| if matches!(it.cause, Cause::Label(_)) { 1 } else { 9 })
-            .sum::<usize>()
-    };
-    let best = blockers.iter().filter_map(term).min_by_key(|own| unmet(*own));
-    blockers.retain(|blocker| term(blocker).is_none_or(|own| Some(own) == best));
-    blockers
 }

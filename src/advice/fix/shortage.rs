@@ -2,10 +2,7 @@
 
 use crate::{
     advice::problem::Problem,
-    model::{
-        CPU, Change, GPU, INSTANCE_TYPE_LABEL, MEMORY, Node, Shortfall, Str, WorkloadEdit, amount, show_amount,
-        words::list,
-    },
+    model::{CPU, Change, MEMORY, Shortfall, Str, WorkloadEdit, amount, show_amount},
 };
 
 /// A request that is cut below this share, in percent, is worth a caution.
@@ -13,7 +10,7 @@ const DEEP_CUT: i128 = 75;
 
 pub fn advice(problem: &Problem, Shortfall { resource, requested, .. }: &Shortfall) -> String {
     let amount = show_amount(resource, *requested);
-    (slip(problem, resource, *requested).or_else(|| idle_gpus(problem, resource))).unwrap_or_else(|| {
+    slip(problem, resource, *requested).unwrap_or_else(|| {
         format!("Add a node that the pod selects and that has {amount} of {resource} free after its DaemonSets.")
     })
 }
@@ -35,21 +32,6 @@ fn slip(problem: &Problem, resource: &Str, requested: i64) -> Option<String> {
         format!(
             "Check the unit: a container asks for {whole} of {resource}, and the largest node has {largest}. Is {}{smaller} meant?",
             stated / unit
-        )
-    })
-}
-
-/// Nodes whose instance type has GPUs that no device plugin advertises.
-fn idle_gpus(problem: &Problem, resource: &Str) -> Option<String> {
-    let cluster = Some(problem.cluster).filter(|_| resource == GPU)?;
-    let is_idle = |node: &&Node| {
-        let instance = node.label(INSTANCE_TYPE_LABEL).and_then(|name| cluster.objects.cloud.instance_types.get(name));
-        instance.is_some_and(|it| it.gpu_count() > 0) && node.allocatable.get(GPU).is_none_or(|it| it.is_zero())
-    };
-    let idle = list(cluster.live.iter().map(|node| &**cluster.nodes.get(node)).filter(is_idle).map(|node| &node.name));
-    (!idle.is_empty()).then(|| {
-        format!(
-            "Get NVIDIA's device plugin running on {idle}: the instance type has a GPU, and the node reports no {GPU}."
         )
     })
 }

@@ -3,7 +3,7 @@
 use super::identity::words_of;
 
 /// Keys that arrange a file, and name no component.
-const STRUCTURAL: &str = "helm source sources parameters set valuesobject valuescontent valuesinline data stringdata \
+const STRUCTURAL: &str = "helm chart source sources parameters set valuesobject valuescontent valuesinline data stringdata \
     scheduling placement nodeplacement nodescheduling all app application workload workloads main patch patches \
     postrenderers kustomize releases helmcharts items components runtime kubernetes k8s overlay overlays";
 /// Keys of lists whose items are places or shards of one component.

@@ -1,5 +1,6 @@
 //! Intent: what a user's values ask for, and never reached the pod.
 
+mod delivery;
 mod edits;
 mod identity;
 mod key;
@@ -14,7 +15,8 @@ use scope::Scope;
 
 use super::{
     case::{Case, Origin},
-    diagnosis::Diagnosis,
+    chain::{State, Step},
+    diagnosis::{Diagnosis, Proposal},
 };
 use crate::{
     engine::{
@@ -23,8 +25,8 @@ use crate::{
         judge::{self, Detail, Subject},
     },
     model::{
-        Assumption, Constraint, Finding, FindingCode, GroupKind, Intent, Manifest, Message, Meta, ObjectRef, Outcome,
-        PodSpec, Setting, Severity, Verdict, Workload, message,
+        Assumption, Constraint, Finding, FindingCode, Fix, GroupKind, Intent, LinkState, Manifest, Message, Meta,
+        ObjectRef, Outcome, PodSpec, Setting, Severity, Verdict, Workload, message,
         words::{count, list, with_full_stop},
     },
 };
@@ -42,8 +44,15 @@ struct Missing {
     invalid: Vec<Constraint>,
 }
 
-/// The findings about the intent, and what the comparison took for granted.
-pub fn compare(case: &Case, intent: &Intent) -> (Vec<Diagnosis>, Vec<Assumption>) {
+#[derive(Default)]
+pub struct Comparison {
+    pub diagnoses: Vec<Diagnosis>,
+    pub assumptions: Vec<Assumption>,
+    /// Where the workload is stuck for want of a setting that it was meant to have.
+    pub lost_setting: Option<Step>,
+}
+
+pub fn compare(case: &Case, intent: &Intent) -> Comparison {
     if intent.files.is_empty() {
         return Default::default();
     }
@@ -66,7 +75,27 @@ pub fn compare(case: &Case, intent: &Intent) -> (Vec<Diagnosis>, Vec<Assumption>
 
     let unlisted = missing.len().saturating_sub(MOST_MISSING);
     let unlisted = (unlisted > 0).then(|| Assumption::IntentUnlisted { workload: case.id.clone(), settings: unlisted });
-    (found, unlisted.into_iter().chain(assumption(case, intent, &own, &foreign)).collect())
+    let would_cure = |it: &&Missing| {
+        !it.constraints.is_empty() && judge_with(&cluster, &workload, &it.constraints).verdict.is_good()
+    };
+    let lost = case.trouble().and_then(|_| missing.iter().take(MOST_MISSING).find(would_cure));
+    Comparison {
+        diagnoses: found,
+        assumptions: unlisted.into_iter().chain(assumption(case, intent, &own, &foreign)).collect(),
+        lost_setting: lost.map(|it| lost_setting(&case.id, it)),
+    }
+}
+
+fn lost_setting(workload: &ObjectRef, Missing { setting, constraints, .. }: &Missing) -> Step {
+    let Setting { path, file, .. } = setting;
+    let state = match delivery::lapse(setting) {
+        Some(lapse) => {
+            let clause = message!("{path} in {file} never reached it: {}", lapse.reason);
+            State::advised(workload, LinkState::Misconfigured, clause, lapse.advice)
+        }
+        None => State::searched(workload, LinkState::Misconfigured, message!("{path} in {file} never reached it")),
+    };
+    Step::new(workload, message!("the pod lacks {}", list(constraints)), state)
 }
 
 fn diagnosis(
@@ -87,7 +116,9 @@ fn not_applied(case: &Case, missing: &[Missing], effect_of: impl Fn(&[Constraint
         Some(all) => message!(" With all {} missing settings together, {}", usable.len(), effect_of(all)),
         None => Message::default(),
     };
-    let report = |Missing { setting: Setting { path, file, .. }, constraints, invalid }: &Missing| {
+    let report = |Missing { setting, constraints, invalid }: &Missing| {
+        let (Setting { path, file, .. }, lapse) = (setting, delivery::lapse(setting));
+        let reason = lapse.as_ref().map(|it| format!(": {}", it.reason)).unwrap_or_default();
         let (effect, candidates) = if constraints.is_empty() {
             ("No pod can have it as it is written.".into(), Vec::new())
         } else {
@@ -97,9 +128,10 @@ fn not_applied(case: &Case, missing: &[Missing], effect_of: impl Fn(&[Constraint
             )
         };
         let lacked = list(constraints.iter().chain(invalid));
-        let message = message!("{path} in {file} did not reach the pod, which lacks {lacked}. {}", effect);
+        let message = message!("{path} in {file} did not reach the pod, which lacks {lacked}{reason}. {}", effect);
         let edits = candidates.into_iter().filter_map(|constraints| edits::granting(constraints, case.spec()));
-        let proposals = edits.map(|edits| case.edits(edits)).collect();
+        let advice = lapse.map(|it| Proposal::Advice(Fix::advice(it.advice).into()));
+        let proposals = advice.into_iter().chain(edits.map(|edits| case.edits(edits))).collect();
         Diagnosis { proposals, ..diagnosis(FindingCode::IntentNotApplied, Severity::Warning, &case.id, path, message) }
     };
     missing.iter().take(MOST_MISSING).map(report).collect()

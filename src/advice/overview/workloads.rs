@@ -6,6 +6,7 @@ use crate::{
     advice::{
         age,
         case::{Case, Origin},
+        chain::Chain,
         evidence,
         subject::{self, Unjudgeable},
     },
@@ -72,8 +73,9 @@ pub fn summary(cluster: &Cluster, standing: Standing) -> WorkloadSummary {
 fn outcomes(cluster: &Cluster, subject: &Subject, detail: Option<Detail>) -> [Outcome; 2] {
     let case = Case::judge(cluster, subject, Origin::Explain, detail);
     let refusal = evidence::refusal(&case);
+    let is_explained = refusal.as_ref().and_then(|it| Chain::of(&case, Some(it))).is_some_and(|chain| !chain.is_guess);
     let restart = case.restart.map(|restart| restart.outcome).unwrap_or_default();
-    [case.judgement.outcome.overruled(&case.id, refusal), restart].map(|outcome| {
+    [case.judgement.outcome.overruled(&case.id, refusal, is_explained), restart].map(|outcome| {
         let gaps = age::gaps(cluster.info(), outcome.verdict, &outcome.blockers);
         outcome.with_gaps(gaps)
     })

@@ -3,7 +3,7 @@
 
 use crate::model::{
     Gap, GapCause, Kind, Message, ObjectRef, Outcome, Pasted, PastedMessage, PastedPod, PastedReason, Placement,
-    Speaker, message,
+    Replicas, Speaker, message,
     words::{count, list},
 };
 
@@ -15,20 +15,32 @@ pub fn placement(pasted: &Pasted, searched: bool) -> Placement {
         (true, false) => GapCause::PodsAbsent { names: pasted.pods.iter().map(|it| it.name.clone()).collect() },
     };
     let gap = Gap::decisive(pod.map_or_else(|| ObjectRef::new(Kind::Pod, "", ""), PastedPod::id), cause);
-    let mut sentences = vec![message!("This is what the text alone shows, because {}.", gap)];
-    sentences
-        .extend(pod.filter(|it| !it.node.is_empty()).map(|it| message!("The pod had been scheduled, to {}.", it.node)));
+    let since = pod.and_then(sequel);
+    let mut sentences: Vec<Message> = since.iter().map(Message::from).collect();
+    sentences.push(message!("This is what the text alone shows, because {}.", gap));
     let speakers = [Speaker::Scheduler, Speaker::ClusterAutoscaler, Speaker::Karpenter, Speaker::Fargate];
     let last = speakers.iter().filter_map(|speaker| pasted.messages.iter().rfind(|it| it.speaker == *speaker));
-    sentences.extend(last.map(|it| sentence(it).into()));
-    if pasted.messages.is_empty() {
+    sentences.extend(last.filter(|_| since.is_none()).map(|it| sentence(it).into()));
+    if pasted.messages.is_empty() && since.is_none() {
         sentences.push("It has no message about scheduling. Events are kept for an hour.".into());
     }
+    let placed = usize::from(since.is_some());
+    let replicas = Replicas { wanted: placed, running: placed, ..Replicas::default() };
     Placement {
         workload: pod.map(PastedPod::id).unwrap_or_default(),
-        outcome: Outcome { summary: Message::join(sentences, " "), gaps: vec![gap], ..Outcome::default() },
+        outcome: Outcome { replicas, summary: Message::join(sentences, " "), gaps: vec![gap], ..Outcome::default() },
         ..Placement::default()
     }
+}
+
+/// What became of a pod that got its node.
+pub fn sequel(pod: &PastedPod) -> Option<String> {
+    let now = pod.ailment.map_or("The text shows nothing wrong after that.".into(), |it| {
+        format!("It now {}. {}", it.clause(), it.explanation().1)
+    });
+    (!pod.node.is_empty()).then(|| {
+        format!("The pod {} no longer waits for a node: it has been scheduled to {}. {now}", pod.name, pod.node)
+    })
 }
 
 fn sentence(message: &PastedMessage) -> String {

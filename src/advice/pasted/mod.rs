@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 pub use search::{Match, candidates};
 
 use super::{error::QuestionError, target::Target};
-use crate::model::{Assumption, ObjectRef, Pasted, Placement, Str};
+use crate::model::{Assumption, ObjectRef, Pasted, Placement, Str, message};
 
 pub enum Identified {
     /// The one workload or pod that the text is about, the clusters that have it, and how it was told.
@@ -40,4 +40,14 @@ pub fn identify(by_cluster: &[Vec<Match>], pasted: &Pasted) -> Result<Identified
             Box::new(Assumption::TextIsAbout { workload: first.workload.clone(), pod, evidence })
         }),
     })
+}
+
+/// Leads the answer with what the text shows of its pod since that got a node, unless the snapshot has the workload stuck.
+pub fn with_sequel(mut placement: Placement, pasted: &Pasted) -> Placement {
+    if let ([pod], true) = (&pasted.pods[..], placement.outcome.verdict.is_good())
+        && let Some(sequel) = alone::sequel(pod)
+    {
+        placement.outcome.summary = message!("{sequel} In the snapshot: {}", placement.outcome.summary);
+    }
+    placement
 }

@@ -131,6 +131,8 @@ fn hold(refusal: &ClusterRefusal) -> v1::Hold {
         ClusterRefusal::Queued { .. } => v1::Holder::Kueue,
         ClusterRefusal::LaunchRefused { .. } => v1::Holder::Ec2,
         ClusterRefusal::OtherOs { .. } => v1::Holder::Kubelet,
+        ClusterRefusal::VolumeTimedOut { .. } => v1::Holder::Provisioner,
+        ClusterRefusal::NodeUnfinished { .. } | ClusterRefusal::PluginKeptOff { .. } => v1::Holder::AddOn,
         // These never last, so they are gaps and not blockers.
         _ => v1::Holder::Unspecified,
     };

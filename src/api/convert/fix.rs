@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::basic::{group_ref, object, same_names, verdict};
+use super::basic::{count, group_ref, object, same_names, verdict};
 use crate::{
     model::{
-        COMPUTE_TYPE_LABEL, Change, Edit, Fix, GroupEdit, Manager, MarkEdit, NodeEdit, ObjectRef, Ownership, Snippet,
-        SnippetFormat, Step, Trial, Worded, WorkloadEdit,
+        COMPUTE_TYPE_LABEL, Change, Consequence, Edit, Fix, GroupEdit, Manager, MarkEdit, NodeEdit, ObjectRef,
+        Ownership, Snippet, SnippetFormat, Step, Trial, Worded, WorkloadEdit,
     },
     service::Audience,
     v1::{self, ChangeKind},
@@ -22,7 +22,7 @@ pub fn fixes(fixes: Vec<Fix>, to: &Audience) -> Vec<v1::Fix> {
 fn fix(Fix { summary, changes, steps, snippets, trial, owners, siblings }: Fix, to: &Audience) -> v1::Fix {
     let objects = |all: Vec<ObjectRef>| all.into_iter().filter_map(|it| object(it, to)).collect();
     let tried = trial.is_some();
-    let Trial { verdict: after, opens, frees, strands } = trial.unwrap_or_default();
+    let Trial { verdict: after, opens, frees, strands, consequences } = trial.unwrap_or_default();
     v1::Fix {
         summary: to.text(summary),
         tried,
@@ -38,7 +38,20 @@ fn fix(Fix { summary, changes, steps, snippets, trial, owners, siblings }: Fix, 
         strands: objects(strands),
         owners: owners.into_iter().map(|it| ownership(it, to)).collect(),
         siblings: objects(siblings),
+        consequences: consequences.into_iter().map(|it| consequence(it, to)).collect(),
     }
+}
+
+fn consequence(consequence: Consequence, to: &Audience) -> v1::Consequence {
+    use v1::ConsequenceKind as Kind;
+    let message = to.text(consequence.message());
+    let (kind, subject, number) = match consequence {
+        Consequence::RestartsPods { workload, count } => (Kind::RestartsPods, workload, count),
+        Consequence::ReplacesNodes { group, count } => (Kind::ReplacesNodes, group.reference(), count),
+        Consequence::AdmitsOthers { group } => (Kind::AdmitsOthers, group.reference(), 0),
+        Consequence::LaunchesForOthers { group } => (Kind::LaunchesForOthers, group.reference(), 0),
+    };
+    v1::Consequence { kind: kind.into(), subject: object(subject, to), count: count(number), message }
 }
 
 fn snippet(Snippet { format, target, text }: Snippet, to: &Audience) -> v1::Snippet {
@@ -72,6 +85,7 @@ fn change(Change { target, edit }: Change, to: &Audience) -> v1::Change {
         Edit::Group(edit) => group_fields(edit),
         Edit::Node(NodeEdit::Uncordon) => (ChangeKind::Uncordon, "", none(), none()),
         Edit::SetQuota { resource, quantity } => (ChangeKind::Quota, resource.as_str(), none(), json(quantity)),
+        Edit::UseInstanceStore => (ChangeKind::NodeClassField, "instanceStorePolicy", none(), json(&"RAID0")),
         Edit::Node(_) | Edit::LoseZone | Edit::LoseSpot | Edit::Set(_) => in_no_fix(),
     };
     let container = match edit.of_workload() {

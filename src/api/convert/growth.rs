@@ -101,6 +101,8 @@ pub fn gate(gate: GrowthGate, to: &Audience) -> v1::GrowthGate {
         GrowthGate::LaunchSuspended => of(Why::LaunchSuspended),
         GrowthGate::LaunchFailing { reason } => Wire { detail: reason.into(), ..of(Why::LaunchFailing) },
         GrowthGate::NeverJoined { instances } => Wire { ids: each(instances), ..of(Why::NeverJoined) },
+        GrowthGate::LabelRefused { key } => Wire { key: key.into(), ..of(Why::LabelRefused) },
+        GrowthGate::NoNetwork => of(Why::NoNetwork),
         GrowthGate::SubnetsExhausted { subnets } => Wire { ids: each(subnets), ..of(Why::SubnetsExhausted) },
         GrowthGate::ZonesLost { zones } => Wire { ids: each(zones), ..of(Why::ZonesLost) },
         GrowthGate::SpotLost => of(Why::SpotLost),

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     model::{
-        DaemonCoverage, Finding, Gap, GapReason, GroupVerdict, NodeVerdict, Outcome, Placement, Replicas, Severity,
-        Source, Victim, Worded,
+        DaemonCoverage, Finding, Gap, GapReason, GroupVerdict, Link, LinkState, NodeVerdict, Outcome, Placement,
+        Replicas, Severity, Source, Victim, Worded,
     },
     service::Audience,
     store::RecordedFinding,
@@ -21,7 +21,8 @@ use crate::{
 };
 
 pub fn placement(placement: Placement, now: Timestamp, to: &Audience) -> v1::Placement {
-    let Placement { snapshot: info, workload, source, outcome, restart_verdict, findings, fixes: cures } = placement;
+    let Placement { snapshot: info, workload, source, outcome, restart_verdict, chain, cause, findings, fixes: cures } =
+        placement;
     let Outcome {
         verdict: current,
         summary,
@@ -60,7 +61,21 @@ pub fn placement(placement: Placement, now: Timestamp, to: &Audience) -> v1::Pla
         gaps: self::gaps(gaps, to),
         findings: findings.into_iter().filter_map(|it| finding(it, &info.cluster, to)).collect(),
         fixes: fixes(cures, to),
+        chain: links(chain, to),
+        cause: to.text(cause),
     }
+}
+
+fn links(chain: Vec<Link>, to: &Audience) -> Vec<v1::ChainLink> {
+    let link = |Link { subject, state, message }| {
+        let state = if to.hides(&subject) { LinkState::Failing } else { state };
+        let state = same_names!(state, LinkState: Lacking, Missing, KeptOff, Unscheduled, Failing, Idle, Misconfigured, AtLimit);
+        v1::ChainLink { subject: object(subject, to), state, message: to.text(message) }
+    };
+    let mut links: Vec<_> = chain.into_iter().map(link).collect();
+    // Those about hidden objects may now read alike.
+    links.dedup();
+    links
 }
 
 pub fn replicas(

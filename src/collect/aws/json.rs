@@ -169,10 +169,12 @@ shapes! { true;
     }
     ec2::LaunchTemplateInstanceMarketOptions { market_type }
     ec2::Instance {
-        instance_id, instance_type, instance_lifecycle, private_dns_name, subnet_id, launch_time, placement, state, tags,
+        instance_id, instance_type, instance_lifecycle, private_dns_name, subnet_id, launch_time, placement, state,
+        state_reason, tags,
     }
     ec2::Placement { availability_zone }
     ec2::InstanceState { name }
+    ec2::StateReason { code }
     ec2::InstanceTypeInfo {
         instance_type, hypervisor, bare_metal, burstable_performance_supported, current_generation,
         supported_usage_classes, processor_info, v_cpu_info, memory_info, instance_storage_info, ebs_info, network_info,

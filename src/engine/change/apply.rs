@@ -32,6 +32,7 @@ impl Draft<'_> {
             }
             Edit::Node(edit) => edit_node(self, &target.name, edit),
             Edit::SetQuota { resource, quantity } => objects::set_quota_limit(self, target, resource, Some(*quantity)),
+            Edit::UseInstanceStore => objects::use_instance_store(self, target),
             Edit::LoseZone => group::lose_zone(self, &target.name),
             Edit::LoseSpot => group::lose_spot(self),
             Edit::Set(value) => objects::set(self, target, value),

@@ -66,6 +66,13 @@ pub(super) fn set_quota_limit(draft: &mut Draft, target: &ObjectRef, resource: &
     }
 }
 
+pub(super) fn use_instance_store(draft: &mut Draft, class: &ObjectRef) {
+    let classes = &mut Arc::make_mut(&mut draft.objects_for_all_groups().scalers).node_classes;
+    if let Some(class) = classes.get_mut(&(class.kind.as_str().into(), class.name.clone())) {
+        class.uses_instance_store = true;
+    }
+}
+
 fn quota_mut<'a>(draft: &'a mut Draft, target: &ObjectRef) -> Option<&'a mut ResourceQuota> {
     let quotas = Arc::make_mut(&mut draft.objects.quotas).get_mut(&target.namespace)?;
     quotas.iter_mut().find(|quota| quota.name == target.name)

@@ -10,7 +10,7 @@ mod stateful_set;
 use std::sync::Arc;
 
 pub use daemon_set::{DaemonReconciliation, reconcile as reconcile_daemon_set};
-pub use factory::{Factory, bring_claim};
+pub use factory::{Factory, add_daemon_tolerations, bring_claim};
 pub use reconciliation::{MOST_REPLICAS, Mode, Reconciliation, wanted};
 pub use revision::{current_pods, own_pods};
 

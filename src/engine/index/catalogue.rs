@@ -77,6 +77,8 @@ pub struct Offering {
     pub possible: TypeSet,
     /// Those that Karpenter would launch for certain.
     pub available: TypeSet,
+    /// The class's subnets in the zone, if none of them has a free address.
+    pub full_subnets: Vec<Str>,
     /// For each type.
     pub prices: Arc<[Price]>,
 }

@@ -6,7 +6,7 @@ use crate::{
         controllers::{self, Mode},
         index::{PodEntry, Profile},
     },
-    model::{Controller, Kind, Node, ObjectRef, PodSpec, words},
+    model::{AddOn, Controller, Kind, Node, ObjectRef, PodSpec},
 };
 
 /// One pod of each DaemonSet, not pinned to a node. Where the DaemonSet itself was not collected, a live pod stands in.
@@ -40,21 +40,17 @@ fn tolerates(spec: &PodSpec, node: &Node) -> bool {
 /// Whether something would advertise the node's GPUs.
 pub fn has_gpu_plugin(cluster: &Cluster, node: &Node) -> bool {
     let is_operator = |id: &ObjectRef| id.name.contains("gpu-operator");
-    has_plugin(cluster, node, &["nvidia", "gpu"]) || cluster.objects.workloads.keys().any(is_operator)
+    has_plugin(cluster, node, &AddOn::GPU_PLUGIN) || cluster.objects.workloads.keys().any(is_operator)
 }
 
 pub fn has_neuron_plugin(cluster: &Cluster, node: &Node) -> bool {
-    has_plugin(cluster, node, &["neuron"])
+    has_plugin(cluster, node, &AddOn::NEURON_PLUGIN)
 }
 
 /// The plugin's selector is not tested, since the labels that it asks for are often added after boot. With no
 /// DaemonSet in the snapshot, one is taken to be there.
-fn has_plugin(cluster: &Cluster, node: &Node, names: &[&str]) -> bool {
-    let is_plugin = |pod: &&PodEntry| {
-        let text =
-            format!("{} {}", pod.workload.name, words::join(pod.spec().containers.iter().map(|it| &it.image), " "));
-        names.iter().any(|name| text.contains(name)) && text.contains("device-plugin")
-    };
+fn has_plugin(cluster: &Cluster, node: &Node, plugin: &AddOn) -> bool {
+    let is_plugin = |pod: &&PodEntry| plugin.is_run_by(&pod.workload.name, pod.spec());
     cluster.daemons.is_empty() && !cluster.info().is_collected(Kind::DaemonSet)
         || cluster.daemons.iter().filter(is_plugin).any(|pod| tolerates(pod.spec(), node))
 }

@@ -3,8 +3,11 @@
 use jiff::SignedDuration;
 
 use crate::{
-    engine::{cluster::Cluster, index::PodEntry},
-    model::{Cloud, GrowthGate, ObjectRef, Pod, Str},
+    engine::{
+        cluster::Cluster,
+        index::{GroupEntry, PodEntry},
+    },
+    model::{Cloud, GrowthGate, Node, ObjectRef, Pod, Str},
 };
 
 /// A pod that is younger than this may be unready only because it is starting.
@@ -33,4 +36,16 @@ pub fn exhausted(cloud: &Cloud, subnets: &[Str]) -> Option<GrowthGate> {
     let subnets: Vec<Str> = subnets.iter().filter(|id| !cloud.is_subnet_lost(id)).cloned().collect();
     (!subnets.is_empty() && subnets.iter().all(|id| cloud.is_subnet_full(id)))
         .then_some(GrowthGate::SubnetsExhausted { subnets })
+}
+
+/// The gate for a group whose nodes have all had time to get a network, and have none. An empty group goes by the
+/// cluster's other nodes.
+pub fn no_network(cluster: &Cluster, group: &GroupEntry) -> Option<GrowthGate> {
+    let alike = if group.nodes.is_empty() { cluster.existing() } else { group.nodes.clone() };
+    let nodes = || alike.iter().map(|id| &**cluster.nodes.get(id));
+    let needs_plugin = |node: &&Node| !node.is_fargate() && !node.is_auto_mode();
+    let is_old =
+        |node: &Node| node.created.is_none_or(|time| cluster.info().taken_at().duration_since(time) > TIME_TO_START);
+    (nodes().filter(needs_plugin).all(Node::lacks_network) && nodes().any(|node| node.lacks_network() && is_old(node)))
+        .then_some(GrowthGate::NoNetwork)
 }

@@ -21,6 +21,7 @@ mod real;
 mod scaling_group;
 mod template;
 
+pub use allocatable::managed_pods;
 pub use daemons::of_cluster as daemon_pods;
 pub use gaps::gap;
 pub use grow::{Grown, grow, launch, launch_planned, preference};

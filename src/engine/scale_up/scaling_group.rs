@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     cluster_autoscaler::{belief, gates as autoscaler_gates, tags},
-    gates::exhausted,
+    gates::{exhausted, no_network},
     real,
     template::{register, register_with_daemons},
 };
@@ -13,7 +13,10 @@ use crate::{
         cluster::Cluster,
         index::{GroupEntry, NextNode, NodeTemplate},
     },
-    model::{Cloud, GrowthGate, INSTANCE_TYPE_LABEL, Node, NodeGroup, ScalingGroup, ZONE_LABEL, time_to_join},
+    model::{
+        Cloud, GrowthGate, INSTANCE_TYPE_LABEL, Node, NodeGroup, ScalingGroup, ZONE_LABEL, is_refused_by_kubelet,
+        time_to_join,
+    },
 };
 
 /// No more nodes than this are counted on to arrive, whatever the desired size says.
@@ -35,11 +38,14 @@ pub fn next_node(cluster: &mut Cluster, group: &GroupEntry, scaling: &ScalingGro
     let believed = if copies.is_empty() { built } else { copies };
 
     let mut gates = launch_gates(&cluster.objects.cloud, group, scaling);
+    let of_booting = [refused_label(cluster, group, scaling), no_network(cluster, group)];
+    let never_joins = group.health.fails_to_join || of_booting.iter().any(Option::is_some);
+    gates.extend(of_booting.into_iter().flatten());
     let of_autoscaler = autoscaler_gates::for_any_pod(cluster, group, scaling);
     // In backoff, the autoscaler has given up on the instances that it asked for.
     let is_launching = gates.is_empty() && !of_autoscaler.iter().any(|gate| matches!(gate, GrowthGate::Backoff { .. }));
     gates.extend(of_autoscaler);
-    let mut arriving = if group.health.fails_to_join { Vec::new() } else { launched(cluster, group, scaling, &real) };
+    let mut arriving = if never_joins { Vec::new() } else { launched(cluster, group, scaling, &real) };
     if is_launching {
         arriving.extend(std::iter::repeat_n(real.clone(), group.unlaunched(group.nodes.len()).min(MOST_UNLAUNCHED)));
     }
@@ -63,6 +69,14 @@ fn launch_gates(cloud: &Cloud, group: &NodeGroup, scaling: &ScalingGroup) -> Vec
         health.fails_to_join.then(|| GrowthGate::NeverJoined { instances: health.never_joined.clone() }),
     ];
     gates.into_iter().flatten().collect()
+}
+
+/// A node that has the label and the present user data shows that something else sets it.
+fn refused_label(cluster: &Cluster, group: &GroupEntry, scaling: &ScalingGroup) -> Option<GrowthGate> {
+    let is_disproved = |key: &str| cluster.nodes_of(group).any(|node| !node.is_outdated && node.label(key).is_some());
+    let mut keys = scaling.launch.config.marks.labels.keys().filter(|_| group.exists);
+    keys.find(|key| is_refused_by_kubelet(key) && !is_disproved(key))
+        .map(|key| GrowthGate::LabelRefused { key: key.clone() })
 }
 
 /// The possibilities of each young node that is not ready yet, and of each instance that is not a node yet.

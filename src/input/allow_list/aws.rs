@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    common::{SCALARS, remove, sort_by},
+    common::{SCALARS, is_one_of, remove, sort_by},
     tags::{DISCOVERY_TAGS, withhold_tags},
     text::{MESSAGE, TEXT, TIME},
 };
@@ -138,8 +138,18 @@ const INSTANCE: Keep = fields! {
     "InstanceId", "InstanceType", "InstanceLifecycle", "PrivateDnsName", "SubnetId", "LaunchTime": TIME,
     "Placement": fields! { "AvailabilityZone" },
     "State": fields! { "Name" },
+    "StateReason": Keep::Since(2, Affects::NoVerdict, &Refined(&fields! { "Code" }, |it| is_one_of(&it["Code"], &FAILED_STARTS))),
     "Tags": Refined(&List(&Refined(&TAG, is_instance_tag)), |tags| sort_by(tags, "Key")),
 };
+
+/// Why EC2 ends an instance that it has just launched.
+const FAILED_STARTS: [&str; 5] = [
+    "Client.InvalidKMSKey.InvalidState",
+    "Client.InternalError",
+    "Client.VolumeLimitExceeded",
+    "Client.InvalidSnapshot.NotFound",
+    "Server.InsufficientInstanceCapacity",
+];
 
 fn is_instance_tag(tag: &mut Value) -> bool {
     tag["Key"].as_str().is_some_and(|key| INSTANCE_TAGS.contains(&key) || key.starts_with("kubernetes.io/cluster/"))

@@ -35,11 +35,20 @@ const NODE: Keep = fields! {
         "capacity": QUANTITIES,
         "declaredFeatures": SCALARS,
         "nodeInfo": fields! { "kubeletVersion", "osImage" },
-        "conditions": List(&Refined(&fields! { "type", "status", "lastTransitionTime" }, |condition| {
-            condition["type"] == "Ready"
-        })),
+        "conditions": List(&Refined(&NODE_CONDITION, refine_readiness)),
     },
 };
+
+const NODE_CONDITION: Keep =
+    fields! { "type", "status", "lastTransitionTime", "message": Since(2, Affects::NoVerdict, &Scalar) };
+
+fn refine_readiness(condition: &mut Value) -> bool {
+    let is_telling = condition["type"] == "Ready" && condition["status"] != "True";
+    if condition.get_mut("message").is_some_and(|message| !is_telling || !messages::READINESS.refine(message)) {
+        remove(condition, "message");
+    }
+    condition["type"] == "Ready"
+}
 
 const NAMESPACE: Keep = fields! { "metadata": METADATA };
 
@@ -101,6 +110,7 @@ pub const EVENT_REASONS: &[&str] = &[
     "NotTriggerScaleUp",
     "Nominated",
     "InsufficientCapacityError",
+    "ProvisioningFailed",
 ];
 const EVENT_SUBJECT: Keep = fields! { "kind", "namespace", "name", "uid" };
 

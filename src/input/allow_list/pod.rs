@@ -16,7 +16,7 @@ use crate::{
         Keep::{self, List, Refined},
         fields,
     },
-    model::{Affects, Kind},
+    model::{Affects, Ailment, Kind},
 };
 
 pub(super) const KINDS: &[(Kind, &Keep)] = &[(Kind::Pod, &POD)];
@@ -101,8 +101,20 @@ pub(super) const POD_SPEC: Keep = fields! {
 };
 
 const HELD_RESOURCES: Keep = fields! { "requests": QUANTITIES };
-const CONTAINER_STATUSES: Keep =
-    List(&fields! { "name", "resources": HELD_RESOURCES, "allocatedResources": QUANTITIES });
+const CONTAINER_STATE: Keep = Keep::Since(
+    2,
+    Affects::NoVerdict,
+    &Refined(&fields! { "waiting": AILMENT, "terminated": AILMENT }, says_something),
+);
+const AILMENT: Keep =
+    Refined(&fields! { "reason" }, |state| state["reason"].as_str().and_then(Ailment::from_reason).is_some());
+const CONTAINER_STATUSES: Keep = List(&fields! {
+    "name",
+    "resources": HELD_RESOURCES,
+    "allocatedResources": QUANTITIES,
+    "state": CONTAINER_STATE,
+    "lastState": CONTAINER_STATE,
+});
 
 const POD: Keep = Refined(
     &fields! {
@@ -117,7 +129,7 @@ const POD: Keep = Refined(
             "allocatedResources": QUANTITIES,
         },
     },
-    keep_only_resizes,
+    keep_telling_statuses,
 );
 
 fn refine_condition(condition: &mut Value) -> bool {
@@ -135,8 +147,8 @@ fn refine_condition(condition: &mut Value) -> bool {
     is_one_of(&condition["type"], &["DisruptionTarget", "PodResizePending"])
 }
 
-/// A status matters only while the resources that it holds differ from those in the spec.
-fn keep_only_resizes(pod: &mut Value) -> bool {
+/// A status matters only while its container is ailing, or holds other resources than those in the spec.
+fn keep_telling_statuses(pod: &mut Value) -> bool {
     let Some(mut status) = pod.get_mut("status").filter(|status| status.is_object()).map(Value::take) else {
         return true;
     };
@@ -144,7 +156,9 @@ fn keep_only_resizes(pod: &mut Value) -> bool {
     for (statuses, containers) in [("containerStatuses", "containers"), ("initContainerStatuses", "initContainers")] {
         let Some(Value::Array(held)) = status.get_mut(statuses) else { continue };
         let containers = spec[containers].as_array().map_or(&[][..], Vec::as_slice);
-        held.retain(|held| containers.iter().any(|own| own["name"] == held["name"] && is_resizing(own, held)));
+        let is_resized =
+            |held: &Value| containers.iter().any(|own| own["name"] == held["name"] && is_resizing(own, held));
+        held.retain(|held| !held["state"].is_null() || is_resized(held));
         if held.is_empty() {
             remove(&mut status, statuses);
         }

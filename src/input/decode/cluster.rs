@@ -65,6 +65,7 @@ fn node(object: &Object, _: &mut Shapes) -> Decoded {
         kubelet_version: status.node_info.kubelet_version,
         created: metadata.creation_timestamp.0,
         ready: ready.map(|it| Readiness { ready: it.status == "True", since: it.last_transition_time.0 }),
+        complaint: ready.map(|it| it.message.clone()).unwrap_or_default(),
         ..Node::default()
     };
     Ok(Box::new(|snapshot| snapshot.nodes.push(node)))

@@ -14,7 +14,8 @@ use super::{
 use crate::{
     input::{allow_list::messages, object::Object},
     model::{
-        Kind, NODE_NAME_FIELD, OWN_NODE, Phase, Pod, PodSpec, ResourceList, Resources, Str, Waiting, max_resources,
+        Ailment, Kind, NODE_NAME_FIELD, OWN_NODE, Phase, Pod, PodSpec, ResourceList, Resources, Str, Waiting,
+        max_resources,
     },
 };
 
@@ -61,6 +62,22 @@ struct ContainerStatus {
     name: Str,
     resources: Option<Resources>,
     allocated_resources: ResourceList,
+    state: BTreeMap<Str, State>,
+    last_state: BTreeMap<Str, State>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct State {
+    reason: Str,
+}
+
+impl ContainerStatus {
+    /// How the last run ended is the cause of a crash loop.
+    fn ailment(&self) -> Option<Ailment> {
+        let of = |states: &BTreeMap<Str, State>| states.values().find_map(|state| Ailment::from_reason(&state.reason));
+        of(&self.state).map(|now| of(&self.last_state).filter(|_| now == Ailment::Crashing).unwrap_or(now))
+    }
 }
 
 fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
@@ -78,8 +95,8 @@ fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
         text = text.replace(&pin(&node), &pin(OWN_NODE));
     }
     let mut spec = shapes.spec(text)?;
-    let is_resizing = !status.container_statuses.is_empty() || !status.init_container_statuses.is_empty();
-    if is_resizing && !node.is_empty() {
+    let statuses = || status.init_container_statuses.iter().chain(&status.container_statuses);
+    if statuses().any(|it| it.resources.is_some()) && !node.is_empty() {
         count_resize(Arc::make_mut(&mut spec), &status);
     }
     let conditions = &status.conditions;
@@ -96,6 +113,7 @@ fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
         phase: status.phase,
         ready: conditions.when_true("Ready").is_some(),
         unready: conditions.get("Ready").is_some_and(|it| it.status == "False"),
+        ailment: statuses().find_map(ContainerStatus::ailment),
         terminating: metadata.deletion_timestamp.is_some(),
         created: metadata.creation_timestamp.0,
         started: status.start_time.0,

@@ -34,7 +34,8 @@ pub fn read_intent(files: &[(&str, &[u8])], budget: &Budget) -> Result<Intent, R
         let outlines = outlines(name, bytes, budget)?;
         for (line, outline) in &outlines {
             let file = if outlines.len() > 1 { format!("{name}:{line}").into() } else { name.into() };
-            intent.documents.push(section("", outline, "", &file, at * (LAYERS.len() + 1)));
+            let origin = Origin { file, kind: outline["kind"].as_str().unwrap_or_default().into() };
+            intent.documents.push(section("", outline, "", &origin, at * (LAYERS.len() + 1)));
         }
         intent.files.push(name.into());
         let settings = intent.documents.iter().flat_map(Section::all_settings);
@@ -75,12 +76,18 @@ fn outlines(name: &str, bytes: &[u8], budget: &Budget) -> Result<Vec<(u64, Value
     Ok(outlines)
 }
 
+/// The document that a setting is in.
+struct Origin {
+    file: Str,
+    kind: Str,
+}
+
 /// `value` is part of an outline.
-fn section(name: &str, value: &Value, path: &str, file: &Str, layer: usize) -> Section {
+fn section(name: &str, value: &Value, path: &str, origin: &Origin, layer: usize) -> Section {
     let mut found = Section { key: name.into(), ..Section::default() };
     if let Value::Array(items) = value {
         let items = items.iter().enumerate().filter(|(_, item)| !item.is_null());
-        found.sections = items.map(|(at, item)| section("", item, &format!("{path}[{at}]"), file, layer)).collect();
+        found.sections = items.map(|(at, item)| section("", item, &format!("{path}[{at}]"), origin, layer)).collect();
         found.is_list = true;
     }
     let Value::Object(fields) = value else { return found };
@@ -94,7 +101,12 @@ fn section(name: &str, value: &Value, path: &str, file: &Str, layer: usize) -> S
         let layer = layer + LAYERS.iter().position(|it| it == name).map_or(0, |at| at + 1);
         match key::read(name).filter(|key| key.holds(value)) {
             Some(key) => {
-                let setting = Setting { file: file.clone(), layer, ..setting::read(&key, value, path) };
+                let setting = Setting {
+                    file: origin.file.clone(),
+                    document: origin.kind.clone(),
+                    layer,
+                    ..setting::read(&key, value, path)
+                };
                 // `scanJobTolerations` is read as `scanJob.tolerations`.
                 match key.component.as_str() {
                     "" => found.settings.push(setting),
@@ -104,7 +116,7 @@ fn section(name: &str, value: &Value, path: &str, file: &Str, layer: usize) -> S
                 }
             }
             None if value.is_object() || value.is_array() => {
-                found.sections.push(section(name, value, &path, file, layer))
+                found.sections.push(section(name, value, &path, origin, layer))
             }
             None => {}
         }

@@ -28,6 +28,7 @@ pub fn read(key: &Key, value: &Value, path: String) -> Setting {
         Form::Affinity | Form::Stray => SettingKind::AnyAffinity,
     };
     let mut reader = SettingReader(Setting {
+        document: Default::default(),
         kind,
         file: Str::default(),
         path: path.clone(),

@@ -95,7 +95,7 @@ fn field(line: &str) -> Option<(&str, &str)> {
     (key.split(' ').count() <= 3).then_some((key, value.trim()))
 }
 
-fn is_event(line: &str) -> bool {
+pub fn is_event(line: &str) -> bool {
     let words: Vec<_> = line.split_whitespace().take(8).collect();
     let is_reason = |word: &str| word.starts_with(char::is_uppercase) && word.chars().all(char::is_alphabetic);
     field(line).is_none_or(|(key, _)| key.starts_with("Warning ") || key.starts_with("Normal "))

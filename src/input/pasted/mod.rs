@@ -1,11 +1,12 @@
 //! Pasted text: `kubectl describe pod` output, events, or one message, however a terminal or a chat has mangled it.
 //!
-//! Only the pod's name, namespace, owner and node, and its scheduling messages, are read.
+//! Only the pod's name, namespace, owner and node, its scheduling messages and the kind of any later trouble are read.
 
 mod layout;
 mod message;
 mod phrase;
 mod reason;
+mod sequel;
 mod stripped;
 #[cfg(test)]
 mod tests;
@@ -38,7 +39,14 @@ fn search(text: &str) -> Pasted {
         let messages = read_messages(record);
         let pod = layout::pod_of_event(record).filter(|_| !messages.is_empty());
         pasted.pods.extend(pod.filter(|pod| pasted.pods.iter().all(|known| !is_same(known, pod))));
+        if let Some(placed) = sequel::assigned(record) {
+            match pasted.pods.iter_mut().find(|known| is_same(&placed, known)) {
+                Some(known) => (known.namespace, known.node) = (placed.namespace, placed.node),
+                None => pasted.pods.push(placed),
+            }
+        }
         pasted.pods.truncate(MOST_PODS);
+        sequel::note_ailment(&mut pasted.pods, record);
         for message in messages {
             pasted.messages.retain(|earlier| *earlier != message);
             pasted.messages.push(message);

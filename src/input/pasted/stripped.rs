@@ -4,7 +4,7 @@
 use std::fmt::Write as _;
 
 use super::message;
-use crate::model::{Pasted, PastedPod, Speaker, is_dns_subdomain, is_label_value};
+use crate::model::{Ailment, Pasted, PastedPod, Speaker, is_dns_subdomain, is_label_value};
 
 pub const HEADING: &str = "podberth.io/pasted:v1\n";
 /// The last ones are kept, which in `kubectl describe` are the newest.
@@ -19,9 +19,12 @@ const SPEAKERS: [(Speaker, &str); 4] = [
 
 pub fn write(pasted: &Pasted) -> String {
     let mut out = String::from(HEADING);
-    for PastedPod { namespace, name, owner, node } in &pasted.pods {
+    for PastedPod { namespace, name, owner, node, ailment } in &pasted.pods {
         let (kind, owner) = owner.clone().unwrap_or_default();
         _ = writeln!(out, "pod\t{namespace}\t{name}\t{node}\t{kind}\t{owner}");
+        if let Some(ailment) = ailment {
+            _ = writeln!(out, "ailment\t{}", ailment.reason());
+        }
     }
     for message in &pasted.messages {
         let speaker = SPEAKERS.iter().find(|(speaker, _)| *speaker == message.speaker).map_or("", |(_, name)| name);
@@ -48,8 +51,15 @@ fn add(line: &str, pasted: &mut Pasted) -> Option<()> {
             if is_dns_subdomain(name) && [namespace, node, owner].into_iter().all(is_name) && is_label_value(kind) =>
         {
             let owner = (!owner.is_empty()).then(|| (kind.into(), owner.into()));
-            pasted.pods.push(PastedPod { namespace: namespace.into(), name: name.into(), owner, node: node.into() });
+            pasted.pods.push(PastedPod {
+                namespace: namespace.into(),
+                name: name.into(),
+                owner,
+                node: node.into(),
+                ailment: None,
+            });
         }
+        ["ailment", reason] => pasted.pods.last_mut()?.ailment = Some(Ailment::from_reason(reason)?),
         [name, text] if text.len() <= message::LONGEST_MESSAGE && !text.contains(char::is_control) => {
             let (speaker, _) = SPEAKERS.iter().find(|(_, known)| *known == name)?;
             pasted.messages.push(message::exactly(text, *speaker));

@@ -163,7 +163,7 @@ fn description() -> String {
 #[test]
 fn a_description_gives_its_pod_and_events_and_nothing_else() {
     let owner = Some(("ReplicaSet".into(), "web-5d".into()));
-    let pod = PastedPod { namespace: "shop".into(), name: "web-1".into(), owner, node: Str::default() };
+    let pod = PastedPod { namespace: "shop".into(), name: "web-1".into(), owner, node: Str::default(), ailment: None };
     let plain = description();
     for text in [plain.clone(), format!("> {}", plain.replace('\n', "\n> ")), format!("{plain}      TOKEN:  hunter2\n")]
     {

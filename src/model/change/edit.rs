@@ -30,6 +30,8 @@ pub enum Edit {
         resource: Str,
         quantity: Quantity,
     },
+    /// An EC2NodeClass puts pods' storage on the instances' local disks.
+    UseInstanceStore,
     /// The zone's nodes go, and none is launched there.
     LoseZone,
     /// Every spot node goes, and none is launched. It has no target.

@@ -43,6 +43,7 @@ impl fmt::Display for Edit {
             Self::Group(edit) => edit.fmt(f),
             Self::Node(edit) => edit.fmt(f),
             Self::SetQuota { resource, quantity } => write!(f, "raise {resource} to {quantity}"),
+            Self::UseInstanceStore => f.write_str("set instanceStorePolicy: RAID0"),
             Self::LoseZone => f.write_str("lose the zone"),
             Self::LoseSpot => f.write_str("lose all spot capacity"),
             Self::Set(_) => f.write_str("put another value in place"),

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     advice::{self, Detail, Identified, Target},
     input,
-    model::{Intent, Pasted, PastedMessage, Placement},
+    model::{Answer, Intent, Pasted, PastedMessage, Placement},
     service::{error::Error, fleet::Fleet, limits::Limits},
 };
 
@@ -86,7 +86,9 @@ impl Explain {
         let clusters = fleet.ask_some(
             |name| only_in.as_ref().is_none_or(|names| names.contains(name)),
             |cluster| {
-                let entry = Entry::new(0, advice::explain(cluster, &target, &self.intent, detail)?, &mut *present)?;
+                let Answer { placement, assumptions } = advice::explain(cluster, &target, &self.intent, detail)?;
+                let answer = Answer { placement: advice::with_sequel(placement, &self.pasted), assumptions };
+                let entry = Entry::new(0, answer, &mut *present)?;
                 Ok(ClusterEntries { caveat: at.caveat(cluster.info()), entries: vec![entry] })
             },
         )?;

@@ -1,5 +1,7 @@
 //! `selector-matches-nothing` and `deprecated-label`
 
+use std::collections::BTreeSet;
+
 use crate::{
     advice::{
         case::{Case, Check},
@@ -42,9 +44,14 @@ fn matches_nothing(case: &Case) -> Option<Diagnosis> {
         .filter(|it| it.key != NODE_NAME_FIELD && labels::matches_nothing(cluster, it))
         .collect();
     unmet.dedup();
-    let existing = |it: &&Requirement| match cluster.nodes.column(&it.key).values_among(&cluster.live, 12).as_slice() {
-        [] => format!("{it} (no node has that label)"),
-        values => format!("{it} (the values are {})", list(values)),
+    let existing = |it: &&Requirement| {
+        let mut values = BTreeSet::from_iter(cluster.nodes.column(&it.key).values_among(&cluster.live, 12));
+        values.extend(cluster.groups.iter().flat_map(|group| karpenter::possible_values(cluster, group, &it.key)));
+        if values.is_empty() {
+            format!("{it} (no node has that label)")
+        } else {
+            format!("{it} (nodes can have {})", list(values))
+        }
     };
     let what = if unmet.is_empty() { "all of them together".into() } else { list(unmet.iter().map(existing)) };
     let message = message!("The node selectors of {} match no node, present or to come: nothing has {what}.", case.id);

@@ -3,10 +3,11 @@
 use crate::{
     advice::{
         case::{Case, Check},
+        chain::{Chain, Root},
         diagnosis::{Diagnosis, Proposal},
-        evidence, fix,
+        fix,
     },
-    model::{ClusterRefusal, Controller, FindingCode, Job, Severity, Verdict, message, words},
+    model::{ClusterRefusal, Controller, FindingCode, Job, Message, Severity, Verdict, message, words},
 };
 
 pub const CHECKS: &[Check] = &[cannot_restart];
@@ -18,20 +19,26 @@ fn cannot_restart(case: &Case) -> Option<Diagnosis> {
 }
 
 /// Only for an audit, which has no verdicts of its own. `alike` is how many bare pods the workload stands for.
-pub fn unschedulable(case: &Case, alike: usize) -> Option<Diagnosis> {
+pub fn unschedulable(
+    case: &Case,
+    alike: usize,
+    refusal: Option<ClusterRefusal>,
+    chain: Option<&Chain>,
+) -> Option<Diagnosis> {
     const CODE: FindingCode = FindingCode::WorkloadUnschedulable;
-    if let Some(refusal) = evidence::refusal(case) {
+    let cause = chain.map(|chain| message!(" {}.", chain.cause().capitalised())).unwrap_or_default();
+    if let Some(refusal) = refusal {
         let severity = match refusal {
             // Waiting is what these are for.
             ClusterRefusal::Suspended => Severity::Note,
             ClusterRefusal::Queued { .. } if !refusal.is_lasting() => Severity::Note,
             ClusterRefusal::Unschedulable { .. } => Severity::Error,
-            _ if refusal.is_lasting() => Severity::Error,
+            _ if refusal.is_lasting() || chain.is_some_and(|chain| !chain.is_guess) => Severity::Error,
             _ => Severity::Warning,
         };
         let advice = fix::advice_for_refusal(case.cluster.info(), &case.id.namespace, &refusal);
-        let diagnosis = Diagnosis::new(CODE, severity, &case.id, message!("{} is stuck: {refusal}.", case.id));
-        return Some(diagnosis.propose(Proposal::Advice(advice.into())));
+        let diagnosis = Diagnosis::new(CODE, severity, &case.id, message!("{} is stuck: {refusal}.{}", case.id, cause));
+        return Some(diagnosis.propose(Proposal::WorkloadFixes).propose(Proposal::Advice(advice.into())));
     }
     let is_suspended = matches!(case.problem.workload.controller, Controller::CronJob(Job { suspended: true, .. }));
     let scheduler_has_failed =
@@ -47,5 +54,8 @@ pub fn unschedulable(case: &Case, alike: usize) -> Option<Diagnosis> {
     } else {
         String::new()
     };
-    Some(case.finding(CODE, severity, message!("{} is stuck.{others} {}", case.id, case.outcome().summary)))
+    // The summary has told of a cause that lies in the group.
+    let is_deeper = chain.is_some_and(|chain| !matches!(chain.root, Root::Gate { .. }));
+    let deeper = if is_deeper { cause } else { Message::default() };
+    Some(case.finding(CODE, severity, message!("{} is stuck.{others} {}{}", case.id, case.outcome().summary, deeper)))
 }

@@ -9,8 +9,7 @@ use crate::{
         index::{GroupEntry, PodEntry},
     },
     model::{
-        Blocker, Change, Edit, GroupEdit, GroupKind, GroupVerdict, NodePool, ObjectRef, Outcome, PodSpec, Replicas,
-        Workload, WorkloadEdit,
+        Blocker, Change, Edit, GroupEdit, GroupVerdict, ObjectRef, Outcome, PodSpec, Replicas, Workload, WorkloadEdit,
     },
 };
 
@@ -47,10 +46,7 @@ impl Context<'_> {
     }
 
     pub fn on_group(&mut self, cost: u32, edit: GroupEdit) {
-        let is_editable = |group: &&GroupEntry| {
-            group.id.kind != GroupKind::Ungrouped && !group.pool().is_some_and(NodePool::is_built_in)
-        };
-        if let Some(group) = self.group.filter(is_editable) {
+        if let Some(group) = self.group.filter(|group| group.is_editable()) {
             self.offer(cost, &group.reference(), [edit]);
         }
     }

@@ -8,6 +8,7 @@ mod group;
 mod invalid;
 mod label;
 mod neighbours;
+mod pool;
 mod resources;
 mod taints;
 
@@ -72,6 +73,7 @@ pub fn of(problem: &Problem, attempt: &Attempt, verdict: Option<&GroupVerdict>, 
         }
         _ => {}
     }
+    pool::other_machines(&mut context);
     if blocker.view == View::RealNode && context.group.is_some_and(|group| group.id.kind == GroupKind::FargateProfile) {
         group::fargate(&mut context);
     }

@@ -2,8 +2,8 @@
 
 use super::{context::Context, cost};
 use crate::model::{
-    COMPUTE_TYPE_LABEL, GroupEdit, MarkEdit, Operator, Str, Taint, Toleration, TolerationOperator, WorkloadEdit,
-    is_extended_resource, words,
+    COMPUTE_TYPE_LABEL, Fit, GroupEdit, GroupVerdict, MarkEdit, Operator, Str, Taint, Toleration, TolerationOperator,
+    WorkloadEdit, is_extended_resource, words,
 };
 
 /// The one exact toleration, unless the taint marks the control plane, Fargate, or a node that is unwell or leaving.
@@ -52,7 +52,10 @@ pub(super) fn untolerated(context: &mut Context, taint: &Taint) {
     let tried_to = spec.tolerations.iter().any(|own| !words::similar(&own.key, [taint.key.as_str()]).is_empty());
     let is_everywhere = cluster.nodes.all().iter().all(|node| cluster.nodes.get(node).taints.contains(taint))
         && cluster.groups.iter().filter_map(|group| group.pool()).all(|pool| pool.taints.contains(taint));
-    let is_meant = selects || has_device || tried_to || is_everywhere;
+    // A pod that another group would take, but for its size, has a home already.
+    let is_home = |it: &GroupVerdict| it.scale_up.as_ref().is_some_and(|it| it.real == Fit::Always);
+    let has_home = context.outcome.groups.iter().any(is_home);
+    let is_meant = tried_to || !has_home && (selects || has_device || is_everywhere);
     let is_guarded = taint.key == "CriticalAddonsOnly" || taint.key.contains("gpu") && !has_device;
     let cost = if is_meant {
         cost::EXACT

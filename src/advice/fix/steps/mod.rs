@@ -70,6 +70,7 @@ fn add_other(edit: &Edit, out: &mut Writer) {
             out.step("Uncordon the node, if whoever cordoned it is done", out.kubectl().on("uncordon", out.target, &[]))
         }
         Edit::SetQuota { resource, quantity } => out.patch(&json!({"spec": {"hard": {resource.as_str(): quantity}}})),
+        Edit::UseInstanceStore => out.patch(&json!({"spec": {"instanceStorePolicy": "RAID0"}})),
         _ => {}
     }
 }

@@ -24,9 +24,6 @@ pub(super) fn add(pool: &NodePool, edits: &[&GroupEdit], out: &mut Writer) {
     };
     let commands: Vec<String> = patches.into_iter().filter_map(command).collect();
     out.step(message!("Patch {}", out.target), shell::chain(&commands));
-    if edits.iter().any(|edit| matches!(edit, GroupEdit::Mark(_))) {
-        out.by_hand("Expect Karpenter to replace the pool's existing nodes, which have then drifted");
-    }
 }
 
 fn maps(pool: &NodePool) -> Value {

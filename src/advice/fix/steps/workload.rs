@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::{patch, pods, recreate, shell, writer::Writer};
 use crate::{
-    advice::problem::Problem,
+    advice::{fix::operators, problem::Problem},
     engine::{change, controllers},
-    model::{Controller, Kind, PodShape, SnippetFormat, Source, Strategy, Workload, WorkloadEdit, message},
+    model::{Controller, Kind, ObjectRef, PodShape, SnippetFormat, Source, Strategy, Workload, WorkloadEdit, message},
 };
 
 pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&WorkloadEdit], out: &mut Writer) {
@@ -23,6 +23,11 @@ pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&WorkloadEdit
     let ports = patch::take_ports(workload, &changed, &mut by_name).map(|operations| operations.to_string());
     let strategic = patch::of_workload(workload, &changed, by_name);
     let (has_patch, rolls_out) = (readable != json!({}), template != json!({}));
+    let is_uncollected = is_pod && target.kind != Kind::Pod;
+    let resource = operators::resource_behind(cluster, target).or_else(|| is_uncollected.then(|| target.clone()));
+    if let Some(resource) = resource.filter(|_| has_patch) {
+        return in_resource(&resource, &changed, &template, out);
+    }
     if has_patch {
         out.snippet(SnippetFormat::Patch, shell::yaml(&readable));
     }
@@ -37,8 +42,8 @@ pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&WorkloadEdit
         description.push(", unless a list that this replaces has changed since");
     }
     match &workload.controller {
-        Controller::Pod if target.kind != Kind::Pod => {
-            return out.by_hand(message!("Merge the patch into the pod template of {}. That object was not collected, so this was tried on one of its pods", target));
+        Controller::Pod if is_uncollected => {
+            return out.by_hand(message!("Delete the pods of {} that have no node, if it makes them again", target));
         }
         Controller::Pod if edits == [&WorkloadEdit::RemoveGates] => {
             return out.patch(&json!({"spec": {"schedulingGates": null}}));
@@ -93,6 +98,23 @@ pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&WorkloadEdit
         _ if !has_patch => pods::delete_waiting(workload, out),
         _ => {}
     }
+}
+
+/// The resource was not collected, so no patch can be made for it.
+fn in_resource(resource: &ObjectRef, changed: &Workload, template: &serde_json::Value, out: &mut Writer) {
+    let mut settings = template["spec"].clone();
+    // The API server gives every pod these.
+    if let Some(serde_json::Value::Array(tolerations)) = settings.get_mut("tolerations") {
+        tolerations.retain(|it| it["tolerationSeconds"] != 300);
+    }
+    if !settings.is_null() {
+        out.snippet(SnippetFormat::Patch, shell::yaml(&settings));
+    }
+    let place = operators::place_in(resource, &changed.template.labels);
+    let place = place.map_or("where it takes its pods' settings".into(), |path| format!("under {path}"));
+    let description =
+        message!("Make the change in {}, {place}. Its operator would undo a change anywhere else", resource);
+    out.step(description, out.kubectl().on("edit", resource, &[]));
 }
 
 /// Commands that fail if a list which the template's patch replaces is no longer as in `live`.

@@ -5,7 +5,7 @@ use super::{
     pod::PodResult,
 };
 use crate::{
-    engine::{index::PodEntry, judge::assumptions::VisibleScalers},
+    engine::{cluster::Cluster, index::PodEntry, judge::assumptions::VisibleScalers, scale_up::karpenter},
     model::{Affects, Cause, Fit, GroupKind, GrowthGate, Kind, NewNodes, OpenQuestion, Verdict},
 };
 
@@ -42,9 +42,14 @@ pub fn missing_inventory(gaps: &mut Collector, could: Could) {
     }
     if let Some(pools) = gaps.cluster.objects.cloud.auto_mode.clone().filter(|_| !info.is_collected(Kind::NodePool)) {
         gaps.unanswered(Kind::NodePool, OpenQuestion::AutoModeGrowth { pools }, could);
-    } else if visible.karpenter && !info.is_collected(Kind::NodePool) {
+    } else if visible.karpenter && !info.is_collected(Kind::NodePool) && !is_karpenter_down(gaps.cluster) {
         gaps.unanswered(Kind::NodePool, OpenQuestion::KarpenterGrowth, could);
     }
+}
+
+/// Whatever its pools, it then adds nothing.
+fn is_karpenter_down(cluster: &Cluster) -> bool {
+    cluster.objects.scalers.karpenter.as_ref().is_some_and(|it| karpenter::outage(cluster, it).is_some())
 }
 
 /// Ways to add a node that the snapshot may not show.

@@ -138,9 +138,10 @@ impl Market<'_> {
             let zones = cloud.zones_by_type.get(&instance.name);
             is_sold_so && zones.map_or(cloud.zones_by_type.is_empty(), |zones| zones.contains(zone))
         });
-        let mut subnets = self.class.subnets.iter().filter(|(_, own, _)| own == zone).peekable();
-        let is_full = subnets.peek().is_some() && subnets.all(|(id, ..)| cloud.is_subnet_full(id));
-        let possible = if is_full { self.table.none() } else { &sold & &self.possible };
+        let subnets = self.class.subnets.iter().filter(|(_, own, _)| own == zone).map(|(id, ..)| id);
+        let is_full = subnets.clone().all(|id| cloud.is_subnet_full(id));
+        let full_subnets: Vec<Str> = subnets.filter(|_| is_full).cloned().collect();
+        let possible = if full_subnets.is_empty() { &sold & &self.possible } else { self.table.none() };
         let is_counted = reservation.is_none_or(|it| cloud.free_by_reservation.contains_key(&it.id));
         Offering {
             zone: zone.clone(),
@@ -151,6 +152,7 @@ impl Market<'_> {
             prices: self.table.types.iter().map(|instance| price(cloud, instance, zone, capacity_type)).collect(),
             possible,
             sold,
+            full_subnets,
         }
     }
 

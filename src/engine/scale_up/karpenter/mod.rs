@@ -29,11 +29,14 @@ mod solve;
 mod topology;
 mod topology_group;
 mod type_labels;
+mod widening;
 
 pub use catalogue::requirements;
 pub use controller::assumptions;
 pub use launch::PlannedNode;
 pub use plan::{Plan, plan};
+pub use pool::outage;
 pub use queries::{could_meet, is_type_key, least_capacity, possible_values};
 pub use sizing::{capacity_needed, first_choice, size};
+pub use widening::{Exclusion, widening};
 pub(super) use {offer::offer, pool::next_node};

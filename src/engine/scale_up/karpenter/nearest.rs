@@ -3,23 +3,30 @@
 
 use super::{class::narrow, controller::Controller, launch::node};
 use crate::{
-    engine::index::{Catalogue, PodEntry, TemplateBuilder, TypeSet, figure},
+    engine::index::{Catalogue, Offering, PodEntry, TemplateBuilder, TypeSet, figure},
     model::{NodePool, Requirement, Requirements, Str},
 };
 
-/// One for each offering that is left, for each of the pod's alternatives.
+/// One for each offering that is left, for each of the pod's alternatives. Those in zones with no free address are last.
 pub fn nodes(controller: Controller, pool: &NodePool, catalogue: &Catalogue, pod: &PodEntry) -> Vec<TemplateBuilder> {
     let mut alternatives = pod.spec().node_requirements();
     alternatives.resize(alternatives.len().max(1), Vec::new());
-    let mut nodes = Vec::new();
+    let mut nodes: Vec<(bool, TemplateBuilder)> = Vec::new();
     for wanted in alternatives {
         let (requirements, types) = narrowed(controller, catalogue, wanted.iter().map(|(requirement, _)| requirement));
         for offering in catalogue.class.offered(&requirements) {
-            let best = types.intersection(&offering.possible).max_by_key(|at| nearness(catalogue, pod, *at));
-            nodes.extend(best.map(|at| node(controller, pool, catalogue, &requirements, at, offering)));
+            let best = types.intersection(but_for_addresses(offering)).max_by_key(|at| nearness(catalogue, pod, *at));
+            let is_full = !offering.full_subnets.is_empty();
+            nodes.extend(best.map(|at| (is_full, node(controller, pool, catalogue, &requirements, at, offering))));
         }
     }
-    nodes
+    nodes.sort_by_key(|(is_full, _)| *is_full);
+    nodes.into_iter().map(|(_, node)| node).collect()
+}
+
+/// The types that could be launched there if its subnets had room.
+fn but_for_addresses(offering: &Offering) -> &TypeSet {
+    if offering.full_subnets.is_empty() { &offering.possible } else { &offering.sold }
 }
 
 /// Applies each requirement that leaves something. One that does not is then reported on the node.
@@ -34,7 +41,9 @@ fn narrowed<'a>(
         let (mut with_it, mut left) = (requirements.clone(), types.clone());
         with_it.add_all(&wanted);
         narrow(class, &mut left, &requirements, &with_it);
-        if keys.can_meet(&requirements, &wanted) && class.offered(&with_it).any(|it| !it.possible.is_disjoint(&left)) {
+        if keys.can_meet(&requirements, &wanted)
+            && class.offered(&with_it).any(|it| !but_for_addresses(it).is_disjoint(&left))
+        {
             (requirements, types) = (with_it, left);
         }
     }

@@ -3,7 +3,7 @@
 //! The pod is solved for that pool alone. If it gets no claim it is solved again with the pool's bounds lifted, and
 //! failing that the scheduler's rules judge the nearest nodes.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     auto_mode, catalogue,
@@ -20,7 +20,7 @@ use crate::{
     engine::{
         cluster::Cluster,
         filter::Filter,
-        index::{Catalogue, GroupEntry, NodeTemplate, TemplateBuilder, figure},
+        index::{Catalogue, GroupEntry, NodeTemplate, Offering, TemplateBuilder, figure},
         scale_up::{
             devices::NEURON_CORE,
             gaps::gap,
@@ -123,13 +123,24 @@ impl<'a> Question<'a> {
         let mut offer = self.judge(nodes.into_iter().map(|node| with_daemons(self.controller.cluster, node)).collect());
         // The scheduler would take such a node, so the objection is Karpenter's alone.
         if offer.verdict.is_good() {
+            let zone = offer.node.as_ref().and_then(|it| it.node.zone());
+            let subnets = self.full_subnets(|offering| Some(&offering.zone) == zone);
             offer.close([match lifted.refusal {
+                _ if !subnets.is_empty() => GrowthGate::SubnetsExhausted { subnets },
                 Some(Refusal::Topology(gate)) => GrowthGate::Pool(gate),
                 Some(Refusal::Misfit(Misfit::NoRoom)) => GrowthGate::Pool(PoolGate::NoRoomBesideDaemons),
                 _ => GrowthGate::NoInstanceType,
             }]);
         }
         offer
+    }
+
+    /// The subnets of those offerings, unless one of them has a free address.
+    fn full_subnets(&self, is_meant: impl Fn(&&Offering) -> bool + Copy) -> Vec<Str> {
+        let offerings = self.catalogue.class.offered(&self.catalogue.requirements).filter(is_meant);
+        let are_all_full = offerings.clone().all(|offering| !offering.full_subnets.is_empty());
+        let subnets: BTreeSet<&Str> = offerings.filter(|_| are_all_full).flat_map(|it| &it.full_subnets).collect();
+        subnets.into_iter().cloned().collect()
     }
 
     /// Which of the pool's bounds stops a claim that would do without them.
@@ -274,7 +285,10 @@ impl<'a> Question<'a> {
     }
 
     fn why_no_types(&self) -> GrowthGate {
-        let class = &self.catalogue.class;
+        let (class, subnets) = (&self.catalogue.class, self.full_subnets(|_| true));
+        if !subnets.is_empty() {
+            return GrowthGate::SubnetsExhausted { subnets };
+        }
         let mut allowed = class.table.all();
         narrow(class, &mut allowed, &Requirements::default(), &self.catalogue.requirements);
         let allowed: Vec<_> = allowed.ones().map(|at| &class.table.types[at]).collect();

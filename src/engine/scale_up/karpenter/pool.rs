@@ -4,7 +4,10 @@ use crate::{
     engine::{
         cluster::Cluster,
         index::{GroupEntry, NextNode, TemplateBuilder},
-        scale_up::{gates::downtime, template::register_with_daemons},
+        scale_up::{
+            gates::{downtime, no_network},
+            template::register_with_daemons,
+        },
     },
     model::{FactSource, GrowthGate, Karpenter, NodeClaim, NodePool, TIME_TO_JOIN},
 };
@@ -32,13 +35,15 @@ pub fn next_node(cluster: &mut Cluster, group: &GroupEntry, pool: &NodePool, cla
         pool.not_ready.clone().map(|reason| GrowthGate::PoolNotReady {
             reason: class_fault.map_or(reason, |fault| format!("{} {}: {fault}", class.kind, class.name).into()),
         }),
+        no_network(cluster, group).filter(|_| !pool.is_auto_mode()),
         pool.is_static.then_some(GrowthGate::PoolStatic),
         group.health.launch_failure.clone().map(|reason| GrowthGate::LaunchFailing { reason }),
     ];
     NextNode { arriving, gates: gates.into_iter().flatten().collect(), ..NextNode::default() }
 }
 
-fn outage(cluster: &Cluster, karpenter: &Karpenter) -> Option<GrowthGate> {
+/// Why Karpenter launches nothing at all.
+pub fn outage(cluster: &Cluster, karpenter: &Karpenter) -> Option<GrowthGate> {
     let scaled_down =
         || GrowthGate::AutoscalerDown { workload: karpenter.workload.clone(), why: "has no replicas".into() };
     karpenter.has_no_replicas.then(scaled_down).or_else(|| downtime(cluster, &karpenter.workload))

@@ -83,6 +83,7 @@ pub const PHRASES: &[&str] = &[
 pub const CODES: &[&str] = &[
     "AccessDenied",
     "AuthFailure",
+    "AuthFailure.ServiceLinkedRoleCreationNotPermitted",
     "Blocked",
     "Client.InternalError",
     "Client.InvalidKMSKey.InvalidState",

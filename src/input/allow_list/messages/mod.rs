@@ -8,6 +8,7 @@ mod creating;
 mod launching;
 mod queueing;
 mod scheduling;
+mod supplying;
 
 use std::{cmp::Reverse, sync::LazyLock};
 
@@ -55,6 +56,11 @@ pub static SCHEDULING: LazyLock<Wording> = LazyLock::new(|| Wording::new("(?:[0-
 pub static LAUNCHING: LazyLock<Wording> = LazyLock::new(|| Wording::new("", &[launching::PHRASES, launching::CODES]));
 /// Why Kueue has not admitted a workload.
 pub static QUEUEING: LazyLock<Wording> = LazyLock::new(|| Wording::new("", &[queueing::PHRASES]));
+/// Why a node is not ready.
+pub static READINESS: LazyLock<Wording> = LazyLock::new(|| Wording::new("", &[supplying::READINESS]));
+/// Why a claim got no volume.
+static PROVISIONING: LazyLock<Wording> =
+    LazyLock::new(|| Wording::new("", &[supplying::PROVISIONING, launching::CODES, NETWORK]));
 /// Why a collector could not list a kind.
 static COLLECTING: LazyLock<Wording> = LazyLock::new(|| Wording::new("", &[collecting::PHRASES, NETWORK]));
 
@@ -136,6 +142,7 @@ pub fn of_event(reason: &str) -> &'static Wording {
     match reason {
         "FailedCreate" => &CREATING,
         "InsufficientCapacityError" => &LAUNCHING,
+        "ProvisioningFailed" => &PROVISIONING,
         _ => &SCHEDULING,
     }
 }

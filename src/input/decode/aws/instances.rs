@@ -16,7 +16,7 @@ use crate::{
         },
         object::Object,
     },
-    model::{Device, InstanceType, Kind, Str, Subnet},
+    model::{Device, InstanceType, Kind, Labels, Str, Subnet},
 };
 
 pub(in crate::input::decode) const KINDS: &[(Kind, Decoder)] = &[
@@ -35,6 +35,7 @@ struct DescribedInstance {
     launch_time: Time,
     placement: Placement,
     state: State,
+    state_reason: Labels,
     tags: Vec<Tag>,
 }
 
@@ -57,6 +58,7 @@ fn instance(object: &Object, _: &mut Shapes) -> Decoded {
         zone: stated.placement.availability_zone,
         lifecycle: stated.instance_lifecycle,
         state: stated.state.name,
+        failure: stated.state_reason.get("Code").cloned().unwrap_or_default(),
         launched: stated.launch_time.0,
         private_dns_name: stated.private_dns_name,
         auto_scaling_group: tags(stated.tags).remove("aws:autoscaling:groupName").unwrap_or_default(),

@@ -1,0 +1,83 @@
+//! Where a chain starts: at the closest route that a provider explains, or at the cluster's own refusal.
+
+use std::sync::Arc;
+
+use super::{
+    admission, growth, machines, nodes,
+    step::{Provider, Scene, Step},
+    volumes,
+    workloads::{self, OnNode},
+};
+use crate::{
+    advice::{case::Case, routes::routes},
+    engine::{
+        Survey,
+        judge::{Judgement, Subject},
+    },
+    model::{AddOn, Blocker, Cause, ClusterRefusal, Controller, GroupId, GroupKind, Node, PodSpec, message},
+};
+
+/// A setting is the cause only in the closest group. In any other it is most likely meant to keep such pods out.
+const OF_CLOSEST: [&[Provider]; 6] =
+    [&[on_node], volumes::PROVIDERS, growth::FAULTS, growth::SETTINGS, admission::PROVIDERS, machines::PROVIDERS];
+const OF_OTHERS: [&[Provider]; 2] = [&[on_node], growth::FAULTS];
+
+fn on_node(scene: Scene) -> Option<Step> {
+    nodes::behind(scene.cluster, scene.node()?.1, &scene.blocker.cause)
+}
+
+pub fn at_blockers(subject: &Subject, judgement: &Judgement) -> Option<Step> {
+    let (cycle, closest) = (judgement.described.as_ref()?, judgement.outcome.groups.first());
+    let (cluster, pod) = (&cycle.cluster, &cycle.filter.pod);
+    let stated: Option<&PodSpec> = match subject {
+        Subject::Workload(workload) if workload.controller != Controller::Pod => Some(&workload.template.spec),
+        _ => None,
+    };
+    let explained = routes(judgement, None).into_iter().find_map(|(verdict, blockers)| {
+        let group = verdict.and_then(|verdict| cluster.groups.get(&verdict.id));
+        let scenes = || blockers.iter().map(|blocker| Scene { cluster, pod, stated, group, verdict, blocker });
+        let is_closest = verdict.is_none_or(|it| Some(&it.id) == closest.map(|it| &it.id));
+        let providers = || if is_closest { &OF_CLOSEST[..] } else { &OF_OTHERS }.iter().copied().flatten();
+        // A group that has one fault often has several gates.
+        let is_told =
+            |scene: Scene| matches!(scene.blocker.cause, Cause::Growth(_)) || providers().any(|it| it(scene).is_some());
+        if scenes().all(is_told) {
+            providers().find_map(|provider| scenes().find_map(provider))
+        } else {
+            // The fix for an add-on is tried together with whatever else the node needs.
+            scenes().filter(|_| is_closest).filter_map(on_node).find(|step| !step.supplied.is_empty())
+        }
+    });
+    let is_for_room = |it: &Blocker| matches!(it.cause, Cause::Resource(_) | Cause::Growth(_));
+    let lacks_only_room =
+        closest.is_some_and(|it| it.blockers.iter().all(is_for_room)) && judgement.outcome.blockers.is_empty();
+    let of_pod = admission::older_than_profile(cluster, pod);
+    of_pod.or(explained).or_else(|| growth::karpenter_without_pools(cluster).filter(|_| lacks_only_room))
+}
+
+pub fn at_refusal(case: &Case, refusal: &ClusterRefusal) -> Option<Step> {
+    let cluster = case.cluster;
+    match refusal {
+        ClusterRefusal::VolumeTimedOut { claim, .. } => {
+            volumes::unprovisioned(cluster, cluster.claim(&claim.namespace, &claim.name)?)
+        }
+        ClusterRefusal::ScaleUpDeclined { message } => {
+            growth::unread_group(cluster, case.pod()?, &case.outcome().new_nodes, message)
+        }
+        ClusterRefusal::NodeUnfinished { node } => {
+            let (cycle, id) = (case.judgement.described.as_ref()?, cluster.nodes.find(node)?);
+            let (blockers, _) = Survey::new(&cycle.cluster, &cycle.filter).blockers(&[id].into_iter().collect());
+            blockers.iter().find_map(|blocker| nodes::behind(cluster, cluster.nodes.get(id), &blocker.cause))
+        }
+        ClusterRefusal::PluginKeptOff { pool, resource } => {
+            let group = cluster.groups.get(&GroupId::new(GroupKind::NodePool, pool.clone()))?;
+            let node =
+                Arc::new(Node { taints: group.pool()?.taints.clone(), group: group.id.clone(), ..Node::default() });
+            let OnNode::Faulty(state) = workloads::daemon(cluster, AddOn::advertising(resource)?, &node) else {
+                return None;
+            };
+            Some(Step::new(&group.reference(), message!("a new node of {pool} would offer no {resource}"), state))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,136 @@
+//! How a provider that is a workload is doing: a controller, or a DaemonSet on one node.
+
+use std::sync::Arc;
+
+use super::step::{Command, Next, State};
+use crate::{
+    engine::{Cluster, controllers::add_daemon_tolerations, index::PodEntry},
+    model::{
+        AddOn, Ailment, Cause, Coverage, Kind, LabelMismatch, LinkState, MEMORY, Message, Node, ObjectRef, PodSpec,
+        message,
+    },
+};
+
+/// The workloads of this kind that are the add-on, each with its pods' spec. Names count before images, since the parts of
+/// one add-on share an image.
+pub fn installed<'a>(cluster: &'a Cluster, add_on: &AddOn, kind: Kind) -> Vec<(&'a ObjectRef, &'a PodSpec)> {
+    let stored = cluster.objects.workloads.iter().map(|(id, workload)| (id, &*workload.template.spec));
+    let uncollected = cluster.pod_owners().filter(|id| id.kind == kind && !cluster.objects.workloads.contains_key(id));
+    let all = stored.chain(uncollected.filter_map(|id| Some((id, cluster.pods_of(id).next()?.spec()))));
+    let mut found: Vec<_> = all.filter(|(id, spec)| id.kind == kind && add_on.is_run_by(&id.name, spec)).collect();
+    if found.iter().any(|(id, _)| add_on.is_named(&id.name)) {
+        found.retain(|(id, _)| add_on.is_named(&id.name));
+    }
+    found.sort_by_key(|(id, _)| id.name.len());
+    found
+}
+
+/// `None` unless the snapshot would show the add-on. One without kube-system was taken of some namespaces only.
+pub fn missing(cluster: &Cluster, add_on: &AddOn, kind: Kind) -> Option<State> {
+    let is_listed = cluster.info().coverage(kind).is_none_or(|it| *it == Coverage::Collected);
+    let has_system =
+        cluster.objects.workloads.keys().chain(cluster.pod_owners()).any(|id| id.namespace == "kube-system");
+    (is_listed && has_system).then(|| not_installed(add_on))
+}
+
+pub fn not_installed(add_on: &AddOn) -> State {
+    let AddOn { title, duty, how_to_install, .. } = add_on;
+    State::advised(
+        &add_on.id(),
+        LinkState::Missing,
+        message!("{title}, which {duty}, is not installed"),
+        *how_to_install,
+    )
+}
+
+/// `None` if it has a pod that is ready.
+pub fn controller(cluster: &Cluster, id: &ObjectRef, duty: &str) -> Option<State> {
+    let pods: Vec<&PodEntry> = cluster.pods_of(id).filter(|entry| entry.pod.is_active()).collect();
+    let who = message!("{}, which {duty},", id);
+    if cluster.objects.workloads.get(id).is_some_and(|it| it.replicas == Some(0)) {
+        let clause = message!("{} is scaled to no replicas", who);
+        return Some(State::advised(id, LinkState::Misconfigured, clause, message!("Scale {} up again.", id)));
+    }
+    let mut placed = pods.iter().filter(|entry| !entry.pod.node.is_empty());
+    match placed.clone().next() {
+        Some(first) => placed.all(|entry| entry.pod.unready).then(|| failing(who, first)),
+        None if pods.is_empty() => None,
+        None => Some(unscheduled(id, who)),
+    }
+}
+
+fn unscheduled(id: &ObjectRef, who: Message) -> State {
+    State::new(id, LinkState::Unscheduled, message!("{} cannot start", who), Next::Unscheduled(id.clone()))
+}
+
+fn failing(who: Message, pod: &PodEntry) -> State {
+    let id = &*pod.workload;
+    let (clause, advice) = match pod.pod.ailment {
+        Some(ailment @ Ailment::OutOfMemory) => {
+            let limit = pod.spec().limits().get(MEMORY).map(|limit| format!(", now {limit}")).unwrap_or_default();
+            (ailment.clause(), message!("Raise the memory limit of {}{limit}.", id))
+        }
+        Some(ailment) => (ailment.clause(), message!("Get {} running. {}", id, ailment.explanation().1)),
+        None => ("is not ready".into(), message!("Get {} running. Its events and its log tell what it lacks.", id)),
+    };
+    let has_run = matches!(pod.pod.ailment, Some(Ailment::Crashing));
+    State::advised(id, LinkState::Failing, message!("{} {clause}", who), advice).with_command(if has_run {
+        Command::logs(pod)
+    } else {
+        Command::describe(pod.reference())
+    })
+}
+
+pub enum OnNode<'a> {
+    /// Its pod there looks well.
+    Running(&'a PodEntry),
+    Faulty(State),
+    Absent,
+    Unknown,
+}
+
+/// `node` need not exist yet. Its labels are then left aside, since add-ons set some of them after boot.
+pub fn daemon<'a>(cluster: &'a Cluster, add_on: &AddOn, node: &Arc<Node>) -> OnNode<'a> {
+    let (candidates, at) = (installed(cluster, add_on, Kind::DaemonSet), cluster.nodes.find(&node.name));
+    let who = |id: &ObjectRef| message!("{}, which {},", id, add_on.duty);
+    let is_there = |entry: &&PodEntry| at.is_some() && entry.node.or_else(|| cluster.pinned_node(entry)) == at;
+    let pods = candidates.iter().flat_map(|(id, _)| cluster.pods_of(id));
+    if let Some(pod) = pods.filter(|entry| entry.pod.is_active()).find(is_there) {
+        return match pod.node {
+            None => OnNode::Faulty(unscheduled(&pod.workload, who(&pod.workload))),
+            Some(_) if pod.pod.unready => OnNode::Faulty(failing(who(&pod.workload), pod)),
+            Some(_) => OnNode::Running(pod),
+        };
+    }
+    let obstacles = candidates.iter().map(|(id, spec)| (*id, obstacles(spec, node, at.is_some())));
+    match obstacles.min_by_key(|(_, alternatives)| alternatives.first().map_or(0, Vec::len)) {
+        None => OnNode::Absent,
+        Some((_, alternatives)) if alternatives.iter().any(Vec::is_empty) => OnNode::Unknown,
+        Some((id, alternatives)) => {
+            let clause = message!("{} makes no pod for {}", who(id), if at.is_some() { "it" } else { "such a node" });
+            let next = Next::KeptOff { daemon: id.clone(), node: node.clone(), alternatives };
+            OnNode::Faulty(State::new(id, LinkState::KeptOff, clause, next))
+        }
+    }
+}
+
+/// What the DaemonSet controller holds against the node, for each term of the node affinity. The shortest is first.
+fn obstacles(spec: &PodSpec, node: &Node, counts_labels: bool) -> Vec<Vec<Cause>> {
+    let mut spec = spec.clone();
+    add_daemon_tolerations(&mut spec);
+    let untolerated = node.taints.iter().filter(|it| it.repels() && !it.is_tolerated_by(&spec.tolerations));
+    let taints: Vec<Cause> = untolerated.cloned().map(Cause::Taint).collect();
+    let mut terms = spec.node_requirements();
+    terms.resize(terms.len().max(1), Vec::new());
+    let mut alternatives: Vec<Vec<Cause>> = Vec::new();
+    for term in terms {
+        let unmet = term.into_iter().filter(|(it, _)| counts_labels && !it.matches(&node.labels));
+        let labels = unmet.map(|(requirement, source)| {
+            let found = node.labels.get(&requirement.key).cloned().into_iter().collect();
+            Cause::Label(LabelMismatch { requirement, source, found, existing: Vec::new() })
+        });
+        alternatives.push(taints.iter().cloned().chain(labels).collect());
+    }
+    alternatives.sort_by_key(Vec::len);
+    alternatives
+}

@@ -1,0 +1,30 @@
+//! What events say of a pod once it has a node.
+
+use super::layout;
+use crate::model::{Ailment, PastedPod, is_dns_label, is_dns_subdomain};
+
+/// The pod and its node, from the scheduler's `Successfully assigned shop/web-0 to NODE`.
+pub fn assigned(record: &str) -> Option<PastedPod> {
+    let words: Vec<&str> = record.split_once("Successfully assigned ")?.1.split_whitespace().take(3).collect();
+    let [pod, "to", node] = words[..] else { return None };
+    let ((namespace, name), node) = (pod.split_once('/')?, node.trim_end_matches(['"', '\'', ',', '.']));
+    (is_dns_label(namespace) && is_dns_subdomain(name) && is_dns_subdomain(node)).then(|| PastedPod {
+        namespace: namespace.into(),
+        name: name.into(),
+        node: node.into(),
+        ..PastedPod::default()
+    })
+}
+
+/// An event that names no pod is about the last one in the text.
+pub fn note_ailment(pods: &mut [PastedPod], record: &str) {
+    let named = layout::pod_of_event(record);
+    let is_meant = |pod: &&mut PastedPod| named.as_ref().is_none_or(|named| named.name == pod.name);
+    let Some(pod) = pods.iter_mut().rfind(is_meant).filter(|pod| !pod.node.is_empty() && layout::is_event(record))
+    else {
+        return;
+    };
+    // A container that crashes is started again and again, so a start does not show that this is over.
+    let has_started = record.contains(" Started ") && !pod.ailment.is_some_and(Ailment::is_crash);
+    pod.ailment = Ailment::in_text(record).or(pod.ailment.filter(|_| !has_started));
+}
