@@ -62,16 +62,21 @@ impl Steps {
         if outcome.nodes.iter().map(|node| node.blockers.len()).sum::<usize>() > limit {
             return Err(QuestionError::TooManyBlockers { workload, limit });
         }
-        let snapshot = cluster.info().clone();
+        let (snapshot, can_restart) = (cluster.info().clone(), restart.is_some());
         let summary = summary(&outcome, restart.as_ref(), &fixes.findings);
-        let restart_verdict =
-            restart.map(|restart| age::restart_verdict(&snapshot, restart.verdict, &outcome.blockers));
+        // A restart that counts on the same thing as the waiting pod meets the same refusal.
+        let is_refused = |restart: &Outcome| {
+            restart.verdict == outcome.verdict && explanation.refusal.as_ref().is_some_and(|it| !it.is_queueing())
+        };
+        let of_restart = restart
+            .filter(|it| !is_refused(it))
+            .map(|it| age::restart_verdict(&snapshot, it.verdict, &outcome.blockers));
         let is_explained = explanation.chain.as_ref().is_some_and(|chain| !chain.is_guess);
         let outcome = Outcome { summary, ..outcome }.overruled(&workload, explanation.refusal, is_explained);
         let gaps = age::gaps(&snapshot, outcome.verdict, &outcome.blockers);
         let outcome = outcome.with_gaps(gaps);
         let placement = Placement {
-            restart_verdict,
+            restart_verdict: can_restart.then(|| of_restart.unwrap_or(outcome.verdict)),
             cause: explanation.chain.as_ref().map(|chain| cause(chain, &outcome)).unwrap_or_default(),
             chain: explanation.chain.map(|chain| chain.links).unwrap_or_default(),
             outcome,

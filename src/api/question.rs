@@ -96,8 +96,8 @@ impl Question for v1::ExplainRequest {
         let (placements, assumptions) = match explanation {
             Explanation::Found(found) => (found.placements, convert::sentences(found.assumptions, to)),
             Explanation::TextAlone(placement) => {
-                let mut placement =
-                    v1::Placement { snapshot: None, replicas: None, ..convert::placement(*placement, now, to) };
+                let mut placement = v1::Placement { snapshot: None, ..convert::placement(*placement, now, to) };
+                placement.replicas.take_if(|replicas| replicas.running == 0);
                 placement.workload.take_if(|pod| pod.name.is_empty());
                 (vec![placement], Vec::new())
             }

@@ -58,7 +58,12 @@ pub enum Settled {
 impl Cluster {
     /// The snapshot's own nodes and pods. [`Self::new`] goes on to add the groups.
     pub(super) fn without_groups(snapshot: Snapshot) -> Self {
-        let Snapshot { info, nodes: listed, pods, objects, unreadable } = snapshot;
+        let Snapshot { info, nodes: listed, mut pods, objects, unreadable } = snapshot;
+        for pod in pods.iter_mut().filter(|_| objects.version.is_some_and(Version::counts_resizes_by_totals)) {
+            if let Some(shape) = pod.shape_by_totals.take() {
+                pod.shape = shape;
+            }
+        }
         let mut nodes = NodeIndex::default();
         for node in listed {
             let csi = objects.csi_nodes.get(&node.name).cloned();

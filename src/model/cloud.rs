@@ -120,6 +120,17 @@ impl InstanceType {
         self.name.split_once('.').unwrap_or((&self.name, ""))
     }
 
+    /// How many a device plugin would advertise under this name.
+    pub fn devices_for(&self, resource: &str) -> i64 {
+        match resource {
+            "aws.amazon.com/neuroncore" => self.neuron_cores.unwrap_or(self.neuron_devices),
+            "vpc.amazonaws.com/efa" => self.efa_interfaces,
+            _ if resource.starts_with("aws.amazon.com/neuron") => self.neuron_devices,
+            _ if resource.starts_with("nvidia.com/") => self.gpu_count(),
+            _ => 0,
+        }
+    }
+
     pub fn gpu_count(&self) -> i64 {
         self.gpus.iter().map(|gpu| gpu.count).sum()
     }

@@ -39,6 +39,8 @@ pub struct Pod {
     /// Equal shapes in a snapshot are one allocation. For a pod on a node, the containers' requests are those that
     /// the scheduler counts during an in-place resize. To make a pod like this one, take [`Self::stated_shape`].
     pub shape: Arc<PodShape>,
+    /// During a resize: the shape for a scheduler that [counts it by totals](super::Version::counts_resizes_by_totals).
+    pub shape_by_totals: Option<Arc<PodShape>>,
     /// Empty until the pod is bound.
     pub node: Str,
     /// The controlling owner.

@@ -33,11 +33,6 @@ pub enum ClusterRefusal {
     NodeUnfinished {
         node: Str,
     },
-    /// Karpenter would launch a node for the device, and no plugin for it would run there.
-    PluginKeptOff {
-        pool: Str,
-        resource: Str,
-    },
     Suspended,
     /// Kueue has yet to admit it. `message` is empty if Kueue has said nothing.
     Queued {
@@ -66,12 +61,17 @@ impl ClusterRefusal {
     /// Whether the workload is blocked by it. Otherwise the verdict is unknown.
     pub fn is_lasting(&self) -> bool {
         match self {
-            Self::Suspended | Self::NodeUnfinished { .. } | Self::PluginKeptOff { .. } => true,
+            Self::Suspended | Self::NodeUnfinished { .. } => true,
             Self::LaunchRefused { is_for_pod, .. } => *is_for_pod,
             Self::Queued { message, .. } => NEVER_ADMITTED.iter().any(|words| message.contains(words)),
             Self::OtherOs { is_every_node, .. } => *is_every_node,
             _ => false,
         }
+    }
+
+    /// Whether it is about one run's turn, and not about where pods can go.
+    pub fn is_queueing(&self) -> bool {
+        matches!(self, Self::Suspended | Self::Queued { .. })
     }
 
     /// Empty if nothing has been said.
@@ -83,7 +83,7 @@ impl ClusterRefusal {
             | Self::KarpenterDeclined { message }
             | Self::LaunchRefused { message, .. }
             | Self::Queued { message, .. } => message.trim_end_matches('.'),
-            Self::Suspended | Self::OtherOs { .. } | Self::NodeUnfinished { .. } | Self::PluginKeptOff { .. } => "",
+            Self::Suspended | Self::OtherOs { .. } | Self::NodeUnfinished { .. } => "",
         }
     }
 
@@ -115,9 +115,6 @@ impl fmt::Display for ClusterRefusal {
             }
             Self::NodeUnfinished { node } => {
                 write!(f, "Karpenter adds no node while it waits for {node}, which has never finished starting")
-            }
-            Self::PluginKeptOff { pool, resource } => {
-                write!(f, "a new node of {pool} would offer no {resource}, since no device plugin would run on it")
             }
             Self::Suspended => f.write_str("the Job is suspended, and makes no pod until spec.suspend is false"),
             Self::Queued { queue, .. } => {

@@ -63,6 +63,11 @@ impl Version {
         self.minor < 36
     }
 
+    /// Earlier, a resize counts the largest figure of each container, and not the largest of the pod's totals.
+    pub fn counts_resizes_by_totals(self) -> bool {
+        self.minor >= 37
+    }
+
     /// A DeviceClass can stand behind an extended resource.
     pub fn backs_resources_with_devices(self) -> bool {
         self.minor >= 36

@@ -201,7 +201,8 @@ impl Lead<'_> {
         let mut trial = vec![Block::heading("-".into(), String::new()), block];
         while lines(&trial, self.width) > most_lines + 1 {
             let (Block::Paragraph(text) | Block::Remark { message: text, .. }) = &mut trial[1] else { break };
-            let kept = text[..text.floor_char_boundary(most_lines * self.width)].trim_end_matches(" …");
+            let words = text.trim_end_matches(" …");
+            let kept = &words[..words.floor_char_boundary(most_lines * self.width)];
             let Some((start, _)) = kept.rsplit_once(' ') else { break };
             *text = format!("{start} …");
         }

@@ -149,3 +149,18 @@ fn markdown_in_names_is_text() {
     assert!(markdown.contains(&format!("\n{escaped}\n")), "{markdown}");
     assert!([" <img", " [a]", " `c`", "@team"].iter().all(|markup| !markdown.contains(markup)), "{markdown}");
 }
+
+#[test]
+fn the_short_form_keeps_to_25_lines_however_much_there_is_to_say() {
+    let mut response = saying(&"a few words of some length ".repeat(200));
+    let placement = &mut response.placements[0];
+    let step = v1::Step { description: "Do it".into(), command: "one &&\n".repeat(30) };
+    let fix = v1::Fix { summary: placement.summary.clone(), tried: true, steps: vec![step], ..Default::default() };
+    (placement.fixes, placement.findings) = (vec![fix; 3], vec![placement.findings[0].clone(); 9]);
+    (placement.cluster, placement.workload, placement.source) = ("prod".into(), parse(named("Job", "a")), None);
+    for width in [60, 80, 100, 140] {
+        let text = anstream::adapter::strip_str(&render_short(&response, Format::Text { width }).unwrap()).to_string();
+        assert!(text.lines().count() <= 25 && text.lines().take(12).any(|line| line.starts_with("  fix:")), "{text}");
+        assert!(!text.contains("one &&") && text.contains("commands"), "half a command is worse than none:\n{text}");
+    }
+}

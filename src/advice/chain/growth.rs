@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Something is broken.
-pub const FAULTS: &[Provider] = &[scaler, refused_label, launch, class, fault];
+pub const FAULTS: &[Provider] = &[scaler, refused_label, launch, class, addresses, fault];
 /// Something is as it was set.
 pub const SETTINGS: &[Provider] = &[limit, foreign_volume, chance_of_zone];
 
@@ -90,17 +90,21 @@ fn class(scene: Scene) -> Option<Step> {
     Some(Step::of_group(group, State::advised(&id, LinkState::Misconfigured, clause, advice)))
 }
 
+fn addresses(scene: Scene) -> Option<Step> {
+    let (GrowthGate::SubnetsExhausted { subnets }, group) = gate(&scene)? else { return None };
+    let zones = list(subnets.iter().filter_map(|id| Some(&scene.cluster.objects.cloud.subnets.get(id)?.zone)));
+    let owner = group.pool().map_or(group.reference(), |pool| pool.node_class.id());
+    let advice =
+        message!("Give {} another subnet in {zones}, or free addresses by lowering the VPC CNI's warm pool.", owner);
+    let clause = message!("no address is free in {} ({zones})", list(subnets));
+    Some(Step::of_group(group, State::advised(&owner, LinkState::AtLimit, clause, advice)))
+}
+
 fn fault(scene: Scene) -> Option<Step> {
+    use GrowthGate::{Backoff, LaunchFailing, NeverJoined, PoolNotReady};
     let (gate, group) = gate(&scene)?;
-    let state = match gate {
-        GrowthGate::SubnetsExhausted { .. } => LinkState::AtLimit,
-        GrowthGate::NeverJoined { .. }
-        | GrowthGate::LaunchFailing { .. }
-        | GrowthGate::Backoff { .. }
-        | GrowthGate::PoolNotReady { .. } => LinkState::Failing,
-        _ => return None,
-    };
-    Some(at_gate(gate, group, state))
+    matches!(gate, NeverJoined { .. } | LaunchFailing { .. } | Backoff { .. } | PoolNotReady { .. })
+        .then(|| at_gate(gate, group, LinkState::Failing))
 }
 
 fn limit(scene: Scene) -> Option<Step> {

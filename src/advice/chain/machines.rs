@@ -1,16 +1,20 @@
-//! Why a group's machines are not what the pod needs: their types, zones, disks, memory and number of pods.
+//! Why a group's machines are not what the pod needs: their types, devices, zones, disks, memory and number of pods.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::step::{Provider, Scene, State, Step};
+use super::{
+    step::{Provider, Scene, State, Step},
+    workloads::{self, OnNode},
+};
 use crate::{
     engine::scale_up::{
         karpenter::{self, Exclusion},
         managed_pods,
     },
     model::{
-        Cause, EPHEMERAL_STORAGE, FactTopic, GrowthGate, INSTANCE_TYPE_LABEL, InstanceType, LinkState, LocalDisks,
-        MEMORY, Message, Operator, PODS, Shortfall, Str, View, amount, message, region_of, show_amount, words::list,
+        AddOn, Cause, EPHEMERAL_STORAGE, FactTopic, GrowthGate, INSTANCE_TYPE_LABEL, InstanceType, LinkState,
+        LocalDisks, MEMORY, Message, Node, Operator, PODS, Shortfall, Str, View, amount, message, region_of,
+        show_amount, words::list,
     },
 };
 
@@ -26,11 +30,27 @@ fn instance_type<'a>(scene: &Scene<'a>) -> Option<&'a InstanceType> {
     let of_new_node = || {
         let mut facts = scene.verdict?.scale_up.as_ref()?.real_node.iter();
         facts
-            .find(|it| it.topic == FactTopic::Label && it.name == INSTANCE_TYPE_LABEL.into())
+            .find(|it| it.topic == FactTopic::Label && it.name == Message::from(INSTANCE_TYPE_LABEL))
             .map(|it| it.value.as_str())
     };
     let name = scene.node().map_or_else(of_new_node, |(_, node)| node.label(INSTANCE_TYPE_LABEL))?;
     scene.cluster.objects.cloud.instance_types.get(name).map(|it| &**it)
+}
+
+/// The next node would have the device, and nothing would advertise it.
+pub fn plugin(scene: Scene) -> Option<Step> {
+    let Cause::Resource(Shortfall { resource, allocatable: 0, .. }) = &scene.blocker.cause else { return None };
+    let (group, add_on) =
+        (scene.group?, AddOn::advertising(resource).filter(|_| scene.blocker.view == View::RealNode)?);
+    instance_type(&scene).filter(|it| it.devices_for(resource) > 0)?;
+    let taints = group.pool().map(|pool| &pool.taints).or(group.next.real.first().map(|it| &it.node.taints))?;
+    let node = Arc::new(Node { taints: taints.clone(), group: group.id.clone(), ..Node::default() });
+    let state = match workloads::daemon(scene.cluster, add_on, &node) {
+        OnNode::Faulty(state) => state,
+        OnNode::Absent => workloads::not_installed(add_on),
+        OnNode::Running(_) | OnNode::Unknown => return None,
+    };
+    Some(Step::new(&group.reference(), message!("a new node of {} would offer no {resource}", group.id.name), state))
 }
 
 fn disk(scene: Scene) -> Option<Step> {
@@ -102,9 +122,11 @@ fn requirements(scene: Scene) -> Option<Step> {
     };
     let widening = is_of_type.then(|| karpenter::widening(scene.cluster, group, scene.pod))??;
     let told = |Exclusion { requirement, value, slip }: &Exclusion| match (value, slip) {
-        (Some(value), Some(slip)) => format!("{} is {value}, and no type's is {slip}", requirement.key),
+        (Some(value), Some(slip)) => {
+            format!("{} is {value}, where the pool lists {slip}, which no type has", requirement.key)
+        }
         (value, _) => format!(
-            "{} is {}, and the pool asks for {requirement}",
+            "{} is {}, where the pool asks for {requirement}",
             requirement.key,
             value.as_deref().unwrap_or("absent")
         ),

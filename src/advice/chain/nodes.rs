@@ -11,9 +11,8 @@ use super::{
 use crate::{
     engine::{Cluster, index::PodEntry},
     model::{
-        AddOn, Cause, Change, EBS_ZONE_LABEL, GPU, GPU_TYPE_LABEL, INSTANCE_TYPE_LABEL, InstanceType, Kind, LinkState,
-        MarkEdit, Message, Node, NodeEdit, ObjectRef, Quantity, Requirement, Shortfall, Str, Taint, message,
-        words::list,
+        AddOn, Cause, Change, EBS_ZONE_LABEL, GPU, GPU_TYPE_LABEL, INSTANCE_TYPE_LABEL, Kind, LinkState, MarkEdit,
+        Message, Node, NodeEdit, ObjectRef, Quantity, Requirement, Shortfall, Str, Taint, message, words::list,
     },
 };
 
@@ -124,17 +123,11 @@ fn pressure(site: Site) -> Option<Step> {
 
 /// How many devices the node's hardware has for the resource.
 fn hardware(cluster: &Cluster, node: &Node, resource: &str) -> i64 {
-    let of_type = |it: &Arc<InstanceType>| match resource {
-        "aws.amazon.com/neuroncore" => it.neuron_cores.unwrap_or(it.neuron_devices),
-        "vpc.amazonaws.com/efa" => it.efa_interfaces,
-        _ if resource.starts_with("nvidia.com/") => it.gpu_count(),
-        _ => it.neuron_devices,
-    };
     let tells_of_gpu =
         |key: &Str| key == GPU_TYPE_LABEL || key == "nvidia.com/gpu.present" || key.ends_with("/instance-gpu-count");
     let by_labels = || i64::from(resource.starts_with("nvidia.com/") && node.labels.keys().any(tells_of_gpu));
     let instance = node.label(INSTANCE_TYPE_LABEL).and_then(|name| cluster.objects.cloud.instance_types.get(name));
-    instance.map_or_else(by_labels, of_type)
+    instance.map_or_else(by_labels, |it| it.devices_for(resource))
 }
 
 fn offers(node: &Node, resource: &str) -> bool {
@@ -159,9 +152,16 @@ fn device(site: Site) -> Option<Step> {
         let quantity = Some(Quantity::from_units(hardware(cluster, node, resource)));
         (!offers(node, resource)).then(|| NodeEdit::SetAllocatable { resource: resource.clone(), quantity })
     };
+    let is_guess =
+        state.is_none() && !node.is_auto_mode() && matches!(workloads::daemon(cluster, add_on, node), OnNode::Absent);
+    let state = state.or_else(|| is_guess.then(|| workloads::not_installed(add_on)));
     // Something advertises the others, so nothing is missing.
     let state = state.filter(|it| others.is_empty() || it.link.state == LinkState::Idle)?;
-    Some(Step { supplied: for_group(site, advertised), ..step(node, &format!("offers no {resource}"), state) })
+    Some(Step {
+        is_guess,
+        supplied: for_group(site, advertised),
+        ..step(node, &format!("offers no {resource}"), state)
+    })
 }
 
 /// EKS's own controller gives a node the interfaces for pods that have a security group.

@@ -1,12 +1,9 @@
 //! Where a chain starts: at the closest route that a provider explains, or at the cluster's own refusal.
 
-use std::sync::Arc;
-
 use super::{
     admission, growth, machines, nodes,
     step::{Provider, Scene, Step},
     volumes,
-    workloads::{self, OnNode},
 };
 use crate::{
     advice::{case::Case, routes::routes},
@@ -14,13 +11,19 @@ use crate::{
         Survey,
         judge::{Judgement, Subject},
     },
-    model::{AddOn, Blocker, Cause, ClusterRefusal, Controller, GroupId, GroupKind, Node, PodSpec, message},
+    model::{Blocker, Cause, ClusterRefusal, Controller, PodSpec},
 };
 
 /// A setting is the cause only in the closest group. In any other it is most likely meant to keep such pods out.
-const OF_CLOSEST: [&[Provider]; 6] =
-    [&[on_node], volumes::PROVIDERS, growth::FAULTS, growth::SETTINGS, admission::PROVIDERS, machines::PROVIDERS];
-const OF_OTHERS: [&[Provider]; 2] = [&[on_node], growth::FAULTS];
+const OF_CLOSEST: [&[Provider]; 6] = [
+    &[on_node, machines::plugin],
+    volumes::PROVIDERS,
+    growth::FAULTS,
+    growth::SETTINGS,
+    admission::PROVIDERS,
+    machines::PROVIDERS,
+];
+const OF_OTHERS: [&[Provider]; 2] = [&[on_node, machines::plugin], growth::FAULTS];
 
 fn on_node(scene: Scene) -> Option<Step> {
     nodes::behind(scene.cluster, scene.node()?.1, &scene.blocker.cause)
@@ -68,15 +71,6 @@ pub fn at_refusal(case: &Case, refusal: &ClusterRefusal) -> Option<Step> {
             let (cycle, id) = (case.judgement.described.as_ref()?, cluster.nodes.find(node)?);
             let (blockers, _) = Survey::new(&cycle.cluster, &cycle.filter).blockers(&[id].into_iter().collect());
             blockers.iter().find_map(|blocker| nodes::behind(cluster, cluster.nodes.get(id), &blocker.cause))
-        }
-        ClusterRefusal::PluginKeptOff { pool, resource } => {
-            let group = cluster.groups.get(&GroupId::new(GroupKind::NodePool, pool.clone()))?;
-            let node =
-                Arc::new(Node { taints: group.pool()?.taints.clone(), group: group.id.clone(), ..Node::default() });
-            let OnNode::Faulty(state) = workloads::daemon(cluster, AddOn::advertising(resource)?, &node) else {
-                return None;
-            };
-            Some(Step::new(&group.reference(), message!("a new node of {pool} would offer no {resource}"), state))
         }
         _ => None,
     }

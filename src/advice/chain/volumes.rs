@@ -8,7 +8,7 @@ use crate::{
     engine::Cluster,
     model::{
         AddOn, Cause, Claim, Kind, LinkState, ObjectRef, Operator, Requirement, SELECTED_NODE_ANNOTATION, Str,
-        VolumeProblem, message, words::list,
+        VolumeProblem, WITHHELD, message, words::list,
     },
 };
 
@@ -86,7 +86,8 @@ fn unregistered(cluster: &Cluster, claim: &Claim) -> Option<State> {
 fn reported(cluster: &Cluster, claim: &Claim, driver: &str) -> Option<State> {
     let claim = id(claim);
     let failures = cluster.objects.events.iter().filter(|it| it.about == claim && it.reason == "ProvisioningFailed");
-    let said = failures.max_by_key(|event| event.last_seen)?.message.trim_end_matches('.');
+    let said =
+        failures.max_by_key(|event| event.last_seen)?.message.trim_start_matches(WITHHELD).trim_matches([' ', '.']);
     let advice = format!(
         "Give the controller of {driver} an IAM role that may create volumes, by Pod Identity or IRSA, and restart it. A class \
          with a KMS key also needs the use of that key."

@@ -107,7 +107,8 @@ pub fn daemon<'a>(cluster: &'a Cluster, add_on: &AddOn, node: &Arc<Node>) -> OnN
         None => OnNode::Absent,
         Some((_, alternatives)) if alternatives.iter().any(Vec::is_empty) => OnNode::Unknown,
         Some((id, alternatives)) => {
-            let clause = message!("{} makes no pod for {}", who(id), if at.is_some() { "it" } else { "such a node" });
+            let clause =
+                message!("{} makes no pod for {}", who(id), if at.is_some() { "the node" } else { "such a node" });
             let next = Next::KeptOff { daemon: id.clone(), node: node.clone(), alternatives };
             OnNode::Faulty(State::new(id, LinkState::KeptOff, clause, next))
         }

@@ -18,7 +18,7 @@ pub fn refusal(case: &Case) -> Option<ClusterRefusal> {
     let outcome = case.outcome();
     let of_pod = || match outcome.verdict {
         Verdict::Fits | Verdict::FitsAfterPreemption => scheduler::refusal(case),
-        Verdict::FitsAfterScaleUp => setup::refusal(case).or_else(|| scale_up::refusal(case)),
+        Verdict::FitsAfterScaleUp => setup::unfinished(case).or_else(|| scale_up::refusal(case)),
         _ => None,
     };
     let waits = outcome.replicas.running < outcome.replicas.wanted && outcome.verdict != Verdict::Rejected;

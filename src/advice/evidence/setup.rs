@@ -3,18 +3,12 @@
 use crate::{
     advice::case::Case,
     engine::Survey,
-    model::{AddOn, Blocker, Cause, ClusterRefusal, NodeClaim, NodePool, TIME_TO_JOIN, Verdict},
+    model::{Blocker, Cause, ClusterRefusal, GroupKind, NodeClaim, TIME_TO_JOIN},
 };
 
-pub fn refusal(case: &Case) -> Option<ClusterRefusal> {
-    let outcome = Some(case.outcome()).filter(|it| it.verdict == Verdict::FitsAfterScaleUp)?;
-    let mut pools = outcome.new_nodes.iter().filter_map(|it| case.cluster.groups.get(&it.group)?.pool());
-    pools.clone().next()?;
-    unfinished(case).or_else(|| pools.find_map(|pool| plugin_kept_off(case, pool)))
-}
-
 /// Until a node is initialised, Karpenter overlooks its startup taints and takes its promised devices as there.
-fn unfinished(case: &Case) -> Option<ClusterRefusal> {
+pub fn unfinished(case: &Case) -> Option<ClusterRefusal> {
+    case.outcome().new_nodes.iter().find(|it| it.group.kind == GroupKind::NodePool)?;
     let (cluster, cycle) = (case.cluster, case.judgement.described.as_ref()?);
     let now = cluster.info().kubernetes.as_ref()?.taken_at;
     let is_overdue =
@@ -38,23 +32,5 @@ fn unfinished(case: &Case) -> Option<ClusterRefusal> {
         let (blockers, _) = Survey::new(&cycle.cluster, &cycle.filter).blockers(&[id].into_iter().collect());
         (!blockers.is_empty() && blockers.iter().all(is_overlooked))
             .then(|| ClusterRefusal::NodeUnfinished { node: cluster.node_name(id).clone() })
-    })
-}
-
-/// Bottlerocket, which Auto Mode runs too, has NVIDIA's plugin built in.
-fn plugin_kept_off(case: &Case, pool: &NodePool) -> Option<ClusterRefusal> {
-    let cluster = case.cluster;
-    cluster
-        .objects
-        .scalers
-        .node_class(pool)
-        .filter(|class| class.ami_family != "bottlerocket" && !pool.is_auto_mode())?;
-    case.pod()?.profile.requests.iter().find_map(|(resource, _)| {
-        let add_on = AddOn::advertising(resource)?;
-        let mut plugins = cluster.daemons.iter().filter(|it| add_on.is_run_by(&it.workload.name, it.spec())).peekable();
-        plugins.peek()?;
-        let is_kept_off = plugins
-            .all(|it| pool.taints.iter().any(|taint| taint.repels() && !taint.is_tolerated_by(&it.spec().tolerations)));
-        is_kept_off.then(|| ClusterRefusal::PluginKeptOff { pool: pool.meta.name.clone(), resource: resource.clone() })
     })
 }

@@ -27,7 +27,6 @@ pub fn advice(snapshot: &SnapshotInfo, namespace: &str, refusal: &ClusterRefusal
             message!("Find out what {node} waits for, or delete it so that Karpenter launches another."),
             kubectl("", &["describe", &format!("node/{node}")]),
         ),
-        ClusterRefusal::PluginKeptOff { pool, .. } => Fix::advice(message!("Let the device plugin tolerate the taints of {pool}.")),
         ClusterRefusal::Suspended => Fix::advice("Set the Job's spec.suspend to false when it is to run."),
         ClusterRefusal::Queued { queue, .. } => {
             let summary = if refusal.is_lasting() {

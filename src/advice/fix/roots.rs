@@ -75,8 +75,9 @@ fn onto_node(problem: &Problem, chain: &Chain, daemon: &ObjectRef, node: &Node, 
         Some(id) => after.pods_on(id).any(|entry| *entry.workload == *daemon),
         None => attempt.workload.template.spec.tolerates(node),
     };
-    (attempt.is_good() && is_there)
-        .then(|| follow_through(problem, chain, &attempt, tried(&provider, &before, changes, &attempt)))
+    let mut fix = (attempt.is_good() && is_there).then(|| tried(&provider, &before, changes, &attempt))?;
+    fix.summary.push(" The trial takes it that the add-on then does its work.");
+    Some(follow_through(problem, chain, &attempt, fix))
 }
 
 /// Goes on from the provider's trial to the workload's, and adds whatever that still needs.

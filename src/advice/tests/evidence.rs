@@ -130,7 +130,7 @@ fn advice_names_the_next_step_for_common_causes() {
         (nodes(&["a1"]), pod("web", "500", ""), "Is 500m meant?"),
         (nodes(&["a1"]), pod("web", "8", ""), "That is 50% of its request now"),
         (nodes(&["a1"]), pod("web", "8", ""), "Add a node that the pod selects"),
-        (vec![gpu_node, instance_types()], gpu_request, "device plugin running on a1"),
+        (vec![gpu_node, instance_types()], gpu_request, "Install NVIDIA's device plugin"),
         (vec![fargate_profile("fp", "namespace: other")], pod("web", "1", ""), "they are for other"),
         (vec![fargate_profile("fp", "namespace: default")], off_fargate, "Remove the annotation"),
     ] {

@@ -6,6 +6,7 @@ mod auto_mode;
 mod autoscaler;
 pub mod aws;
 mod cancel;
+mod chains;
 mod denials;
 mod devices;
 mod discovery;

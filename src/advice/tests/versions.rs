@@ -61,3 +61,30 @@ fn nodes_that_are_ruled_out_by_name_are_counted_from_1_32() {
     assert_eq!(absent.outcome.scheduler_message, "0/1 nodes are available:");
     assert!(said("v1.32.2").ends_with("1 node(s) didn't satisfy plugin(s) [NodeAffinity]."));
 }
+
+#[test]
+fn from_1_37_a_resize_counts_the_largest_of_the_pods_totals() {
+    let container = |name, cpu| format!("{{name: {name}, image: app, resources: {{requests: {{cpu: {cpu}}}}}}}");
+    let status = |name, cpu| {
+        format!("{{name: {name}, resources: {{requests: {{cpu: {cpu}}}}}, allocatedResources: {{cpu: {cpu}}}}}")
+    };
+    let body = format!(
+        "spec: {{nodeName: a1, containers: [{}, {}]}}, status: {{containerStatuses: [{}, {}]}}",
+        container("a", 1),
+        container("b", 2),
+        status("a", 2),
+        status("b", 1)
+    );
+    let verdict = |version| {
+        let cluster = cluster(&[node_of(version, "a1", ""), object("Pod", "swap, namespace: default", &body)]);
+        place(&cluster, pod("web", "1", "")).outcome.verdict
+    };
+    assert_eq!(["v1.36.3", "v1.37.2"].map(verdict), [Verdict::Blocked, Verdict::Fits]);
+}
+
+#[test]
+fn from_1_35_a_hostname_override_is_checked() {
+    let web = pod("web", "1", "hostNetwork: true, hostnameOverride: web");
+    let verdict = |version| place(&cluster(&[node_of(version, "a1", "")]), web.clone()).outcome.verdict;
+    assert_eq!(["v1.34.3", "v1.35.4"].map(verdict), [Verdict::Fits, Verdict::Rejected]);
+}

@@ -132,7 +132,7 @@ fn hold(refusal: &ClusterRefusal) -> v1::Hold {
         ClusterRefusal::LaunchRefused { .. } => v1::Holder::Ec2,
         ClusterRefusal::OtherOs { .. } => v1::Holder::Kubelet,
         ClusterRefusal::VolumeTimedOut { .. } => v1::Holder::Provisioner,
-        ClusterRefusal::NodeUnfinished { .. } | ClusterRefusal::PluginKeptOff { .. } => v1::Holder::AddOn,
+        ClusterRefusal::NodeUnfinished { .. } => v1::Holder::AddOn,
         // These never last, so they are gaps and not blockers.
         _ => v1::Holder::Unspecified,
     };

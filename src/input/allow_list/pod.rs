@@ -153,12 +153,15 @@ fn keep_telling_statuses(pod: &mut Value) -> bool {
         return true;
     };
     let spec = &pod["spec"];
+    // From 1.37 a container without a status then counts for nothing.
+    let is_infeasible =
+        status["conditions"].as_array().is_some_and(|all| all.iter().any(|it| it["reason"] == "Infeasible"));
     for (statuses, containers) in [("containerStatuses", "containers"), ("initContainerStatuses", "initContainers")] {
         let Some(Value::Array(held)) = status.get_mut(statuses) else { continue };
         let containers = spec[containers].as_array().map_or(&[][..], Vec::as_slice);
         let is_resized =
             |held: &Value| containers.iter().any(|own| own["name"] == held["name"] && is_resizing(own, held));
-        held.retain(|held| !held["state"].is_null() || is_resized(held));
+        held.retain(|held| is_infeasible || !held["state"].is_null() || is_resized(held));
         if held.is_empty() {
             remove(&mut status, statuses);
         }
@@ -173,6 +176,6 @@ fn keep_telling_statuses(pod: &mut Value) -> bool {
 
 fn is_resizing(spec: &Value, status: &Value) -> bool {
     let (wanted, allocated) = (&spec["resources"]["requests"], &status["allocatedResources"]);
-    !status["resources"].is_null()
-        && (status["resources"]["requests"] != *wanted || !allocated.is_null() && allocated != wanted)
+    !status["resources"].is_null() && status["resources"]["requests"] != *wanted
+        || !allocated.is_null() && allocated != wanted
 }

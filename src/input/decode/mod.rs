@@ -13,6 +13,7 @@ mod karpenter;
 mod metadata;
 mod parse;
 mod pod;
+mod pod_status;
 mod scalers;
 mod shapes;
 mod storage;

@@ -7,16 +7,14 @@ use serde_json::value::RawValue;
 
 use super::{
     insert::{Decoded, Decoder},
-    metadata::{Conditions, OwnerReference, Time, controller_among},
+    metadata::{OwnerReference, Time, controller_among},
     parse::{parse, parse_field},
+    pod_status::Status,
     shapes::Shapes,
 };
 use crate::{
     input::{allow_list::messages, object::Object},
-    model::{
-        Ailment, Kind, NODE_NAME_FIELD, OWN_NODE, Phase, Pod, PodSpec, ResourceList, Resources, Str, Waiting,
-        max_resources,
-    },
+    model::{Kind, NODE_NAME_FIELD, OWN_NODE, Pod, Str, Waiting},
 };
 
 pub(super) const KINDS: &[(Kind, Decoder)] = &[(Kind::Pod, pod)];
@@ -45,41 +43,6 @@ struct PodMetadata<'a> {
     deletion_timestamp: Option<Time>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    phase: Phase,
-    start_time: Time,
-    nominated_node_name: Str,
-    conditions: Conditions,
-    container_statuses: Vec<ContainerStatus>,
-    init_container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerStatus {
-    name: Str,
-    resources: Option<Resources>,
-    allocated_resources: ResourceList,
-    state: BTreeMap<Str, State>,
-    last_state: BTreeMap<Str, State>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct State {
-    reason: Str,
-}
-
-impl ContainerStatus {
-    /// How the last run ended is the cause of a crash loop.
-    fn ailment(&self) -> Option<Ailment> {
-        let of = |states: &BTreeMap<Str, State>| states.values().find_map(|state| Ailment::from_reason(&state.reason));
-        of(&self.state).map(|now| of(&self.last_state).filter(|_| now == Ailment::Crashing).unwrap_or(now))
-    }
-}
-
 fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
     let StoredPod { metadata, mut spec, status } = parse(&object.json)?;
     let node: Str =
@@ -95,10 +58,13 @@ fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
         text = text.replace(&pin(&node), &pin(OWN_NODE));
     }
     let mut spec = shapes.spec(text)?;
-    let statuses = || status.init_container_statuses.iter().chain(&status.container_statuses);
-    if statuses().any(|it| it.resources.is_some()) && !node.is_empty() {
-        count_resize(Arc::make_mut(&mut spec), &status);
+    let mut shape = |spec| shapes.shape(&object.namespace, metadata.labels, metadata.annotations, spec);
+    let mut shape_by_totals = None;
+    if status.is_resizing() && !node.is_empty() {
+        shape_by_totals = Some(shape(Arc::new(status.resized_by_totals(&spec)))?);
+        status.resize_containers(Arc::make_mut(&mut spec));
     }
+    let (shape, ailment) = (shape(spec)?, status.ailment());
     let conditions = &status.conditions;
     let waiting = node.is_empty().then(|| Waiting {
         uid: metadata.uid,
@@ -107,13 +73,14 @@ fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
     });
     let pod = Pod {
         name: Str::new(&object.name),
-        shape: shapes.shape(&object.namespace, metadata.labels, metadata.annotations, spec)?,
+        shape,
+        shape_by_totals,
         node: shapes.node(node),
         owner: owner.map(|owner| shapes.owner(owner)),
         phase: status.phase,
         ready: conditions.when_true("Ready").is_some(),
         unready: conditions.get("Ready").is_some_and(|it| it.status == "False"),
-        ailment: statuses().find_map(ContainerStatus::ailment),
+        ailment,
         terminating: metadata.deletion_timestamp.is_some(),
         created: metadata.creation_timestamp.0,
         started: status.start_time.0,
@@ -125,22 +92,4 @@ fn pod(object: &Object, shapes: &mut Shapes) -> Decoded {
 /// How the DaemonSet controller ties a pod to its node, as trimming writes it.
 fn pin(node: &str) -> String {
     format!(r#"{{"matchFields":[{{"key":"{NODE_NAME_FIELD}","operator":"In","values":["{node}"]}}]}}"#)
-}
-
-/// During an in-place resize, the scheduler counts the largest of what a container asks for, has, and was allotted.
-/// What it asks for is left out if the kubelet has found that infeasible.
-fn count_resize(spec: &mut PodSpec, status: &Status) {
-    let infeasible = status.conditions.get("PodResizePending").is_some_and(|it| it.reason == "Infeasible");
-    let statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
-    let sidecars = spec.init_containers.iter_mut().filter(|container| container.is_sidecar());
-    for container in spec.containers.iter_mut().chain(sidecars) {
-        let own = statuses.clone().find(|status| status.name == container.name);
-        let Some(ContainerStatus { resources: Some(held), allocated_resources, .. }) = own else { continue };
-        let requests = &mut container.resources.requests;
-        if infeasible {
-            requests.clear();
-        }
-        max_resources(requests, &held.requests);
-        max_resources(requests, allocated_resources);
-    }
 }

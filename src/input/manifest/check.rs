@@ -19,6 +19,8 @@ use crate::{
 const MOST: usize = 30;
 /// Up to this minor version the API server drops a pod's device claims unread.
 const LAST_WITHOUT_CLAIMS: u32 = 33;
+/// And up to this one its `hostnameOverride`.
+const LAST_WITHOUT_OVERRIDE: u32 = 34;
 
 pub(super) struct Report {
     pub malformed: Vec<Refusal>,
@@ -44,6 +46,10 @@ pub(super) fn check(kind: Kind, document: &Document, subject: &ObjectRef) -> Rep
         report
             .by_version
             .extend(of_claims.map(|refusal| VersionedRefusal { accepted: 0..=LAST_WITHOUT_CLAIMS, refusal }));
+        let of_hostname = pod_fields::in_hostname(spec, path);
+        report
+            .by_version
+            .extend(of_hostname.map(|refusal| VersionedRefusal { accepted: 0..=LAST_WITHOUT_OVERRIDE, refusal }));
     }
     report
 }

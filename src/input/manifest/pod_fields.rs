@@ -48,13 +48,13 @@ pub(super) fn in_claims(spec: &Value, path: &str) -> Vec<Refusal> {
         let field = format!("{path}.resourceClaims[{at}]");
         if claim["resourceClaimName"].is_null() == claim["resourceClaimTemplateName"].is_null() {
             faults.push(Refusal::invalid(field, "it needs one of resourceClaimName and resourceClaimTemplateName"));
-        } else if claims[..at].iter().any(|earlier| earlier["name"] == claim["name"]) {
+        } else if claim["name"].is_string() && claims[..at].iter().any(|earlier| earlier["name"] == claim["name"]) {
             faults.push(Refusal::invalid(field, format!("the name {} is listed twice", claim["name"])));
         }
     }
     for (path, container) in containers(spec, path) {
         let used = items(&container["resources"]["claims"]).iter().map(|used| &used["name"]);
-        let unlisted = used.filter(|name| claims.iter().all(|claim| claim["name"] != **name));
+        let unlisted = used.filter(|name| name.is_string() && claims.iter().all(|claim| claim["name"] != **name));
         faults.extend(unlisted.map(|name| {
             Refusal::invalid(
                 format!("{path}.resources.claims"),
@@ -63,4 +63,11 @@ pub(super) fn in_claims(spec: &Value, path: &str) -> Vec<Refusal> {
         }));
     }
     faults
+}
+
+/// What `hostnameOverride` cannot go with.
+pub(super) fn in_hostname(spec: &Value, path: &str) -> Option<Refusal> {
+    spec["hostnameOverride"].as_str()?;
+    let other = ["hostNetwork", "setHostnameAsFQDN"].into_iter().find(|field| spec[field] == true)?;
+    Some(Refusal::invalid(format!("{path}.hostnameOverride"), format!("it cannot be set when {other} is true")))
 }

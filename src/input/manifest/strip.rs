@@ -39,7 +39,9 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// Keys stay, and each value keeps its type, so that the same mistakes are found.
     fn value(&mut self, value: &Value, schema: &Schema, keep: Option<&Keep>) {
-        let is_kept = keep.is_some_and(Keep::is_scalar) || ALSO_KEPT.contains(&self.path.as_str());
+        let is_kept = keep.is_some_and(Keep::is_scalar)
+            || ALSO_KEPT.contains(&self.path.as_str())
+            || value.is_boolean() && self.path.ends_with("spec.setHostnameAsFQDN");
         let blank = match (schema, value) {
             // Nothing in it is checked, so it needs no more than trimming leaves.
             (Schema::Any, _) if !self.path.is_empty() && !is_kept => {

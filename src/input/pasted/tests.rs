@@ -221,3 +221,19 @@ fn no_text_makes_the_parser_panic() {
     }
     assert!(understood > 300, "{understood}");
 }
+
+#[test]
+fn events_after_the_assignment_tell_what_stops_the_pod_now() {
+    let read = |later: &str| {
+        let text = format!("Normal  Scheduled  9m  default-scheduler  Successfully assigned shop/web-0 to a1\n{later}");
+        let stripped = strip_pasted("text", text.as_bytes()).unwrap();
+        let pod = read_pasted("text", stripped.as_bytes()).unwrap().pods.remove(0);
+        assert_eq!((pod.id().full_name(), pod.node.as_str()), ("Pod shop/web-0".into(), "a1"));
+        pod.ailment
+    };
+    let (mount, started) =
+        ("Warning  FailedMount  8m  kubelet  hunter2\n", "Normal  Started  7m  kubelet  Started container app\n");
+    let crash = "Warning  BackOff  7m  kubelet  Back-off restarting failed container app\n";
+    let texts = [mount.into(), format!("{mount}{started}"), format!("{crash}{started}")];
+    assert_eq!(texts.map(|it: String| read(&it)), [Some(Ailment::Volume), None, Some(Ailment::Crashing)]);
+}

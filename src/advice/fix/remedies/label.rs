@@ -6,7 +6,7 @@ use crate::{
     engine::{Cluster, index::GroupEntry},
     model::{
         COMPUTE_TYPE_LABEL, GroupEdit, GroupKind, HOSTNAME_LABEL, LIFECYCLE_LABELS, MarkEdit, NODE_NAME_FIELD,
-        NodePool, Operator, Requirement, Str, WorkloadEdit, says_spot,
+        NODE_POOL_LABEL, NodePool, Operator, Requirement, Str, WorkloadEdit, says_spot,
     },
 };
 
@@ -81,6 +81,7 @@ pub(super) fn mismatch(context: &mut Context, old: &Requirement) {
     }
     // Without these the pod would be placed and then not run, or would not do its job.
     let is_essential = [HOSTNAME_LABEL, NODE_NAME_FIELD, COMPUTE_TYPE_LABEL].contains(&old.key.as_str())
+        || old.key == NODE_POOL_LABEL && old.operator == Operator::DoesNotExist
         || old.key.ends_with("kubernetes.io/arch")
         || old.key.ends_with("kubernetes.io/os");
     if is_own && !is_essential {
