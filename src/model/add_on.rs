@@ -13,11 +13,13 @@ pub struct AddOn {
     resources: &'static [&'static str],
     labels: &'static [&'static str],
     taints: &'static [&'static str],
+    /// Other parts that it cannot work without, where they are installed.
+    pub needs: &'static [Self],
     pub how_to_install: &'static str,
 }
 
 const NOTHING: AddOn =
-    AddOn { title: "", duty: "", marks: &[], resources: &[], labels: &[], taints: &[], how_to_install: "" };
+    AddOn { title: "", duty: "", marks: &[], resources: &[], labels: &[], taints: &[], needs: &[], how_to_install: "" };
 const INSTALL_EBS: &str =
     "Install the EKS add-on aws-ebs-csi-driver, with an IAM role that has the policy AmazonEBSCSIDriverPolicy.";
 const INSTALL_EFS: &str =
@@ -27,7 +29,17 @@ impl AddOn {
     pub const NETWORK: Self = Self {
         title: "a network plugin",
         duty: "gives pods their network",
-        marks: &["aws-node", "amazon-k8s-cni", "cilium", "calico-node", "flannel", "weave-net", "antrea-agent"],
+        marks: &[
+            "aws-node",
+            "amazon-k8s-cni",
+            "cilium",
+            "calico-node",
+            "flannel",
+            "weave-net",
+            "antrea-agent",
+            "kube-router",
+            "canal",
+        ],
         how_to_install: "Install the EKS add-on vpc-cni, or another network plugin. Terraform's EKS module needs \
                          before_compute = true for it. More nodes would not help.",
         ..NOTHING
@@ -37,6 +49,10 @@ impl AddOn {
         duty: "advertises GPUs",
         marks: &["nvidia device-plugin", "gpu device-plugin"],
         resources: &["nvidia.com/"],
+        needs: &[
+            Self { duty: "installs the GPU driver", marks: &["nvidia-driver-daemonset"], ..NOTHING },
+            Self { duty: "sets the runtime up for GPUs", marks: &["nvidia-container-toolkit"], ..NOTHING },
+        ],
         how_to_install: "Install NVIDIA's device plugin or GPU Operator, with tolerations for the GPU nodes' taints.",
         ..NOTHING
     };
@@ -89,7 +105,8 @@ impl AddOn {
             title: "Node Feature Discovery",
             duty: "labels nodes by their hardware",
             marks: &["nfd worker", "node-feature-discovery"],
-            labels: &["feature.node.kubernetes.io/"],
+            // The GPU Operator sets its own labels on the nodes that have this add-on's.
+            labels: &["feature.node.kubernetes.io/", "nvidia.com/gpu.deploy."],
             how_to_install: "Install Node Feature Discovery, or give the nodes' group that label.",
             ..NOTHING
         },
@@ -114,6 +131,7 @@ impl AddOn {
             duty: "gives pods their network",
             marks: &["cilium"],
             taints: &["node.cilium.io/"],
+            needs: &[Self { duty: "lifts Cilium's taint", marks: &["cilium-operator"], ..NOTHING }],
             how_to_install: "Install Cilium, or take its taint off the group.",
             ..NOTHING
         },

@@ -195,7 +195,7 @@ async fn while_the_database_is_down_loaded_snapshots_answer_and_health_tells_the
     assert_eq!((probes().await, is_stale("prod")), ([200, 503, 200, 404], true));
     explain("staging").exits(3).complains("cannot reach its database");
     let fleet = server.run(&["explain", "deploy/checkout"]).exits(1).stdout;
-    assert!(fleet.contains("stale") && fleet.contains("NOT JUDGED  cluster staging"), "{fleet}");
+    assert!(fleet.contains("stale") && fleet.contains("Not judged  staging"), "{fleet}");
 
     owner.restart();
     eventually("serving", || health() == "SERVING");

@@ -3,7 +3,7 @@
 use super::step::{Provider, Scene, State, Step};
 use crate::{
     engine::{Cluster, index::PodEntry},
-    model::{Cause, Kind, LinkState, ObjectRef, amount, message, show_amount, words::list},
+    model::{Cause, Container, Kind, LinkState, Message, ObjectRef, PodSpec, amount, message, show_amount},
 };
 
 pub const PROVIDERS: &[Provider] = &[selector, request];
@@ -48,26 +48,41 @@ fn request(scene: Scene) -> Option<Step> {
     if written > shortfall.allocatable || shortfall.requested <= shortfall.allocatable || shortfall.allocatable == 0 {
         return None;
     }
-    let admitted = scene.pod.spec();
-    let added = list(
-        admitted.all_containers().map(|it| &it.name).filter(|name| spec.all_containers().all(|own| own.name != **name)),
-    );
-    let (namespace, ranges) = (&scene.pod.shape().namespace, &scene.cluster.objects.limit_ranges);
-    let (id, clause) = if !added.is_empty() {
-        (webhook(), message!("an admission webhook adds the container {added}"))
-    } else if admitted.overhead.contains_key(resource) {
-        let id = ObjectRef::new(Kind::RuntimeClass, "", admitted.runtime_class_name.clone().unwrap_or_default());
-        (id.clone(), message!("{} adds its overhead", id))
-    } else if let Some(range) = ranges.get(namespace).and_then(|all| all.first()) {
-        let id = ObjectRef::new(Kind::LimitRange, namespace.clone(), range.name.clone());
-        (id.clone(), message!("{} gives a default to each container that states none", id))
-    } else {
-        (webhook(), "an admission webhook changes its requests".into())
-    };
+    let (id, clause) = largest_addition(scene, spec, resource)?;
     let show = |amount| show_amount(resource, amount);
     let symptom =
         message!("it needs {} of {resource} where its template asks for {}", show(shortfall.requested), show(written));
     Some(Step::new(&scene.pod.workload, symptom, State::searched(&id, LinkState::Misconfigured, clause)))
+}
+
+/// Whoever adds the most of the resource to what the template states.
+fn largest_addition(scene: Scene, stated: &PodSpec, resource: &str) -> Option<(ObjectRef, Message)> {
+    let asked = |Container { resources, .. }: &Container| {
+        resources.requests.get(resource).or(resources.limits.get(resource)).map(|it| amount(resource, *it))
+    };
+    let (admitted, namespace) = (scene.pod.spec(), &scene.pod.shape().namespace);
+    let range = scene.cluster.objects.limit_ranges.get(namespace).and_then(|all| all.first());
+    let of_containers = admitted.all_containers().map(|container| {
+        let (now, name) = (asked(container).unwrap_or(0), &container.name);
+        match (stated.all_containers().find(|own| own.name == *name).map(asked), range) {
+            (None, _) => (now, webhook(), message!("an admission webhook adds the container {name}")),
+            (Some(None), Some(range)) => {
+                let id = ObjectRef::new(Kind::LimitRange, namespace.clone(), range.name.clone());
+                (now, id.clone(), message!("{} gives a default to each container that states none", id))
+            }
+            (Some(before), _) => {
+                let clause =
+                    message!("an admission webhook, such as a VerticalPodAutoscaler's, raises the request of {name}");
+                (now.saturating_sub(before.unwrap_or(0)), webhook(), clause)
+            }
+        }
+    });
+    let of_class = admitted.overhead.get(resource).map(|overhead| {
+        let id = ObjectRef::new(Kind::RuntimeClass, "", admitted.runtime_class_name.clone().unwrap_or_default());
+        (amount(resource, *overhead), id.clone(), message!("{} adds its overhead", id))
+    });
+    let largest = of_containers.chain(of_class).filter(|(added, ..)| *added > 0).max_by_key(|(added, ..)| *added);
+    largest.map(|(_, id, clause)| (id, clause))
 }
 
 /// Fargate's webhook sees a pod only when it is created.

@@ -41,10 +41,13 @@ fn scaler(scene: Scene) -> Option<Step> {
 
 /// Karpenter's NodePools are often applied only once it runs, so there may be no group to tell of it.
 pub fn karpenter_without_pools(cluster: &Cluster) -> Option<Step> {
-    let karpenter =
-        cluster.objects.scalers.karpenter.as_ref().filter(|_| cluster.groups.iter().all(|it| it.pool().is_none()))?;
-    let state = workloads::controller(cluster, &karpenter.workload, ADDS_NODES)?;
-    Some(Step::new(&ObjectRef::default(), "the nodes are full and none is added".into(), state))
+    let scalers = &cluster.objects.scalers;
+    let is_alone = scalers.autoscalers.is_empty() && cluster.groups.iter().all(|it| it.pool().is_none());
+    let karpenter = scalers.karpenter.as_ref().filter(|_| is_alone)?;
+    // One that is scaled to nothing and has no pools is not in use.
+    let state = workloads::controller(cluster, &karpenter.workload, ADDS_NODES)
+        .filter(|it| it.link.state != LinkState::Misconfigured)?;
+    Some(Step::new(&ObjectRef::default(), "the nodes are full and none is added".into(), state).guessed())
 }
 
 fn refused_label(scene: Scene) -> Option<Step> {

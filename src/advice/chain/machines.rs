@@ -20,6 +20,9 @@ use crate::{
 
 pub const PROVIDERS: &[Provider] = &[disk, memory_estimate, requirements, zone, pods_by_smallest_type];
 
+/// Of EBS, in bytes.
+const LARGEST_VOLUME: i64 = 64 << 40;
+
 fn shortfall<'a>(scene: &Scene<'a>, resource: &str) -> Option<&'a Shortfall> {
     let Cause::Resource(shortfall) = &scene.blocker.cause else { return None };
     (shortfall.resource == resource).then_some(shortfall)
@@ -39,18 +42,21 @@ fn instance_type<'a>(scene: &Scene<'a>) -> Option<&'a InstanceType> {
 
 /// The next node would have the device, and nothing would advertise it.
 pub fn plugin(scene: Scene) -> Option<Step> {
-    let Cause::Resource(Shortfall { resource, allocatable: 0, .. }) = &scene.blocker.cause else { return None };
+    let Cause::Resource(Shortfall { resource, requested, allocatable: 0, .. }) = &scene.blocker.cause else {
+        return None;
+    };
     let (group, add_on) =
         (scene.group?, AddOn::advertising(resource).filter(|_| scene.blocker.view == View::RealNode)?);
-    instance_type(&scene).filter(|it| it.devices_for(resource) > 0)?;
+    instance_type(&scene).filter(|it| it.devices_for(resource) >= *requested)?;
     let taints = group.pool().map(|pool| &pool.taints).or(group.next.real.first().map(|it| &it.node.taints))?;
     let node = Arc::new(Node { taints: taints.clone(), group: group.id.clone(), ..Node::default() });
-    let state = match workloads::daemon(scene.cluster, add_on, &node) {
-        OnNode::Faulty(state) => state,
-        OnNode::Absent => workloads::not_installed(add_on),
+    let (state, is_guess) = match workloads::daemon(scene.cluster, add_on, &node) {
+        OnNode::Faulty(state) => (state, false),
+        OnNode::Absent => workloads::absent(scene.cluster, add_on),
         OnNode::Running(_) | OnNode::Unknown => return None,
     };
-    Some(Step::new(&group.reference(), message!("a new node of {} would offer no {resource}", group.id.name), state))
+    let symptom = message!("a new node of {} would offer no {resource}", group.id.name);
+    Some(Step { is_guess, ..Step::new(&group.reference(), symptom, state) })
 }
 
 fn disk(scene: Scene) -> Option<Step> {
@@ -69,14 +75,14 @@ fn disk(scene: Scene) -> Option<Step> {
             {
                 let clause = message!("{} sets no instanceStorePolicy, so the instances' NVMe disks are not used", id);
                 State::searched(&id, LinkState::Misconfigured, clause)
-            } else if pool.is_built_in() {
+            } else if pool.is_built_in() || *requested > LARGEST_VOLUME {
                 return None;
             } else {
                 let field =
                     if pool.is_auto_mode() { "ephemeralStorage.size" } else { "the volumeSize in blockDeviceMappings" };
                 let advice =
                     message!("In {}, raise {field} to a fifth above {needs}. Its nodes are then replaced.", id);
-                State::advised(&id, LinkState::Misconfigured, message!("{} gives them a disk of that size", id), advice)
+                State::advised(&id, LinkState::Misconfigured, message!("{} gives them no larger a disk", id), advice)
             }
         }
         None if group.launch()?.config.local_disks == LocalDisks::Unused && holds_it(instance_type(&scene)?) => {

@@ -3,6 +3,7 @@
 //! Providers only read. The chain ends in a [`Root`], from which the fix step makes the first fix.
 
 mod admission;
+mod devices;
 mod growth;
 mod machines;
 mod nodes;
@@ -91,7 +92,8 @@ fn unscheduled(cluster: &Cluster, id: ObjectRef) -> Sequel {
 
 fn kept_off(cluster: &Cluster, daemon: ObjectRef, node: Arc<Node>, mut alternatives: Vec<Vec<Cause>>) -> Sequel {
     let deeper = |causes: &Vec<Cause>| nodes::behind(cluster, &node, causes.first()?);
-    let found = alternatives.iter().enumerate().find_map(|(at, causes)| Some((at, deeper(causes)?)));
+    let found = alternatives.iter().enumerate().filter_map(|(at, causes)| Some((at, deeper(causes)?)));
+    let found = found.min_by_key(|(_, step)| step.is_guess);
     let causes = alternatives.swap_remove(found.as_ref().map_or(0, |(at, _)| *at));
     (causes.clone(), Root::Daemon { daemon, node, causes }, found.map(|(_, step)| step))
 }

@@ -1,7 +1,7 @@
 //! Where a chain starts: at the closest route that a provider explains, or at the cluster's own refusal.
 
 use super::{
-    admission, growth, machines, nodes,
+    admission, devices, growth, machines, nodes,
     step::{Provider, Scene, Step},
     volumes,
 };
@@ -16,14 +16,14 @@ use crate::{
 
 /// A setting is the cause only in the closest group. In any other it is most likely meant to keep such pods out.
 const OF_CLOSEST: [&[Provider]; 6] = [
-    &[on_node, machines::plugin],
+    &[devices::misspelt, on_node, machines::plugin],
     volumes::PROVIDERS,
     growth::FAULTS,
     growth::SETTINGS,
     admission::PROVIDERS,
     machines::PROVIDERS,
 ];
-const OF_OTHERS: [&[Provider]; 2] = [&[on_node, machines::plugin], growth::FAULTS];
+const OF_OTHERS: [&[Provider]; 2] = [&[devices::misspelt, on_node, machines::plugin], growth::FAULTS];
 
 fn on_node(scene: Scene) -> Option<Step> {
     nodes::behind(scene.cluster, scene.node()?.1, &scene.blocker.cause)
@@ -51,7 +51,10 @@ pub fn at_blockers(subject: &Subject, judgement: &Judgement) -> Option<Step> {
             scenes().filter(|_| is_closest).filter_map(on_node).find(|step| !step.supplied.is_empty())
         }
     });
-    let is_for_room = |it: &Blocker| matches!(it.cause, Cause::Resource(_) | Cause::Growth(_));
+    let is_for_room = |it: &Blocker| match &it.cause {
+        Cause::Resource(shortfall) => shortfall.requested <= shortfall.allocatable,
+        cause => matches!(cause, Cause::Growth(_)),
+    };
     let lacks_only_room =
         closest.is_some_and(|it| it.blockers.iter().all(is_for_room)) && judgement.outcome.blockers.is_empty();
     let of_pod = admission::older_than_profile(cluster, pod);

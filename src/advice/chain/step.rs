@@ -8,8 +8,8 @@ use crate::{
         index::{GroupEntry, NodeId, PodEntry},
     },
     model::{
-        Blocker, Cause, Change, GroupVerdict, GrowthGate, Link, LinkState, Message, Node, ObjectRef, PodSpec, Str,
-        View, message,
+        Blocker, Cause, Change, GroupVerdict, GrowthGate, Link, LinkState, Message, Node, NodeEdit, ObjectRef, PodSpec,
+        Str, View, message,
     },
 };
 
@@ -23,6 +23,14 @@ pub struct Scene<'a> {
     pub group: Option<&'a GroupEntry>,
     pub verdict: Option<&'a GroupVerdict>,
     pub blocker: &'a Blocker,
+}
+
+/// One thing that keeps a pod off one existing node.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub cluster: &'a Cluster,
+    pub node: &'a Arc<Node>,
+    pub cause: &'a Cause,
 }
 
 /// Finds who should supply what a blocker lacks, and what is the matter with that.
@@ -92,6 +100,24 @@ impl Scene<'_> {
     pub fn node(&self) -> Option<(NodeId, &Arc<Node>)> {
         let id = self.cluster.nodes.find(&self.blocker.node).filter(|_| self.blocker.view == View::Present)?;
         self.cluster.existing().contains(id).then(|| (id, self.cluster.nodes.get(id)))
+    }
+}
+
+impl Site<'_> {
+    /// `lack` follows the node's name.
+    pub fn step(&self, lack: &str, state: State) -> Step {
+        Step::new(&ObjectRef::node(self.node.name.clone()), message!("the node {} {lack}", self.node.name), state)
+    }
+
+    pub fn nodes_of_group(&self) -> impl Iterator<Item = &Arc<Node>> {
+        let group = self.cluster.groups.get(&self.node.group);
+        group.into_iter().flat_map(|group| group.nodes.iter()).map(|id| self.cluster.nodes.get(id))
+    }
+
+    /// The edit, for each node of the group that it gives one for.
+    pub fn for_group(&self, edit: impl Fn(&Node) -> Option<NodeEdit>) -> Vec<Change> {
+        let change = |node: &Arc<Node>| Some(Change::new(&ObjectRef::node(node.name.clone()), edit(node)?));
+        self.nodes_of_group().filter_map(change).collect()
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{
 pub const PROVIDERS: &[Provider] = &[unbound, zones_apart];
 
 const EBS: &str = "ebs.csi.aws.com";
+const OUT_OF_REACH: [&str; 2] = ["i/o timeout", "no such host"];
 const DENIALS: [&str; 6] =
     ["UnauthorizedOperation", "not authorized", "AccessDenied", "credentials", "WebIdentityErr", "IMDS role"];
 
@@ -88,6 +89,13 @@ fn reported(cluster: &Cluster, claim: &Claim, driver: &str) -> Option<State> {
     let failures = cluster.objects.events.iter().filter(|it| it.about == claim && it.reason == "ProvisioningFailed");
     let said =
         failures.max_by_key(|event| event.last_seen)?.message.trim_start_matches(WITHHELD).trim_matches([' ', '.']);
+    // Without a role the driver asks the instance's metadata service, which may not answer a pod.
+    if OUT_OF_REACH.iter().any(|words| said.contains(words)) && !said.contains("IMDS role") {
+        let clause = message!("its driver, {driver}, cannot reach AWS ({said})");
+        let advice =
+            format!("Check that the controller of {driver} has DNS, and a route or VPC endpoints to EC2 and STS.");
+        return Some(State::advised(&claim, LinkState::Failing, clause, advice).with_command(Command::describe(claim)));
+    }
     let advice = format!(
         "Give the controller of {driver} an IAM role that may create volumes, by Pod Identity or IRSA, and restart it. A class \
          with a KMS key also needs the use of that key."

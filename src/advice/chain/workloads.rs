@@ -6,8 +6,8 @@ use super::step::{Command, Next, State};
 use crate::{
     engine::{Cluster, controllers::add_daemon_tolerations, index::PodEntry},
     model::{
-        AddOn, Ailment, Cause, Coverage, Kind, LabelMismatch, LinkState, MEMORY, Message, Node, ObjectRef, PodSpec,
-        message,
+        AddOn, Ailment, COMPUTE_TYPE_LABEL, Cause, Coverage, Kind, LabelMismatch, LinkState, MEMORY, Message, Node,
+        OS_LABEL, ObjectRef, PodSpec, message,
     },
 };
 
@@ -33,7 +33,12 @@ pub fn missing(cluster: &Cluster, add_on: &AddOn, kind: Kind) -> Option<State> {
     (is_listed && has_system).then(|| not_installed(add_on))
 }
 
-pub fn not_installed(add_on: &AddOn) -> State {
+/// For an add-on that was not found, with whether that is a guess.
+pub fn absent(cluster: &Cluster, add_on: &AddOn) -> (State, bool) {
+    missing(cluster, add_on, Kind::DaemonSet).map_or_else(|| (not_installed(add_on), true), |state| (state, false))
+}
+
+fn not_installed(add_on: &AddOn) -> State {
     let AddOn { title, duty, how_to_install, .. } = add_on;
     State::advised(
         &add_on.id(),
@@ -63,7 +68,7 @@ fn unscheduled(id: &ObjectRef, who: Message) -> State {
     State::new(id, LinkState::Unscheduled, message!("{} cannot start", who), Next::Unscheduled(id.clone()))
 }
 
-fn failing(who: Message, pod: &PodEntry) -> State {
+pub fn failing(who: Message, pod: &PodEntry) -> State {
     let id = &*pod.workload;
     let (clause, advice) = match pod.pod.ailment {
         Some(ailment @ Ailment::OutOfMemory) => {
@@ -95,7 +100,8 @@ pub fn daemon<'a>(cluster: &'a Cluster, add_on: &AddOn, node: &Arc<Node>) -> OnN
     let who = |id: &ObjectRef| message!("{}, which {},", id, add_on.duty);
     let is_there = |entry: &&PodEntry| at.is_some() && entry.node.or_else(|| cluster.pinned_node(entry)) == at;
     let pods = candidates.iter().flat_map(|(id, _)| cluster.pods_of(id));
-    if let Some(pod) = pods.filter(|entry| entry.pod.is_active()).find(is_there) {
+    let is_well = |entry: &&PodEntry| entry.node.is_some() && !entry.pod.unready;
+    if let Some(pod) = pods.filter(|entry| entry.pod.is_active()).filter(is_there).min_by_key(is_well) {
         return match pod.node {
             None => OnNode::Faulty(unscheduled(&pod.workload, who(&pod.workload))),
             Some(_) if pod.pod.unready => OnNode::Faulty(failing(who(&pod.workload), pod)),
@@ -103,8 +109,15 @@ pub fn daemon<'a>(cluster: &'a Cluster, add_on: &AddOn, node: &Arc<Node>) -> OnN
         };
     }
     let obstacles = candidates.iter().map(|(id, spec)| (*id, obstacles(spec, node, at.is_some())));
-    match obstacles.min_by_key(|(_, alternatives)| alternatives.first().map_or(0, Vec::len)) {
-        None => OnNode::Absent,
+    let obstacles = obstacles.filter(|(_, alternatives)| !alternatives.iter().all(|it| is_for_other_nodes(it)));
+    // One that runs nowhere may have been turned off, as the VPC CNI is when another plugin takes its place.
+    let rank = |(id, alternatives): &(&ObjectRef, Vec<Vec<Cause>>)| {
+        let is_off = cluster.pods_of(id).next().is_none();
+        (is_off, is_off && id.name == "aws-node", alternatives.first().map_or(0, Vec::len))
+    };
+    match obstacles.min_by_key(rank) {
+        None if candidates.is_empty() => OnNode::Absent,
+        None => OnNode::Unknown,
         Some((_, alternatives)) if alternatives.iter().any(Vec::is_empty) => OnNode::Unknown,
         Some((id, alternatives)) => {
             let clause =
@@ -113,6 +126,39 @@ pub fn daemon<'a>(cluster: &'a Cluster, add_on: &AddOn, node: &Arc<Node>) -> OnN
             OnNode::Faulty(State::new(id, LinkState::KeptOff, clause, next))
         }
     }
+}
+
+fn is_for_other_nodes(causes: &[Cause]) -> bool {
+    let is_sort_of_node = |key: &str| key.ends_with(OS_LABEL) || key == COMPUTE_TYPE_LABEL;
+    causes.iter().any(|cause| matches!(cause, Cause::Label(it) if is_sort_of_node(&it.requirement.key)))
+}
+
+/// The state of an add-on that a node lacks the work of. `idle` is for one whose pod there looks well.
+pub fn on_node(
+    cluster: &Cluster,
+    add_on: &AddOn,
+    node: &Arc<Node>,
+    idle: impl Fn(&PodEntry) -> Option<State>,
+) -> Option<State> {
+    let of_part = |part: &AddOn| match daemon(cluster, part, node) {
+        OnNode::Faulty(state) if state.link.state != LinkState::KeptOff => Some(state),
+        _ => controller(cluster, installed(cluster, part, Kind::Deployment).first()?.0, part.duty),
+    };
+    let of_parts = || add_on.needs.iter().find_map(of_part);
+    match daemon(cluster, add_on, node) {
+        // Auto Mode's nodes have their add-ons built in.
+        _ if node.is_auto_mode() => None,
+        OnNode::Running(pod) => of_parts().or_else(|| idle(pod)),
+        OnNode::Faulty(state) if state.link.state == LinkState::Failing => of_parts().or(Some(state)),
+        OnNode::Faulty(state) => Some(state),
+        OnNode::Absent => missing(cluster, add_on, Kind::DaemonSet),
+        OnNode::Unknown => None,
+    }
+}
+
+pub fn idle(pod: &PodEntry, failure: &str, advice: Message) -> State {
+    let clause = message!("{} runs there, and {failure}", pod.workload);
+    State::advised(&pod.workload, LinkState::Idle, clause, advice).with_command(Command::logs(pod))
 }
 
 /// What the DaemonSet controller holds against the node, for each term of the node affinity. The shortest is first.

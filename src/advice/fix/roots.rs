@@ -3,7 +3,10 @@
 
 use std::sync::Arc;
 
-use super::{advice, remedies::toleration_for, search::search, steps::Kubectl, trial::Attempt, writing::tried};
+use super::{
+    advice, labels::is_reserved, remedies::toleration_for, search::search, steps::Kubectl, trial::Attempt,
+    writing::tried,
+};
 use crate::{
     advice::{
         chain::{Chain, Command, Root},
@@ -62,7 +65,9 @@ fn onto_node(problem: &Problem, chain: &Chain, daemon: &ObjectRef, node: &Node, 
         Cause::Label(mismatch) if mismatch.found.is_empty() && mismatch.requirement.operator == Operator::In => {
             let (key, value) = (mismatch.requirement.key.clone(), mismatch.requirement.values.first()?.clone());
             let group = problem.cluster.groups.get(&node.group).filter(|group| group.is_editable())?;
-            (!key.contains("kubernetes.io/"))
+            // A selector that no node meets may be there to turn the add-on off. NVIDIA's chart asks users for this label.
+            let is_in_use = problem.cluster.nodes.matching(&mismatch.requirement).intersects(&problem.cluster.live);
+            (is_in_use && !is_reserved(&key) || key == "nvidia.com/gpu.present")
                 .then(|| Change::new(&group.reference(), GroupEdit::Mark(MarkEdit::SetLabel { key, value })))
         }
         _ => None,
@@ -76,12 +81,22 @@ fn onto_node(problem: &Problem, chain: &Chain, daemon: &ObjectRef, node: &Node, 
         None => attempt.workload.template.spec.tolerates(node),
     };
     let mut fix = (attempt.is_good() && is_there).then(|| tried(&provider, &before, changes, &attempt))?;
-    fix.summary.push(" The trial takes it that the add-on then does its work.");
+    if !chain.is_guess {
+        fix.summary.push(" The trial takes it that the add-on then does its work.");
+    }
     Some(follow_through(problem, chain, &attempt, fix))
 }
 
 /// Goes on from the provider's trial to the workload's, and adds whatever that still needs.
 fn follow_through(problem: &Problem, chain: &Chain, attempt: &Attempt, first: Fix) -> Fix {
+    let unproven = |first: Fix| Fix {
+        summary: message!("{} Then ask again, since that alone may not be enough.", first.summary),
+        trial: None,
+        ..first
+    };
+    if chain.is_guess {
+        return unproven(first);
+    }
     let mut world = attempt.judgement.after.clone();
     if let Some(stored) = Arc::make_mut(&mut world.objects.workloads).get_mut(&attempt.workload.id()) {
         *stored = attempt.workload.clone();
@@ -99,10 +114,6 @@ fn follow_through(problem: &Problem, chain: &Chain, attempt: &Attempt, first: Fi
     }
     match search(&rest, &judgement).into_iter().find(|(_, attempt)| attempt.is_good()) {
         Some((changes, attempt)) => first.and_then(tried(&rest, &judgement, changes, &attempt)),
-        None => Fix {
-            summary: message!("{} Then ask again, since that alone may not be enough.", first.summary),
-            trial: None,
-            ..first
-        },
+        None => unproven(first),
     }
 }

@@ -82,13 +82,13 @@ pub fn compare(case: &Case, intent: &Intent) -> Comparison {
     Comparison {
         diagnoses: found,
         assumptions: unlisted.into_iter().chain(assumption(case, intent, &own, &foreign)).collect(),
-        lost_setting: lost.map(|it| lost_setting(&case.id, it)),
+        lost_setting: lost.map(|it| lost_setting(case, it)),
     }
 }
 
-fn lost_setting(workload: &ObjectRef, Missing { setting, constraints, .. }: &Missing) -> Step {
-    let Setting { path, file, .. } = setting;
-    let state = match delivery::lapse(setting) {
+fn lost_setting(case: &Case, Missing { setting, constraints, .. }: &Missing) -> Step {
+    let (workload, Setting { path, file, .. }) = (&case.id, setting);
+    let state = match delivery::lapse(setting, case.spec()) {
         Some(lapse) => {
             let clause = message!("{path} in {file} never reached it: {}", lapse.reason);
             State::advised(workload, LinkState::Misconfigured, clause, lapse.advice)
@@ -117,7 +117,7 @@ fn not_applied(case: &Case, missing: &[Missing], effect_of: impl Fn(&[Constraint
         None => Message::default(),
     };
     let report = |Missing { setting, constraints, invalid }: &Missing| {
-        let (Setting { path, file, .. }, lapse) = (setting, delivery::lapse(setting));
+        let (Setting { path, file, .. }, lapse) = (setting, delivery::lapse(setting, case.spec()));
         let reason = lapse.as_ref().map(|it| format!(": {}", it.reason)).unwrap_or_default();
         let (effect, candidates) = if constraints.is_empty() {
             ("No pod can have it as it is written.".into(), Vec::new())

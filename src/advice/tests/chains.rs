@@ -127,3 +127,74 @@ fn the_kubelet_takes_only_some_labels_in_the_domains_of_kubernetes() {
     ];
     assert!(refused.into_iter().all(is_refused_by_kubelet) && !taken.into_iter().any(is_refused_by_kubelet));
 }
+
+fn t4_node(labels: &str, spec: &str) -> String {
+    node("a1", &format!("{INSTANCE_TYPE_LABEL}: g4dn.xlarge, eks.amazonaws.com/nodegroup: ml, {labels}"), spec)
+}
+
+fn crashing(daemon: &str) -> Vec<String> {
+    let status = "status: {phase: Running, conditions: [{type: Ready, status: 'False'}], containerStatuses: [{name: main, \
+                  state: {waiting: {reason: CrashLoopBackOff}}}]}";
+    let owners = format!(
+        "ownerReferences: [{{apiVersion: apps/v1, kind: DaemonSet, name: {daemon}, uid: u, controller: true}}]"
+    );
+    let metadata = format!("{daemon}-1, namespace: default, labels: {{app: {daemon}}}, {owners}");
+    let pod = object("Pod", &metadata, &format!("spec: {}, {status}", spec("0", "nodeName: a1")));
+    vec![workload("DaemonSet", daemon, "", "0", ""), pod]
+}
+
+#[test]
+fn no_plugin_is_blamed_for_a_misspelt_device_or_for_more_than_the_machine_has() {
+    let cluster = cluster(&objects![instance_types(), t4_node("", TAINTED), plugin("10m", "")]);
+    let cause = |request: &str| place(&cluster, deployment(1, request, TOLERANT)).cause;
+    let misspelt = cause(&GPU_POD.replace("/gpu", "/gpus"));
+    assert!(misspelt.contains("most likely because that is a slip for nvidia.com/gpu"), "{misspelt}");
+    let many = cause(&GPU_POD.replace("gpu: 1", "gpu: 4"));
+    assert!(many.contains("because its type, g4dn.xlarge, has only 1"), "{many}");
+}
+
+#[test]
+fn a_plugin_that_fails_for_want_of_the_driver_is_traced_to_that() {
+    let daemons = [crashing("nvidia-device-plugin"), crashing("nvidia-driver-daemonset")].concat();
+    let placement = place(&cluster(&objects![instance_types(), t4_node("", ""), daemons]), deployment(1, GPU_POD, ""));
+    assert_eq!(placement.chain[1].subject.name, "nvidia-driver-daemonset");
+}
+
+#[test]
+fn an_add_on_is_taken_to_give_only_the_labels_that_the_hardware_bears_out() {
+    let discovery =
+        ["gpu-feature-discovery", "nfd-worker"].map(|name| workload("DaemonSet", name, "", "0", "")).to_vec();
+    let cluster = cluster(&objects![instance_types(), t4_node("", TAINTED), discovery]);
+    let selecting = |label: &str| {
+        let placement = place(&cluster, deployment(1, "1", &format!("{TOLERANT}, nodeSelector: {{{label}}}")));
+        (placement.chain.len(), placement.fixes[0].trial.is_some(), placement.cause.contains("most likely"))
+    };
+    assert_eq!(selecting("nvidia.com/gpu.product: Tesla-T4"), (2, true, false));
+    assert_eq!(selecting("nvidia.com/gpu.product: NVIDIA-A100-SXM4-80GB").0, 0);
+    assert_eq!(selecting("feature.node.kubernetes.io/cpu-cpuid.AVX512F: 'true'"), (2, false, true));
+}
+
+#[test]
+fn a_plugin_that_was_turned_off_or_is_for_another_system_is_not_turned_on() {
+    let with = |selector: &str| {
+        let plugin = plugin("10m", &format!("nodeSelector: {{{selector}}}"));
+        place(&cluster(&objects![instance_types(), t4_node("", ""), plugin]), deployment(1, GPU_POD, ""))
+    };
+    let turned_off = with("disabled: 'yes'");
+    assert_eq!(
+        (states(&turned_off), turned_off.fixes[0].changes.len()),
+        (vec![LinkState::Lacking, LinkState::KeptOff], 0)
+    );
+    assert_eq!(states(&with("kubernetes.io/os: windows")), []);
+}
+
+#[test]
+fn no_fix_labels_nodes_with_a_slip_for_a_value_that_others_have() {
+    let nodes = [
+        node("a1", "lane: apps, eks.amazonaws.com/nodegroup: apps", TAINTED),
+        node("b1", "eks.amazonaws.com/nodegroup: other", ""),
+    ];
+    let placement = place(&cluster(&nodes), deployment(1, "1", "nodeSelector: {lane: aps}"));
+    assert!(!placement.fixes.is_empty());
+    assert!(placement.fixes.iter().flat_map(|it| &it.changes).all(|it| it.target.name == "web"));
+}

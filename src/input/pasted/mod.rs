@@ -53,6 +53,9 @@ fn search(text: &str) -> Pasted {
             pasted.messages.drain(..pasted.messages.len().saturating_sub(MOST_MESSAGES));
         }
     }
+    for pod in pasted.pods.iter_mut().filter(|pod| sequel::is_waiting_again(pod, &records)) {
+        *pod = PastedPod { node: "".into(), ailment: None, ..pod.clone() };
+    }
     pasted
 }
 

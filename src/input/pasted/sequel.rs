@@ -1,5 +1,7 @@
 //! What events say of a pod once it has a node.
 
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+
 use super::layout;
 use crate::model::{Ailment, PastedPod, is_dns_label, is_dns_subdomain};
 
@@ -27,4 +29,24 @@ pub fn note_ailment(pods: &mut [PastedPod], record: &str) {
     // A container that crashes is started again and again, so a start does not show that this is over.
     let has_started = record.contains(" Started ") && !pod.ailment.is_some_and(Ailment::is_crash);
     pod.ailment = Ailment::in_text(record).or(pod.ailment.filter(|_| !has_started));
+}
+
+/// A StatefulSet's pod comes back under its name, so the events of two pods may read as one's.
+pub fn is_waiting_again(pod: &PastedPod, records: &[String]) -> bool {
+    let is_its_own = |record: &str| layout::pod_of_event(record).is_some_and(|it| it.name == pod.name);
+    let newest = |words: &str| {
+        let events = records.iter().enumerate().filter(|(_, record)| record.contains(words) && is_its_own(record));
+        events.map(|(line, record)| (age(record), line)).rev().min_by_key(|(age, _)| *age)
+    };
+    match (newest("FailedScheduling"), newest("Successfully assigned")) {
+        (Some((Some(refused), _)), Some((Some(placed), _))) => refused < placed,
+        (Some((_, refused)), Some((_, placed))) => refused > placed,
+        _ => false,
+    }
+}
+
+/// Such as `2d3h`, in the column LAST SEEN.
+fn age(record: &str) -> Option<SignedDuration> {
+    let span: Span = record.split_whitespace().take(2).find_map(|word| word.parse().ok())?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }

@@ -237,3 +237,13 @@ fn events_after_the_assignment_tell_what_stops_the_pod_now() {
     let texts = [mount.into(), format!("{mount}{started}"), format!("{crash}{started}")];
     assert_eq!(texts.map(|it: String| read(&it)), [Some(Ailment::Volume), None, Some(Ailment::Crashing)]);
 }
+
+#[test]
+fn a_refusal_that_is_newer_than_the_assignment_is_of_a_later_pod_of_that_name() {
+    let placed = "2d1h  Normal  Scheduled  pod/db-0  Successfully assigned shop/db-0 to a1\n";
+    let refused =
+        |age| format!("{age}  Warning  FailedScheduling  pod/db-0  0/3 nodes are available: 3 Insufficient cpu.\n");
+    let node = |lines: [&str; 2]| read_pasted("text", lines.concat().as_bytes()).unwrap().pods.remove(0).node;
+    assert_eq!([node([placed, &refused("30s")]), node([&refused("30s"), placed])], ["", ""]);
+    assert_eq!([node([placed, &refused("3d")]), node([&refused("2d1h"), placed])], ["a1", "a1"]);
+}

@@ -72,7 +72,11 @@ pub(super) fn mismatch(context: &mut Context, old: &Requirement) {
         if group.pool().is_some_and(is_listed) {
             context
                 .on_group(cost::ADJUSTMENT, GroupEdit::WidenPool { key: old.key.clone(), values: vec![value.clone()] });
-        } else if held.is_empty() && !is_reserved(&old.key) && is_truthful && group.id.kind != GroupKind::FargateProfile
+        } else if held.is_empty()
+            && !is_reserved(&old.key)
+            && is_truthful
+            && group.id.kind != GroupKind::FargateProfile
+            && !(is_unmet && is_slip(cluster, &old.key, value))
         {
             // A NodePool launches nodes for the label. Any other group gives it to nodes that others already use.
             let cost = if is_unmet { cost::ADJUSTMENT } else { cost::OTHER_INTENT } + u32::from(group.pool().is_none());
@@ -90,4 +94,13 @@ pub(super) fn mismatch(context: &mut Context, old: &Requirement) {
         }
         context.on_workload(cost::OTHER_INTENT + 1, replace(None));
     }
+}
+
+/// Whether some group has a value that this one misspells. To label nodes with it would make the slip the rule.
+fn is_slip(cluster: &Cluster, key: &Str, written: &str) -> bool {
+    let is_meant = |value: &Str| {
+        is_spelling_of(key, written, value)
+            || value.len() > 3 && written.len() == 3 && strsim::osa_distance(written, value) == 1
+    };
+    cluster.groups.iter().any(|group| values(cluster, group, key).iter().any(is_meant))
 }

@@ -26,6 +26,8 @@ pub const PROVISIONING: &[&str] = &[
     "failed to refresh cached credentials",
     "no EC2 IMDS role found",
     "WebIdentityErr",
+    "i/o timeout",
+    "no such host",
     "NoCredentialProviders",
     "no topology key found on CSINode",
     "Volume capabilities not supported",
