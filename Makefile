@@ -26,7 +26,8 @@ lint: tools
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	env buf lint
 	for api in tests/fixtures/releases/*/api.binpb; do buf breaking --exclude-imports --against $$api || exit; done
-	env shellcheck .ci/run fuzz/run scripts/build-image scripts/demo scripts/install-tools scripts/judges
+	env shellcheck .ci/run fuzz/run scripts/build-image scripts/demo scripts/install-tools scripts/judges \
+		scripts/record-plans scripts/check-pull-request
 	env ruff check --no-cache scripts examples tests
 	rm -rf "$(CACHE)/stubs" && mkdir "$(CACHE)/stubs"
 	env python -m grpc_tools.protoc -Iproto --mypy_out=quiet:"$(CACHE)/stubs" --mypy_grpc_out=quiet:"$(CACHE)/stubs" \

@@ -14,6 +14,7 @@ mod answer;
 pub mod audit;
 mod case;
 mod chain;
+mod check;
 mod diagnosis;
 mod error;
 mod evidence;
@@ -34,6 +35,7 @@ mod subject;
 mod target;
 pub mod what_if;
 
+pub use check::check;
 pub use error::QuestionError;
 pub use explain::explain;
 pub use pasted::{Identified, candidates, identify, with_sequel};

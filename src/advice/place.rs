@@ -1,5 +1,7 @@
 //! Place: where would this manifest run?
 
+use std::sync::Arc;
+
 use super::{
     answer::Steps,
     case::{Case, Origin},
@@ -13,7 +15,7 @@ use crate::{
         controllers::{self, Mode},
         judge::{self, Detail, Subject},
     },
-    model::{Answer, Fix, Gap, GapCause, Intent, Manifest, Refusal, Submitted, Unjudged},
+    model::{Answer, Fix, Gap, GapCause, Intent, Manifest, Refusal, Submitted, Unjudged, Workload},
 };
 
 /// One answer for each workload of the manifest, and for each object that could not be judged. With `together`, each finds the ones before it already placed. A
@@ -42,14 +44,12 @@ pub fn place<'a>(
     answers.chain(unjudged_before(manifest.workloads.len()))
 }
 
-fn unjudged(cluster: &Cluster, Unjudged { id, source, refusal, .. }: &Unjudged) -> Steps {
+pub(super) fn unjudged(cluster: &Cluster, Unjudged { id, source, refusal, .. }: &Unjudged) -> Steps {
     let (outcome, advice) = match refusal {
         Some(refusal) => (judge::rejected(cluster, 0, vec![refusal.clone()]), fix::to_correct(id)),
         None => (
             judge::unknown(cluster, Gap::decisive(id.clone(), GapCause::KindNotJudged)),
-            Fix::advice(
-                "Place a Pod or a Deployment with the template that it would make, or explain its pods once they exist.",
-            ),
+            Fix::advice("Describe its kind with --kinds, or explain its pods once they exist."),
         ),
     };
     Steps { source: Some(source.clone()), ..Steps::unjudged(id.clone(), None, outcome, vec![advice]) }
@@ -63,20 +63,33 @@ fn place_one(
     intent: &Intent,
     detail: Detail,
 ) -> Result<(Steps, Option<Cluster>), QuestionError> {
+    check_size(cluster, &submitted.workload, Mode::Apply)?;
+    let (cluster, workload) = match prepare(cluster, manifest, submitted) {
+        Ok(prepared) => prepared,
+        Err(steps) => return Ok((*steps, None)),
+    };
+    let subject = Subject::Workload(workload);
+    let case = Case::judge(&cluster, &subject, Origin::Place(manifest, submitted), Some(detail));
+    let after = case.judgement.after.clone();
+    Ok((Steps::of(case, intent), Some(after)))
+}
+
+/// The workload and the cluster as they are judged, or the answer if it never gets as far as the nodes.
+pub(super) fn prepare(
+    cluster: &Cluster,
+    manifest: &Manifest,
+    submitted: &Submitted,
+) -> Result<(Cluster, Arc<Workload>), Box<Steps>> {
     let (workload, id) = (&submitted.workload, submitted.workload.id());
-    check_size(cluster, workload, Mode::Apply)?;
     let of_version = submitted.by_version.iter().filter(|it| !it.accepted.contains(&cluster.version().minor));
     let refusals: Vec<Refusal> = submitted.malformed.iter().chain(of_version.map(|it| &it.refusal)).cloned().collect();
     if !refusals.is_empty() {
         let wanted = controllers::wanted(cluster, workload, Mode::Apply);
         let (outcome, advice) = (judge::rejected(cluster, wanted, refusals), fix::to_correct(&id));
-        return Ok((Steps::unjudged(id, Some(submitted), outcome, vec![advice]), None));
+        return Err(Steps::unjudged(id, Some(submitted), outcome, vec![advice]).into());
     }
-    let subject = match release::with_template(cluster, Some(manifest), workload) {
-        Ok(workload) => Subject::Workload(workload),
-        Err(gap) => return Ok((Steps::unjudged(id, Some(submitted), judge::unknown(cluster, *gap), Vec::new()), None)),
-    };
-    let case = Case::judge(cluster, &subject, Origin::Place(manifest, submitted), Some(detail));
-    let after = case.judgement.after.clone();
-    Ok((Steps::of(case, intent), Some(after)))
+    match release::with_template(cluster, Some(manifest), workload) {
+        Ok(workload) => Ok(release::as_operator_makes_it(cluster, workload)),
+        Err(gap) => Err(Steps::unjudged(id, Some(submitted), judge::unknown(cluster, *gap), Vec::new()).into()),
+    }
 }

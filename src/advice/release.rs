@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::{
     engine::{Cluster, admission::quota, controllers::bring_claim},
     model::{
-        ByName, ByNamespace, Controller, Devices, Gap, GapCause, Manifest, ObjectRef, Objects, PersistentVolume,
-        ResourceClaim, Str, Workload,
+        ByName, ByNamespace, Controller, Devices, Gap, GapCause, MADE_FROM, Manifest, ObjectRef, Objects,
+        PersistentVolume, ResourceClaim, Str, Workload,
     },
 };
 
@@ -89,4 +89,46 @@ pub fn with_template(
     };
     let selector = workload.selector.clone().or_else(|| lender.selector.clone());
     Ok(Arc::new(Workload { template: lender.template.clone(), selector, ..workload.clone() }))
+}
+
+/// The operator's resource that a workload of a manifest stands for.
+pub fn resource_of(workload: &Workload) -> Option<ObjectRef> {
+    let owner = workload.meta.owner.as_ref().filter(|_| workload.meta.annotations.contains_key(MADE_FROM))?;
+    Some(ObjectRef::new(owner.kind.clone(), workload.meta.namespace.clone(), owner.name.clone()))
+}
+
+/// Where the operator has already made the workload, that tells what its resource does not: its selector, labels, sidecars
+/// and volumes. Any other pods of the resource make way.
+pub fn as_operator_makes_it(cluster: &Cluster, workload: Arc<Workload>) -> (Cluster, Arc<Workload>) {
+    let mut cluster = cluster.clone();
+    let Some(resource) = resource_of(&workload) else { return (cluster, workload) };
+    let Some(stored) = cluster.objects.workloads.get(&workload.id()).cloned() else {
+        let is_its_own = |it: &&Arc<Workload>| {
+            let is_owned = it
+                .meta
+                .owner
+                .as_ref()
+                .is_some_and(|owner| (&owner.kind, &owner.name) == (&resource.kind, &resource.name));
+            is_owned && it.meta.namespace == resource.namespace
+        };
+        let owners: Vec<ObjectRef> = cluster.objects.workloads.values().filter(is_its_own).map(|it| it.id()).collect();
+        let pods: Vec<_> =
+            owners.iter().chain([&resource]).flat_map(|id| cluster.pods_of(id)).map(|entry| entry.id).collect();
+        pods.into_iter().for_each(|pod| _ = cluster.remove_pod(pod));
+        return (cluster, workload);
+    };
+    let (mut template, stated) = (Arc::unwrap_or_clone(stored.template.clone()), &workload.template.spec);
+    let spec = template.spec_mut();
+    for (at, container) in stated.containers.iter().enumerate() {
+        let namesake = spec.containers.iter().position(|it| it.name == container.name).or((at == 0).then_some(0));
+        match namesake.and_then(|at| spec.containers.get_mut(at)) {
+            Some(made) => made.resources = container.resources.clone(),
+            None => spec.containers.push(container.clone()),
+        }
+    }
+    (spec.node_selector, spec.affinity) = (stated.node_selector.clone(), stated.affinity.clone());
+    (spec.tolerations, spec.priority_class_name) = (stated.tolerations.clone(), stated.priority_class_name.clone());
+    spec.topology_spread_constraints = stated.topology_spread_constraints.clone();
+    let (meta, replicas) = (workload.meta.clone(), workload.replicas);
+    (cluster, Arc::new(Workload { meta, replicas, template: Arc::new(template), ..Workload::clone(&stored) }))
 }

@@ -32,6 +32,7 @@ service! { AdvisorService;
     explain(ExplainRequest) -> ExplainResponse,
     audit(AuditRequest) -> AuditResponse,
     what_if(WhatIfRequest) -> WhatIfResponse,
+    check(CheckRequest) -> CheckResponse,
     list_clusters(ListClustersRequest) -> ListClustersResponse,
     list_workloads(ListWorkloadsRequest) -> ListWorkloadsResponse,
     list_groups(ListGroupsRequest) -> ListGroupsResponse,

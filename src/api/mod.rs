@@ -2,6 +2,7 @@
 
 pub mod access;
 mod audit;
+mod check;
 pub mod convert;
 pub mod deadline;
 pub mod error;

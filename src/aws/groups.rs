@@ -1,6 +1,6 @@
 //! The inventory as node groups.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
@@ -48,6 +48,18 @@ pub fn node_groups(
     let profiles = inventory.fargate_profiles.values().filter(|profile| records.is_ours(&profile.cluster));
     groups.extend(profiles.map(|profile| cluster.profile(profile)));
     groups
+}
+
+/// The group of an inventory that describes just one, such as a plan's, whichever cluster it is of.
+pub fn sole_group(inventory: &Inventory) -> Option<NodeGroup> {
+    let (scalers, info) = (&Scalers::default(), &SnapshotInfo::default());
+    let Some(asg) = inventory.auto_scaling_groups.values().next() else {
+        return node_groups(inventory, scalers, info, &mut []).pop();
+    };
+    let cluster =
+        Surroundings { inventory, scalers, info, zones: Vec::new(), region: None, has_nodes: false, eks_name: None };
+    let records = GroupRecords { asg: Some(Cow::Borrowed(asg)), ..GroupRecords::default() };
+    Some(cluster.group(&GroupId::new(GroupKind::AutoScalingGroup, asg.name.clone()), &records, &[]))
 }
 
 /// What a group's own records may leave unsaid.

@@ -7,7 +7,7 @@ mod launch;
 pub mod membership;
 mod records;
 
-pub use groups::node_groups;
+pub use groups::{node_groups, sole_group};
 pub use inventory::{
     AutoScalingGroup, Boot, BootFormat, DeclaredGroup, Distribution, EksCluster, EksFargateProfile, EksNodeGroup,
     HealthIssue, Instance, Inventory, LaunchData, LaunchTemplateVersion, Member, ScalingActivity, TemplateRef,

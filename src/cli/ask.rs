@@ -52,8 +52,9 @@ fn stripped(text: String) -> Result<String, Failure> {
     let Some(Sentence { query, .. }) = read_sentence(&text, Timestamp::now()) else { return Ok(text) };
     let (pasted, kept) = match &query {
         Query::Manifest(manifest) => {
-            let kept = input::strip_manifest("the manifest", manifest.as_bytes()).map_err(Failure::usage)?;
-            (manifest, String::from_utf8_lossy(&kept).into_owned())
+            let kept = input::strip_manifest("the manifest", manifest.as_bytes(), &input::Operators::default())
+                .map_err(Failure::usage)?;
+            (manifest, kept)
         }
         Query::Pasted(pasted) => (pasted, input::strip_pasted("the text", pasted.as_bytes()).map_err(Failure::usage)?),
         _ => return Ok(text),

@@ -17,7 +17,7 @@ pub(super) enum Severity {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Threshold {
+pub(super) enum Threshold {
     Note = Severity::Note as isize,
     Warning = Severity::Warning as isize,
     Error = Severity::Error as isize,
@@ -83,7 +83,7 @@ const ANY_NAMESPACE: &str = "any-namespace-at-all";
 
 /// Where each workload is stated.
 fn sources(paths: &[PathBuf]) -> Result<BTreeMap<ObjectRef, v1::Source>, Failure> {
-    let files = read_manifests(paths)?;
+    let files = read_manifests(paths, &input::Operators::default())?;
     let files: Vec<_> = files.iter().map(|file| (file.file_name.as_str(), file.manifest.as_bytes())).collect();
     let workloads = input::read_manifests(&files, ANY_NAMESPACE, &input::Budget::default())
         .map_err(Failure::usage)?

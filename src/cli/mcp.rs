@@ -156,8 +156,9 @@ impl Tools {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn place(&self, Parameters(Place { cluster, at, manifest }): Parameters<Place>) -> CallToolResult {
         call!(self.advisor.place({
-            let kept = input::strip_manifest("manifest", manifest.as_bytes()).map_err(Failure::usage)?;
-            let (manifest, at) = (String::from_utf8_lossy(&kept).into_owned(), parsed(at, times::past_point)?);
+            let kept = input::strip_manifest("manifest", manifest.as_bytes(), &input::Operators::default())
+                .map_err(Failure::usage)?;
+            let (manifest, at) = (kept, parsed(at, times::past_point)?);
             v1::PlaceRequest { manifest, cluster, at, max_nodes: MOST_NAMES, ..Default::default() }
         }))
     }

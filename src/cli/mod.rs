@@ -3,6 +3,7 @@
 mod access;
 mod ask;
 mod audit;
+mod check;
 mod clusters;
 mod collect;
 mod credentials;
@@ -42,6 +43,8 @@ enum Command {
     Place(question::PlaceArgs),
     /// Explain why a workload or pod that exists runs, or does not
     Explain(question::ExplainArgs),
+    /// Tell what a change to manifests, charts, NodePools, eksctl files or Terraform would make worse
+    Check(check::Args),
     /// Look for trouble before a pod is stuck
     Audit(audit::Args),
     /// Tell what a change to groups, zones or nodes would strand, move or add
@@ -105,10 +108,13 @@ fn check_alternatives(matches: &ArgMatches) -> Result<(), clap::Error> {
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
     }
     let Some((name, inner)) = matches.subcommand() else { return Ok(()) };
-    let wants_sarif =
-        inner.try_get_raw("output").ok().flatten().is_some_and(|mut values| values.any(|value| value == "sarif"));
-    if wants_sarif && !["place", "audit"].contains(&name) {
-        return Err(clap::Error::raw(ErrorKind::InvalidValue, "-o sarif is only for place and audit"));
+    let wants =
+        |format| inner.try_get_raw("output").ok().flatten().is_some_and(|mut values| values.any(|it| it == format));
+    if wants("sarif") && !["place", "audit", "check"].contains(&name) {
+        return Err(clap::Error::raw(ErrorKind::InvalidValue, "-o sarif is only for place, audit and check"));
+    }
+    if wants("diff") && name != "check" {
+        return Err(clap::Error::raw(ErrorKind::InvalidValue, "-o diff is only for check"));
     }
     check_alternatives(inner)
 }
@@ -119,6 +125,7 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
         match chosen {
             Command::Place(args) => question::place(args).await,
             Command::Explain(args) => question::explain(args).await,
+            Command::Check(args) => check::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::WhatIf(args) => what_if::run(args).await,
             Command::History(command) => history::run(command).await,

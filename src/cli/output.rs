@@ -1,6 +1,6 @@
 //! Answers go to standard output, and everything else to standard error. Colour is for terminals only.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstyle::AnsiColor;
 use anyhow::anyhow;
@@ -10,7 +10,8 @@ use crate::render::{self, Format, Readable, USUAL_WIDTH, printable};
 
 #[derive(clap::Args)]
 pub struct Output {
-    /// The form of the answer. json and yaml are the API's response. sarif is for place and audit
+    /// The form of the answer. json and yaml are the API's response. sarif is for place, audit and check, and
+    /// diff for check
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Choice,
 }
@@ -24,11 +25,16 @@ pub enum Choice {
     Markdown,
     Slack,
     Sarif,
+    Diff,
 }
 
 impl Output {
     pub fn show(&self, response: &impl Readable) -> Result<(), Failure> {
         self.output.show(response)
+    }
+
+    pub fn wants_diff(&self) -> bool {
+        matches!(self.output, Choice::Diff)
     }
 
     pub fn show_short(&self, response: &impl Readable) -> Result<(), Failure> {
@@ -52,7 +58,7 @@ impl Choice {
 
     fn format(self) -> Format {
         match self {
-            Choice::Text => {
+            Choice::Text | Choice::Diff => {
                 let terminal = terminal_size::terminal_size_of(io::stdout());
                 Format::Text { width: terminal.map_or(USUAL_WIDTH, |(width, _)| usize::from(width.0).clamp(60, 140)) }
             }
@@ -67,7 +73,18 @@ impl Choice {
 
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn print(text: &str) -> Result<(), Failure> {
-    let mut stdout = anstream::stdout().lock();
+    write(anstream::stdout().lock(), text)
+}
+
+/// For a diff, which applies only if each byte is as in the file. A terminal gets none that it would obey.
+pub fn print_verbatim(text: &str) -> Result<(), Failure> {
+    if io::stdout().is_terminal() {
+        return print(&text.lines().map(|line| printable(line) + "\n").collect::<String>());
+    }
+    write(io::stdout().lock(), text)
+}
+
+fn write(mut stdout: impl Write, text: &str) -> Result<(), Failure> {
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::service(anyhow!("cannot write the answer: {error}")))

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use tonic::{Request, Response, Status};
 
 use super::{
+    check::{ChartArgs, name_keys},
     exit::{Failure, Outcome},
-    files::{check_stdin, read, read_manifests},
+    files::{KindsArgs, check_stdin, read, read_manifests},
     output::{self, Output},
     remote::{Link, Remote},
     times,
@@ -72,8 +73,12 @@ struct IntentArgs {
 #[derive(clap::Args)]
 pub struct PlaceArgs {
     /// A manifest in YAML or JSON, a folder of them, or - (standard input). May be repeated
-    #[arg(short, long = "filename", required = true, value_name = "FILE")]
+    #[arg(short, long = "filename", required_unless_present = "chart", value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    chart: ChartArgs,
+    #[command(flatten)]
+    kinds: KindsArgs,
     /// The namespace of objects that state none
     #[arg(short, long, default_value = "default")]
     namespace: String,
@@ -103,6 +108,8 @@ pub struct ExplainArgs {
     #[arg(long, value_name = "FILE")]
     text: Option<PathBuf>,
     #[command(flatten)]
+    chart: ChartArgs,
+    #[command(flatten)]
     intent: IntentArgs,
     #[command(flatten)]
     common: Common,
@@ -111,9 +118,11 @@ pub struct ExplainArgs {
 }
 
 pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
-    let PlaceArgs { files, namespace, together, intent, common, detail } = args;
+    let PlaceArgs { files, chart, kinds, namespace, together, intent, common, detail } = args;
     check_stdin(files.iter().chain(&intent.intent).chain(&common.from))?;
-    let mut files = read_manifests(&files)?.into_iter();
+    let (operators, chart) = (kinds.read()?, chart.open(&namespace)?);
+    let rendered = chart.as_ref().map(|chart| chart.manifests(&operators)).transpose()?;
+    let mut files = read_manifests(&files, &operators)?.into_iter().chain(rendered.into_iter().flatten());
     let first = files.next().unwrap_or_default();
     let request = v1::PlaceRequest {
         manifest: first.manifest,
@@ -128,7 +137,10 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
         max_nodes: detail.max_nodes,
         all_nodes: detail.all_nodes,
     };
-    let response = common.ask(request, async |advisor, request| advisor.place(request).await).await?;
+    let mut response = common.ask(request, async |advisor, request| advisor.place(request).await).await?;
+    if let Some(chart) = &chart {
+        name_keys(chart, &operators, response.placements.iter_mut().filter_map(|it| it.fixes.first_mut()));
+    }
     detail.show(&response, &common.output)?;
 
     // A workload needs only one cluster that takes it. One that was skipped cannot spoil that.
@@ -136,7 +148,7 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
 }
 
 pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
-    let ExplainArgs { target, name, namespace, text, intent, common, detail } = args;
+    let ExplainArgs { target, name, namespace, text, chart, intent, common, detail } = args;
     let mut target = target.unwrap_or_default();
     let text = text.or_else(|| (target == "-").then(|| std::mem::take(&mut target).into()));
     check_stdin(text.iter().chain(&intent.intent).chain(&common.from))?;
@@ -164,7 +176,7 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
         at: common.at,
         max_age: common.max_age,
     };
-    let response = match &common.remote {
+    let mut response = match &common.remote {
         remote if common.from.is_empty() => match remote.advisor().await {
             // Pasted text can be explained by itself, with no server.
             Err(_) if request.name.is_empty() && remote.is_default() => answer_locally(request, || Ok(None))?,
@@ -172,6 +184,14 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
         },
         _ => common.ask_files(request)?,
     };
+    let workload = response.placements.first().and_then(|it| it.workload.as_ref());
+    if let Some(chart) = chart.open(workload.map_or("default", |it| &it.namespace))? {
+        name_keys(
+            &chart,
+            &input::Operators::default(),
+            response.placements.iter_mut().filter_map(|it| it.fixes.first_mut()),
+        );
+    }
     detail.show(&response, &common.output)?;
     Ok(Outcome::of(response.skipped_clusters.is_empty() && response.placements.iter().all(is_clean)))
 }

@@ -91,7 +91,6 @@ impl SnapshotBuilder {
     }
 
     /// What the snapshot's groups would be made from.
-    #[allow(dead_code, reason = "the tests and the fuzzers of the decoders read it")]
     pub fn group_sources(self) -> super::groups::GroupSources {
         self.insert_all().0.groups
     }

@@ -6,6 +6,7 @@
 mod allow_list;
 mod aws_output;
 mod builder;
+mod change;
 mod collection;
 mod contents;
 mod decode;
@@ -21,6 +22,7 @@ mod manifest;
 mod object;
 mod pasted;
 mod reader;
+pub mod rewrite;
 pub mod sentence;
 mod settings;
 mod shell;
@@ -33,6 +35,7 @@ mod user_data;
 
 pub use allow_list::{ALLOW_LIST_VERSION, EVENT_REASONS, messages::trim_coverage};
 pub use builder::{Ingredient, SnapshotBuilder};
+pub use change::{read_change, strip_change};
 pub use collection::Collection;
 pub use contents::{Contents, KnownObject};
 #[allow(unused_imports, reason = "they are for the AWS collector, which a build may leave out")]
@@ -41,7 +44,7 @@ pub use error::{ReadError, amount};
 pub use files::{read_paths, read_snapshot};
 pub use intent::{read_intent, strip_intent};
 pub use limits::{Budget, Limits};
-pub use manifest::{read_manifests, strip_manifest};
+pub use manifest::{Operators, read_manifests, strip_manifest};
 pub use object::{Hash, HashedObject, Identity, Object, hash_of};
 pub use pasted::{read_messages, read_pasted, strip_pasted};
 pub use reader::{Item, Receiver, read_bytes, read_bytes_within};

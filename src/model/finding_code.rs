@@ -2,18 +2,20 @@
 
 use std::fmt;
 
-/// Where a finding can be reported.
+/// The answer that a finding can be in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reported {
-    /// By an audit, and so in the history of findings. Place and Explain report it too if it bears on their workload.
-    InAudit,
-    /// Only by Place and Explain.
-    InPlacement,
+pub enum Reporter {
+    /// An audit, and so the history of findings. Place and Explain report it too if it bears on their workload.
+    Audit,
+    /// Only Place and Explain.
+    Placement,
+    /// Only Check.
+    Check,
 }
 
 /// Declares `FindingCode` from rows of `Variant = "string": "meaning";`.
 macro_rules! finding_codes {
-    ($($reported:ident { $($variant:ident = $code:literal: $meaning:literal;)+ })+) => {
+    ($($reporter:ident { $($variant:ident = $code:literal: $meaning:literal;)+ })+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum FindingCode {
             $($(#[doc = $meaning] $variant,)+)+
@@ -28,9 +30,9 @@ macro_rules! finding_codes {
                 }
             }
 
-            pub fn reported(self) -> Reported {
+            pub fn reporter(self) -> Reporter {
                 match self {
-                    $($(Self::$variant)|+ => Reported::$reported,)+
+                    $($(Self::$variant)|+ => Reporter::$reporter,)+
                 }
             }
 
@@ -45,7 +47,7 @@ macro_rules! finding_codes {
 }
 
 finding_codes! {
-    InAudit {
+    Audit {
         AsgNotDiscovered = "asg-not-discovered":
             "The autoscaler does not manage the ASG, so it never grows";
         AsgLabelTagMissing = "asg-label-tag-missing":
@@ -97,7 +99,7 @@ finding_codes! {
         VolumeZoneUnreachable = "volume-zone-unreachable":
             "No node that the pod may use is where its volume is";
     }
-    InPlacement {
+    Placement {
         UnknownField = "unknown-field":
             "A field is misspelt or misplaced, so `kubectl apply` refuses the object";
         DuplicateField = "duplicate-field":
@@ -127,6 +129,20 @@ finding_codes! {
         IntentUnread = "intent-unread":
             "A template or a variable decides a setting in an intent file, so it was not checked";
     }
+    Check {
+        ChangeBlocksWorkload = "change-blocks-workload":
+            "A workload of the change would not run, or could not reach the least replicas of its autoscaler";
+        ChangeStrandsWorkload = "change-strands-workload":
+            "The change takes a running workload's nodes away, and no other node will do";
+        ChangeBlocksRestart = "change-blocks-restart":
+            "A workload keeps running after the change, and could not start again";
+        ChangeLimitsScaling = "change-limits-scaling":
+            "A workload could not reach the most replicas of its autoscaler, or could no longer add one";
+        ChangeDisrupts = "change-disrupts":
+            "The change evicts a pod that nothing makes again, preempts pods, leaves a workload's room to chance, or is held up by a disruption budget";
+        ChangeNotJudged = "change-not-judged":
+            "A part of the change bears on pods, and what it does cannot be told";
+    }
 }
 
 impl FindingCode {
@@ -135,7 +151,7 @@ impl FindingCode {
     }
 
     pub fn of_audits() -> impl Iterator<Item = Self> {
-        Self::ALL.iter().copied().filter(|code| code.reported() == Reported::InAudit)
+        Self::ALL.iter().copied().filter(|code| code.reporter() == Reporter::Audit)
     }
 }
 

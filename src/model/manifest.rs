@@ -10,6 +10,10 @@ use super::{
     workload::{Source, Workload},
 };
 
+/// On a workload that stands for what an operator would make: an annotation with the path of the pod's settings in the
+/// operator's resource, which is the workload's owner.
+pub const MADE_FROM: &str = "podberth.io/made-from";
+
 /// Workloads, and the objects that are created with them.
 #[derive(Clone, Debug, Default)]
 pub struct Manifest {
@@ -17,6 +21,8 @@ pub struct Manifest {
     pub unjudged: Vec<Unjudged>,
     /// Its `workloads` and `pods` are empty.
     pub objects: Objects,
+    /// Where each of those is stated, and what was found while reading it.
+    pub stated: Vec<(ObjectRef, Source, Vec<Finding>)>,
 }
 
 #[derive(Clone, Debug)]

@@ -13,6 +13,7 @@ pub mod cancel;
 mod capacity_type;
 mod chain;
 mod change;
+mod change_set;
 mod cloud;
 mod device_conflict;
 mod devices;
@@ -83,6 +84,7 @@ pub use capacity_type::{
 };
 pub use chain::{Link, LinkState};
 pub use change::{Change, Edit, GroupEdit, GroupValue, NodeEdit, PodPart, Value, WorkloadEdit, WorkloadValue};
+pub use change_set::{ChangeSet, CheckReport, CheckResult, CheckedObject, Planned, PlannedAction, ReplicaBounds};
 pub use cloud::{Cloud, Device, InstanceType, Subnet, WITHHELD, WITHHELD_TERRAFORM, is_withheld, region_of};
 pub use device_conflict::{DeviceConflict, DeviceProblem};
 pub use devices::{
@@ -117,6 +119,7 @@ pub use launch::{
     KubeletSettings, Launch, LaunchedType, LocalDisks, Managed, NodeConfig, NodeOs, TypeRequirements, UnknownLaunch,
 };
 pub use launch_cause::LaunchCause;
+pub use manifest::MADE_FROM;
 pub use manifest::{Manifest, Submitted, Unjudged, VersionedRefusal};
 pub use marks::{MarkEdit, Marks};
 pub use memory::{EarlierNodes, Memory};

@@ -68,6 +68,11 @@ impl Version {
         self.minor >= 37
     }
 
+    /// Earlier, a pod's own resources get their defaults before a LimitRange gives its containers theirs, and get no limits.
+    pub fn defaults_pod_level_last(self) -> bool {
+        self.minor >= 37
+    }
+
     /// A DeviceClass can stand behind an extended resource.
     pub fn backs_resources_with_devices(self) -> bool {
         self.minor >= 36

@@ -42,7 +42,8 @@ fn write(response: &impl Readable, format: Format, document: impl Fn() -> Docume
         Format::Markdown => Ok(markdown::write(&document())),
         Format::Slack => Ok(safe::json(format!("{}\n", slack::write(&document())))),
         Format::Sarif => {
-            let log = response.sarif().ok_or_else(|| RenderError("only place and audit have a SARIF form".into()))?;
+            let log =
+                response.sarif().ok_or_else(|| RenderError("only place, audit and check have a SARIF form".into()))?;
             Ok(safe::json(format!("{log:#}\n")))
         }
         Format::Json | Format::JsonLine => {

@@ -5,6 +5,7 @@ mod answer;
 mod audit;
 pub mod brief;
 mod brief_lines;
+mod check;
 mod document;
 mod facts;
 mod fix;

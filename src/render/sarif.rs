@@ -43,6 +43,17 @@ pub(super) fn of_audit(response: &v1::AuditResponse) -> Value {
     log(response.findings.iter().map(|it| finding(it, &it.source)).collect(), faults.collect())
 }
 
+pub(super) fn of_check(response: &v1::CheckResponse) -> Value {
+    let named =
+        |it: &v1::Finding| v1::Finding { message: format!("{}: {}", object(&it.subject), it.message), ..it.clone() };
+    let faults = response
+        .gaps
+        .iter()
+        .filter(|it| it.decisive)
+        .map(|it| format!("The change could not be checked in full: {}", it.message));
+    log(response.findings.iter().map(|it| finding(&named(it), &it.source)).collect(), faults.collect())
+}
+
 fn skipped(clusters: &[v1::SkippedCluster]) -> impl Iterator<Item = String> {
     clusters.iter().map(|it| format!("{} was not judged: {}", it.cluster, it.message))
 }

@@ -4,6 +4,7 @@ mod access;
 mod audit;
 mod causes;
 mod chat;
+mod check;
 mod cli;
 mod collect;
 #[path = "../support/control_plane/mod.rs"]

@@ -11,8 +11,14 @@ fn the_finding_codes_are_current() {
         let rows = codes.iter().map(|code| vec![format!("`{code}`"), code.meaning().to_owned()]);
         format!("\n## {title}\n\n{}", table(&["Code", "Meaning"], rows))
     };
-    let (audited, others) = FindingCode::ALL.iter().partition(|code| FindingCode::of_audits().any(|it| it == **code));
-    let sections = [section("In an audit", audited), section("Only in place and explain", others)];
+    let (audited, others): (Vec<FindingCode>, Vec<_>) =
+        FindingCode::ALL.iter().partition(|code| FindingCode::of_audits().any(|it| it == **code));
+    let (checked, placed) = others.into_iter().partition(|code: &FindingCode| code.as_str().starts_with("change-"));
+    let sections = [
+        section("In an audit", audited),
+        section("Only in place and explain", placed),
+        section("Only in a check", checked),
+    ];
     check_page("docs/reference/findings.md", &sections.concat());
 }
 

@@ -31,10 +31,9 @@ fn shortfall<'a>(scene: &Scene<'a>, resource: &str) -> Option<&'a Shortfall> {
 /// That of the node which the blocker is about.
 fn instance_type<'a>(scene: &Scene<'a>) -> Option<&'a InstanceType> {
     let of_new_node = || {
+        let key = Message::from(INSTANCE_TYPE_LABEL);
         let mut facts = scene.verdict?.scale_up.as_ref()?.real_node.iter();
-        facts
-            .find(|it| it.topic == FactTopic::Label && it.name == Message::from(INSTANCE_TYPE_LABEL))
-            .map(|it| it.value.as_str())
+        facts.find(|it| it.topic == FactTopic::Label && it.name == key).map(|it| it.value.as_str())
     };
     let name = scene.node().map_or_else(of_new_node, |(_, node)| node.label(INSTANCE_TYPE_LABEL))?;
     scene.cluster.objects.cloud.instance_types.get(name).map(|it| &**it)

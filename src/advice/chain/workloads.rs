@@ -86,6 +86,7 @@ pub fn failing(who: Message, pod: &PodEntry) -> State {
     })
 }
 
+#[expect(clippy::large_enum_variant, reason = "one is held at a time")]
 pub enum OnNode<'a> {
     /// Its pod there looks well.
     Running(&'a PodEntry),

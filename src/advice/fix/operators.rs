@@ -1,9 +1,6 @@
 //! Workloads that an operator makes. It would undo a patch, so a change belongs in its resource.
 
-use crate::{
-    engine::Cluster,
-    model::{Labels, ObjectRef},
-};
+use crate::model::{MADE_FROM, ObjectRef, Workload};
 
 /// Where a kind takes a pod's tolerations, node selector and affinity. `ROLE` is the pod's Spark role.
 const PLACES: &[(&str, &str)] = &[
@@ -19,14 +16,17 @@ const PLACES: &[(&str, &str)] = &[
     ("Notebook", "spec.template.spec"),
 ];
 
-/// The resource that a stored workload is made from.
-pub fn resource_behind(cluster: &Cluster, workload: &ObjectRef) -> Option<ObjectRef> {
-    let owner = cluster.objects.workloads.get(workload)?.meta.owner.as_ref().filter(|it| !it.kind.makes_workloads())?;
-    Some(ObjectRef::new(owner.kind.clone(), workload.namespace.clone(), owner.name.clone()))
+/// The resource that a workload is made from.
+pub fn resource_behind(workload: &Workload) -> Option<ObjectRef> {
+    let owner = workload.meta.owner.as_ref().filter(|it| !it.kind.makes_workloads())?;
+    Some(ObjectRef::new(owner.kind.clone(), workload.meta.namespace.clone(), owner.name.clone()))
 }
 
-pub fn place_in(resource: &ObjectRef, pod_labels: &Labels) -> Option<String> {
+pub fn place_in(resource: &ObjectRef, workload: &Workload) -> Option<String> {
+    if let Some(path) = workload.meta.annotation(MADE_FROM) {
+        return Some(path.into());
+    }
     let (_, place) = PLACES.iter().find(|(kinds, _)| kinds.split(' ').any(|kind| kind == resource.kind.as_str()))?;
-    let is_executor = pod_labels.get("spark-role").is_some_and(|role| role == "executor");
+    let is_executor = workload.template.labels.get("spark-role").is_some_and(|role| role == "executor");
     Some(place.replace("ROLE", if is_executor { "executor" } else { "driver" }))
 }

@@ -4,7 +4,7 @@ use super::{consequences, effects, operators, owners, shortage, steps, trial};
 use crate::{
     advice::problem::Problem,
     engine::{Cluster, judge::Judgement},
-    model::{Change, Fix, Message, Trial, message, words},
+    model::{Change, Fix, Kind, Message, Trial, message, words},
 };
 
 pub fn tried(problem: &Problem, before: &Judgement, changes: Vec<Change>, attempt: &trial::Attempt) -> Fix {
@@ -24,7 +24,8 @@ pub fn written_out(cluster: &Cluster, problem: Option<&Problem>, changes: Vec<Ch
     targets.sort_by_key(|(target, edits)| steps::order(problem, target, edits));
     for (target, edits) in targets {
         let opening = if clauses.is_empty() { "In" } else { "in" };
-        let place = match operators::resource_behind(cluster, target) {
+        let workload = problem.and_then(|it| it.workload_for(target)).filter(|_| target.kind != Kind::Pod);
+        let place = match workload.as_deref().and_then(operators::resource_behind) {
             Some(resource) => message!("{}, which makes {}", resource, target),
             None => message!("{}", target),
         };

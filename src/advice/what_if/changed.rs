@@ -36,6 +36,13 @@ pub struct Changed {
     pub gaps: Vec<Gap>,
 }
 
+/// What becomes of the autoscaler's node-template tags.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tags {
+    FollowMarks,
+    AsStated,
+}
+
 /// The changes happen at once, so the order in which they were written does not count. They are made in this one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -60,7 +67,7 @@ fn stage(change: &Change) -> Stage {
 
 impl Changed {
     /// The changes name their targets in full.
-    pub fn new(before: &Cluster, changes: &[Change]) -> Self {
+    pub fn new(before: &Cluster, changes: &[Change], tags: Tags) -> Self {
         let mut draft = Draft::new(before);
         let make = |draft: &mut Draft, wanted: Stage| {
             for change in changes.iter().filter(|change| stage(change) == wanted) {
@@ -86,7 +93,7 @@ impl Changed {
             for edit in &edits {
                 let GroupEdit::Mark(mark) = edit else { continue };
                 marked |= &group.nodes;
-                if let Some(scaling) = group.scaling() {
+                if let Some(scaling) = group.scaling().filter(|_| tags == Tags::FollowMarks) {
                     if let Some(edit) = tags::in_step_with(mark, &scaling.tags) {
                         draft.apply(&Change::new(&id, edit));
                     }
@@ -106,6 +113,14 @@ impl Changed {
                 draft.apply(&Change::new(&id, GroupValue::Memory(Some(memory))));
             }
         }
+        awaited.extend(
+            draft
+                .objects
+                .groups
+                .keys()
+                .filter(|id| before.groups.get(id).is_none_or(|it| !it.exists && draft.objects.groups[*id].exists))
+                .cloned(),
+        );
         if !draft.objects.cloud.lost_zones.is_empty() {
             assumptions.push(
                 "A spread counts the nodes of a lost zone until they are deleted, which nothing may do for a long time. \

@@ -15,7 +15,10 @@ mod summary;
 use std::collections::BTreeSet;
 
 pub use self::names::WhatIfError;
-use self::{changed::Changed, fates::Listing};
+use self::{
+    changed::{Changed, Tags},
+    fates::Listing,
+};
 use crate::{
     engine::{Cluster, judge, simulation::Simulations},
     model::{
@@ -26,7 +29,19 @@ use crate::{
 
 /// The changes name groups, zones and nodes as the user wrote them. `cap` is for each list in the answer.
 pub fn what_if(cluster: &Cluster, changes: &[Change], cap: usize) -> Result<Impact, WhatIfError> {
-    let changed = Changed::new(cluster, &names::resolve(cluster, changes)?);
+    let changed = Changed::new(cluster, &names::resolve(cluster, changes)?, Tags::FollowMarks);
+    let (mut impact, _) = play(cluster, changed, cap);
+    impact.summary = summary::of_impact(&impact, changes);
+    Ok(impact)
+}
+
+/// For changes that name their targets in full, and leave nothing to be assumed. Also gives the cluster once its pods have
+/// settled. The impact has no summary and no cap.
+pub(super) fn as_planned(cluster: &Cluster, changes: &[Change]) -> (Impact, Cluster) {
+    play(cluster, Changed::new(cluster, changes, Tags::AsStated), usize::MAX)
+}
+
+fn play(cluster: &Cluster, changed: Changed, cap: usize) -> (Impact, Cluster) {
     let before = Simulations::place(cluster, Vec::new(), &[]);
     let after = Simulations::place(&changed.cluster, changed.new_daemons.clone(), &changed.awaited);
     let (was, is) = (&before.runs[0], &after.runs[0]);
@@ -70,8 +85,7 @@ pub fn what_if(cluster: &Cluster, changes: &[Change], cap: usize) -> Result<Impa
             .collect(),
     };
     impact.verdict = summary::verdict(&impact);
-    impact.summary = summary::of_impact(&impact, changes);
-    Ok(impact)
+    (impact, is.cluster.clone())
 }
 
 /// Those of the order that has the most, and every bare pod that any order loses. Some would go with no change at all.

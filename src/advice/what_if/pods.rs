@@ -13,7 +13,7 @@ use crate::{
         index::{NodeId, NodeSet, PodEntry, PodId},
     },
     model::{
-        Change, Controller, Effect, FARGATE_PROFILE_LABEL, GapCause, GroupEdit, Kind, Message, Node, ObjectRef,
+        Change, Controller, Edit, Effect, FARGATE_PROFILE_LABEL, GapCause, GroupEdit, Kind, Message, Node, ObjectRef,
         Objects, Phase, Pod, PodShape, Str, Taint,
     },
 };
@@ -126,7 +126,8 @@ struct Maker<'a> {
 
 impl<'a> Maker<'a> {
     fn new(objects: &'a Objects, changes: &'a [Change]) -> Self {
-        let removals = changes.iter().filter(|change| change.group_edit() == Some(&GroupEdit::Remove));
+        // A profile cannot be edited, so one that is given another value is replaced.
+        let removals = changes.iter().filter(|it| matches!(it.edit, Edit::Group(GroupEdit::Remove) | Edit::Set(_)));
         let profiles = removals.map(|change| &change.target).filter(|target| target.kind == Kind::FargateProfile);
         Self {
             objects,

@@ -127,7 +127,10 @@ fn launches(
     };
     let mut counts: BTreeMap<Str, usize> =
         scaling.zones.iter().filter(|zone| !cloud.lost_zones.contains(*zone)).map(in_zone).collect();
-    let (mut launching, mut first_zones) = (scaling.launching.clone(), first_zones.into_iter());
+    let (mut launching, mut first_zones) = (
+        scaling.launching.clone(),
+        first_zones.into_iter().filter(|it| scaling.zones.is_empty() || scaling.zones.contains(it)),
+    );
     for _ in 0..count {
         let emptiest = || counts.iter().min_by_key(|(_, count)| **count).map(|(zone, _)| zone.clone());
         let zone = first_zones.next().or_else(emptiest).unwrap_or_default();

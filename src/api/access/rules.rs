@@ -32,6 +32,7 @@ pub(super) fn need(path: &str) -> Option<Need> {
         | "/podberth.v1.AdvisorService/Explain"
         | "/podberth.v1.AdvisorService/Audit"
         | "/podberth.v1.AdvisorService/WhatIf"
+        | "/podberth.v1.AdvisorService/Check"
         | "/podberth.v1.AdvisorService/ListClusters"
         | "/podberth.v1.AdvisorService/ListWorkloads"
         | "/podberth.v1.AdvisorService/ListGroups"

@@ -2,6 +2,7 @@
 
 mod basic;
 mod blocker;
+mod check;
 mod fix;
 mod growth;
 mod history;
@@ -14,6 +15,7 @@ mod trend;
 mod what_if;
 
 pub use basic::{count, sentences};
+pub use check::check_report;
 pub use history::{churn, difference, finding_event, finding_life, workload_history};
 pub use overview::{group_detail, group_summary, workload_summary};
 pub use pasted::pasted_message;

@@ -30,6 +30,7 @@ static METHODS: &[Method] = methods! {
     "AdvisorService/Explain": ExplainRequest -> ExplainResponse,
     "AdvisorService/Audit": AuditRequest -> AuditResponse,
     "AdvisorService/WhatIf": WhatIfRequest -> WhatIfResponse,
+    "AdvisorService/Check": CheckRequest -> CheckResponse,
     "AdvisorService/ListClusters": ListClustersRequest -> ListClustersResponse,
     "AdvisorService/ListWorkloads": ListWorkloadsRequest -> ListWorkloadsResponse,
     "AdvisorService/ListGroups": ListGroupsRequest -> ListGroupsResponse,

@@ -32,15 +32,32 @@ pub fn apply(spec: &mut PodSpec) {
         }
     }
     round(&mut spec.overhead);
+}
 
+/// For a pod that states any resources of its own.
+pub fn fill_pod_level(spec: &mut PodSpec, version: Version) {
+    let is_complete = version.defaults_pod_level_last();
+    let is_limited_by_all = |name: &&Str| spec.all_containers().all(|it| it.resources.limits.contains_key(*name));
+    let everywhere: Vec<Str> = spec
+        .all_containers()
+        .take(1)
+        .flat_map(|it| it.resources.limits.keys())
+        .filter(is_limited_by_all)
+        .cloned()
+        .collect();
     let (requested, limited) = (spec.container_peak(|it| &it.requests), spec.container_peak(|it| &it.limits));
     let Some(Resources { requests, limits }) = spec.resources.as_mut().filter(|it| **it != Resources::default()) else {
         return;
     };
     fill(limits, limited.iter().filter(|(name, _)| is_hugepages(name) && !requests.contains_key(*name)));
-    if !limits.is_empty() {
+    if is_complete || !limits.is_empty() {
         fill(requests, requested.iter().filter(|(name, _)| *name == CPU || *name == MEMORY));
         fill(requests, limits.iter().filter(|(name, _)| is_pod_level_resource(name)));
+    }
+    for name in everywhere.iter().filter(|name| is_complete && is_pod_level_resource(name)) {
+        if let Some((request, limit)) = requests.get(name).zip(limited.get(name)) {
+            limits.entry(name.clone()).or_insert(*request.max(limit));
+        }
     }
     round(requests);
     round(limits);

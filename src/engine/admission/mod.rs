@@ -32,6 +32,9 @@ pub fn admit(
     let spec = shape.spec_mut();
     defaults::drop_disabled_fields(cluster, spec);
     defaults::apply(spec);
+    if !cluster.version().defaults_pod_level_last() {
+        defaults::fill_pod_level(spec, cluster.version());
+    }
     let as_written = spec.clone();
     limit_range::fill(ranges, spec);
     refusals.extend(classes::account(cluster, &namespace, spec, path));
@@ -41,6 +44,9 @@ pub fn admit(
     refusals.extend(classes::runtime(cluster, spec, path));
     injected.apply(spec);
     defaults::merge_label_keys(spec, &labels, cluster.version());
+    if cluster.version().defaults_pod_level_last() {
+        defaults::fill_pod_level(spec, cluster.version());
+    }
 
     let mut invalid = validation::pod_spec(spec, path, validation::Stage::Pod);
     if !cluster.version().merges_spread_keys() {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess};
 use serde_json::{Value, json};
 
-use super::{operators, served};
+use super::{Operators, operators, served};
 use crate::{
     input::{
         documents::{self, DocumentOrList, Documents, Type},
@@ -15,7 +15,7 @@ use crate::{
         text::Text,
         trim::{Key, number, text_of, without_nul},
     },
-    model::{Kind, cancel, group_of},
+    model::{Kind, MADE_FROM, cancel, group_of},
 };
 
 pub(super) struct Document {
@@ -26,16 +26,23 @@ pub(super) struct Document {
     pub value: Value,
     /// The paths of the fields that were given more than once.
     pub duplicates: BTreeSet<String>,
+    /// For what an operator would make: where its resource has the pod's settings.
+    pub made_from: Option<String>,
 }
 
-pub(super) fn read(name: &str, bytes: &[u8], budget: &Budget) -> Result<Vec<Document>, ReadError> {
+pub(super) fn read(
+    name: &str,
+    bytes: &[u8],
+    budget: &Budget,
+    operators: &Operators,
+) -> Result<Vec<Document>, ReadError> {
     let text = Text::of_document(name, bytes, budget.limits)?;
     let is_json = text.is_json();
-    match collect(budget, |sink| syntax::split(text, budget, sink)) {
+    match collect(budget, operators, |sink| syntax::split(text, budget, sink)) {
         // As kubectl does, which lets a trailing comma or a comment through.
         Err(stop @ Stop::Fault { .. }) if is_json => {
             let text = Text::of_document(name, bytes, budget.limits)?;
-            collect(budget, |sink| syntax::split_yaml(text, budget, sink)).map_err(|again| again.or(stop))
+            collect(budget, operators, |sink| syntax::split_yaml(text, budget, sink)).map_err(|again| again.or(stop))
         }
         outcome => outcome,
     }
@@ -44,12 +51,13 @@ pub(super) fn read(name: &str, bytes: &[u8], budget: &Budget) -> Result<Vec<Docu
 
 fn collect(
     budget: &Budget,
+    operators: &Operators,
     split: impl FnOnce(&mut syntax::Sink<'_>) -> Result<(), Stop>,
 ) -> Result<Vec<Document>, Stop> {
     let mut all = Vec::new();
     let mut take = |found: DocumentOrList<'_>| {
         if let DocumentOrList::Document(of, piece) = found {
-            all.extend(document(of, piece, budget)?);
+            all.extend(read_piece(of, piece, budget, operators)?);
         }
         Ok(())
     };
@@ -59,9 +67,10 @@ fn collect(
     Ok(all)
 }
 
-fn document(of: &Type, piece: Piece<'_>, budget: &Budget) -> Result<Option<Document>, Stop> {
+/// An operator's resource gives a document for each workload that is made of it.
+fn read_piece(of: &Type, piece: Piece<'_>, budget: &Budget, operators: &Operators) -> Result<Vec<Document>, Stop> {
     if of.kind.is_empty() {
-        return documents::check_kindless(piece).map(|()| None);
+        return documents::check_kindless(piece).map(|()| Vec::new());
     }
     let mut duplicates: BTreeSet<String> = piece.duplicates.iter().cloned().collect();
     let kind = recognise(of);
@@ -73,12 +82,28 @@ fn document(of: &Type, piece: Piece<'_>, budget: &Budget) -> Result<Option<Docum
         let whole = Whole { path: &mut String::new(), duplicates: &mut duplicates };
         whole.deserialize(&mut parser).map_err(|error| Stop::json(piece.line, &error))?
     } else if is_parsed {
-        outline(of, &serde_json::from_str(piece.json).map_err(|error| Stop::json(piece.line, &error))?)
+        let whole = serde_json::from_str(piece.json).map_err(|error| Stop::json(piece.line, &error))?;
+        let made = operators.expand(of, &whole);
+        if !made.is_empty() {
+            let of = |kind: Kind| Type { api_version: kind.api_version().into(), kind: kind.name().into() };
+            return Ok(made
+                .into_iter()
+                .map(|(kind, value)| Document::new(of(kind), Some(kind), piece.line, value))
+                .collect());
+        }
+        outline(of, &whole)
     } else {
         piece.check().map(|()| Value::Null)?
     };
     let value = if value.is_object() || kind.is_none() { value } else { Value::Object(Default::default()) };
-    Ok(Some(Document { of: of.clone(), kind, line: piece.line, value, duplicates }))
+    Ok(vec![Document { duplicates, ..Document::new(of.clone(), kind, piece.line, value) }])
+}
+
+impl Document {
+    fn new(of: Type, kind: Option<Kind>, line: u64, mut value: Value) -> Self {
+        let made_from = value.as_object_mut().and_then(|fields| text_of(&fields.remove(MADE_FROM)?));
+        Self { of, kind, line, value, duplicates: BTreeSet::new(), made_from }
+    }
 }
 
 fn may_be_reported(of: &Type) -> bool {

@@ -2,6 +2,7 @@
 
 mod check;
 mod document;
+mod expansion;
 mod operators;
 mod pod_fields;
 mod schema;
@@ -22,11 +23,13 @@ use super::{
     trim::text_of,
 };
 use crate::model::{
-    Finding, FindingCode, Kind, Manifest, ObjectRef, Refusal, Severity, SnapshotInfo, Source, Str, Submitted, Unjudged,
-    Workload, message, words,
+    Finding, FindingCode, Kind, MADE_FROM, Manifest, ObjectRef, Refusal, Severity, SnapshotInfo, Source, Str,
+    Submitted, Unjudged, Workload, message, words,
 };
+pub use expansion::Operators;
 use serde_json::{Value, json};
 pub use strip::strip_manifest;
+pub(super) use strip::{on_their_lines, stripped};
 
 /// Stands for the suffix that the API server gives a `generateName`.
 const GENERATED: &str = "xxxxx";
@@ -43,21 +46,44 @@ pub fn read_manifests(
     default_namespace: &str,
     budget: &Budget,
 ) -> Result<Manifest, ReadError> {
+    let documents = documents(files, budget)?;
+    if !documents.iter().any(|(_, document)| starts_pods(document)) {
+        return Err(no_workload(&words::list(files.iter().map(|(name, _)| name)), &documents));
+    }
+    assemble(documents, default_namespace)
+}
+
+/// Like [`read_manifests`], for files that need hold no workload. Also gives the number of objects of any kind.
+pub(super) fn read_any(
+    files: &[(&str, &[u8])],
+    default_namespace: &str,
+    budget: &Budget,
+) -> Result<(Manifest, usize), ReadError> {
+    let documents = documents(files, budget)?;
+    let count = documents.len();
+    Ok((assemble(documents, default_namespace)?, count))
+}
+
+fn starts_pods(document: &Document) -> bool {
+    document.kind.map_or(!document.value.is_null(), Kind::is_workload)
+}
+
+fn documents<'f>(files: &[(&'f str, &[u8])], budget: &Budget) -> Result<Vec<(&'f str, Document)>, ReadError> {
     let mut documents = Vec::new();
     for &(name, bytes) in files {
-        documents.extend(document::read(name, bytes, budget)?.into_iter().map(|document| (name, document)));
+        let own = document::read(name, bytes, budget, &Operators::default())?;
+        documents.extend(own.into_iter().map(|document| (name, document)));
     }
-    let of_workloads =
-        || documents.iter().filter(|(_, document)| document.kind.map_or(!document.value.is_null(), Kind::is_workload));
     let maximum = budget.limits.workloads;
-    if let Some((name, surplus)) = of_workloads().nth(maximum) {
+    if let Some((name, surplus)) = documents.iter().filter(|(_, document)| starts_pods(document)).nth(maximum) {
         let excess = Excess { what: "the request", limit: "workloads", maximum, unit: "workloads" };
         return Err(excess.in_file(name, Some(surplus.line)));
     }
-    if of_workloads().next().is_none() {
-        return Err(no_workload(&words::list(files.iter().map(|(name, _)| name)), &documents));
-    }
-    let (mut workloads, mut others, mut remarks) = (Vec::new(), SnapshotBuilder::default(), Vec::new());
+    Ok(documents)
+}
+
+fn assemble(documents: Vec<(&str, Document)>, default_namespace: &str) -> Result<Manifest, ReadError> {
+    let (mut workloads, mut others, mut stated) = (Vec::new(), SnapshotBuilder::default(), Vec::new());
     let mut unjudged = Vec::new();
     for (name, document) in documents {
         let source = Source { file: name.into(), line: document.line.try_into().unwrap_or(u32::MAX) };
@@ -68,16 +94,19 @@ pub fn read_manifests(
             }
             continue;
         };
+        let made_from = document.made_from.clone();
         let mut entry = Entry::new(kind, document, default_namespace);
         if kind.is_workload() {
-            let workload = entry.workload().map_err(|fault| ReadError::new(name, fault))?;
+            let mut workload = entry.workload().map_err(|fault| ReadError::new(name, fault))?;
+            workload.meta.annotations.extend(made_from.map(|path| (MADE_FROM.into(), path.into())));
             let Report { malformed, by_version, findings } = entry.report;
             workloads.push(Submitted { workload, source, findings, malformed, by_version });
         } else {
             entry.add_to(&mut others);
-            remarks.extend(entry.into_findings(&source));
+            stated.push((entry.id.clone(), source.clone(), entry.into_findings(&source).collect::<Vec<_>>()));
         }
     }
+    let remarks: Vec<&Finding> = stated.iter().flat_map(|(.., findings)| findings).collect();
     // One that bears on no workload goes to the first, since `kubectl apply` fails all the same.
     let has_owner: Vec<bool> =
         remarks.iter().map(|finding| workloads.iter().any(|it| bears_on(&finding.subject, &it.workload))).collect();
@@ -86,9 +115,9 @@ pub fn read_manifests(
             .iter()
             .zip(&has_owner)
             .filter(|(finding, has_owner)| bears_on(&finding.subject, &submitted.workload) || at == 0 && !**has_owner);
-        submitted.findings.extend(own.take(MOST_REMARKS).map(|(finding, _)| finding.clone()));
+        submitted.findings.extend(own.take(MOST_REMARKS).map(|(finding, _)| Finding::clone(finding)));
     }
-    Ok(Manifest { workloads, unjudged, objects: others.finish(SnapshotInfo::default()).objects })
+    Ok(Manifest { workloads, unjudged, stated, objects: others.finish(SnapshotInfo::default()).objects })
 }
 
 /// The most findings about other objects that one workload carries.

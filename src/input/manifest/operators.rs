@@ -1,4 +1,4 @@
-//! Which objects of other kinds would start pods. podberth does not judge them, and must say so.
+//! Which objects of other kinds would start pods. Those that podberth cannot judge must be named.
 
 use serde_json::Value;
 
@@ -34,9 +34,7 @@ const ABOUT_OTHERS: [&str; 9] =
 
 /// The telling field that the object has, or for a known kind any of them.
 pub(super) fn sign_of_pods(of: &Type, object: &Value) -> Option<&'static str> {
-    let group = group_of(&of.api_version);
-    let is_known = |(part, kinds): &(&str, &str)| group.contains(part) && kinds.split(' ').any(|kind| kind == of.kind);
-    if KNOWN.iter().any(is_known) || of.kind == "ReplicationController" {
+    if is_known(of) {
         Some(TELLING[0])
     } else if served::is_built_in(&of.api_version)
         || ABOUT_OTHERS.iter().any(|end| of.kind.ends_with(end))
@@ -46,6 +44,17 @@ pub(super) fn sign_of_pods(of: &Type, object: &Value) -> Option<&'static str> {
     } else {
         TELLING.into_iter().find(|field| has_field(&object["spec"], field))
     }
+}
+
+fn is_known(of: &Type) -> bool {
+    let group = group_of(&of.api_version);
+    let is_listed = |(part, kinds): &(&str, &str)| group.contains(part) && kinds.split(' ').any(|kind| kind == of.kind);
+    KNOWN.iter().any(is_listed) || of.kind == "ReplicationController"
+}
+
+/// Whether its pod templates, if it has any, can be taken as all its pods. A known kind has others.
+pub(super) fn may_hold_templates(of: &Type, object: &Value) -> bool {
+    !is_known(of) && sign_of_pods(of, object).is_some()
 }
 
 fn has_field(value: &Value, name: &str) -> bool {

@@ -5,26 +5,53 @@ use std::collections::BTreeSet;
 use serde::de::DeserializeSeed;
 use serde_json::{Value, json};
 
-use super::{document, schema::Schema};
-use crate::input::{allow_list, error::ReadError, limits::Budget, syntax::push_key, trim::Keep};
+use super::{
+    Operators,
+    document::{self, Document},
+    schema::Schema,
+};
+use crate::{
+    input::{allow_list, documents::Type, error::ReadError, limits::Budget, syntax::push_key, trim::Keep},
+    model::MADE_FROM,
+};
 
 /// Rewrites a manifest so that it gives the same answer and holds no value from outside the allow-list: no Secret, no
 /// environment value, no argument. Each object becomes one line of JSON, on the line where it began.
-pub fn strip_manifest(name: &str, bytes: &[u8]) -> Result<Vec<u8>, ReadError> {
-    let (mut out, mut line) = (String::new(), 1);
-    for mut document in document::read(name, bytes, &Budget::default())? {
-        out.extend((line..document.line).map(|_| '\n'));
-        line = line.max(document.line);
+pub fn strip_manifest(name: &str, bytes: &[u8], operators: &Operators) -> Result<String, ReadError> {
+    Ok(on_their_lines(stripped(name, bytes, operators, |_| true)?))
+}
+
+/// The wanted objects, each with its line.
+pub(in crate::input) fn stripped(
+    name: &str,
+    bytes: &[u8],
+    operators: &Operators,
+    is_wanted: impl Fn(&Type) -> bool,
+) -> Result<Vec<(u64, String)>, ReadError> {
+    let documents = document::read(name, bytes, &Budget::default(), operators)?.into_iter();
+    let strip = |mut document: Document| {
         document.value["apiVersion"] = document.of.api_version.into();
         document.value["kind"] = document.of.kind.into();
-        let Some(kind) = document.kind else {
-            out.push_str(&document.value.to_string());
-            continue;
-        };
+        let Some(kind) = document.kind else { return (document.line, document.value.to_string()) };
+        let mut out = String::new();
         let mut writer = Writer { out: &mut out, path: String::new(), duplicates: &document.duplicates };
         writer.value(&document.value, &Schema::of(kind), Some(allow_list::of(kind)));
+        if let Some(path) = document.made_from {
+            out.insert_str(out.len() - 1, &format!(",{}:{}", json!(MADE_FROM), json!(path)));
+        }
+        (document.line, out)
+    };
+    Ok(documents.filter(|it| is_wanted(&it.of)).map(strip).collect())
+}
+
+pub(in crate::input) fn on_their_lines(objects: Vec<(u64, String)>) -> String {
+    let (mut out, mut reached) = (String::new(), 1);
+    for (line, json) in objects {
+        out.extend((reached..line).map(|_| '\n'));
+        out.push_str(&json);
+        reached = reached.max(line);
     }
-    Ok(out.into_bytes())
+    out
 }
 
 /// What a manifest is read by, beyond the allow-list.

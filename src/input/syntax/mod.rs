@@ -4,7 +4,7 @@ mod json;
 mod lines;
 mod nesting;
 mod piece;
-mod scalar;
+pub(super) mod scalar;
 mod yaml;
 
 use super::{

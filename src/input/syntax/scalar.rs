@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::input::trim::number;
 
-pub(super) fn resolve(text: &str) -> Value {
+pub(in crate::input) fn resolve(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => true.into(),

@@ -64,7 +64,7 @@ fn group_sources(text: &str) -> super::groups::GroupSources {
 /// Also holds every manifest in these tests to the promise of `strip_manifest`.
 fn manifest(text: &str) -> Manifest {
     let manifest = read_manifest("app.yaml", text.as_bytes(), "shop").unwrap();
-    let stripped = strip_manifest("app.yaml", text.as_bytes()).unwrap();
+    let stripped = strip_manifest("app.yaml", text.as_bytes(), &Operators::default()).unwrap().into_bytes();
     assert_eq!(format!("{:#?}", read_manifest("app.yaml", &stripped, "shop").unwrap()), format!("{manifest:#?}"));
     manifest
 }

@@ -18,7 +18,7 @@ pub(super) fn workload(kind: &str, spec: &str, container: &str) -> String {
 
 fn scalers(container: &str) -> Arc<Scalers> {
     let text = workload("Deployment", "", container);
-    assert!(!String::from_utf8(strip_manifest("in", text.as_bytes()).unwrap()).unwrap().contains("hunter2"));
+    assert!(!strip_manifest("in", text.as_bytes(), &Operators::default()).unwrap().contains("hunter2"));
     trimmed(&text).objects.scalers
 }
 

@@ -65,7 +65,7 @@ proptest! {
     fn a_stripped_manifest_reads_the_same_and_holds_no_unlisted_value(object in any_object()) {
         let text = format!("{object:#}\n{}", json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}));
         manifest(&text);
-        prop_assert!(!String::from_utf8(strip_manifest("in", text.as_bytes()).unwrap()).unwrap().contains("hunter2"));
+        prop_assert!(!strip_manifest("in", text.as_bytes(), &Operators::default()).unwrap().contains("hunter2"));
     }
 }
 
@@ -92,7 +92,7 @@ spec: {containers: [hunter2, {image: [hunter2], resources: hunter2}], initContai
 ";
     let kept = objects(text);
     assert!(kept[0].json.contains("podberth.io/ignore"));
-    let stripped = String::from_utf8(strip_manifest("in", text.as_bytes()).unwrap()).unwrap();
+    let stripped = strip_manifest("in", text.as_bytes(), &Operators::default()).unwrap();
     let all = format!("{kept:?} {:?} {:?} {stripped}", build(&kept), manifest(text));
     assert!(!all.contains("hunter2") && !all.contains("424242"), "{all}");
 }

@@ -147,6 +147,6 @@ fn an_object_of_another_kind_is_reported_if_it_is_refused_or_would_start_pods() 
             found.iter().zip(expected).all(|(said, words)| said.contains(words) && said.is_empty() == words.is_empty()),
             "{found:?}"
         );
-        assert!(!String::from_utf8(strip_manifest("app.yaml", text.as_bytes()).unwrap()).unwrap().contains("hunter2"));
+        assert!(!strip_manifest("app.yaml", text.as_bytes(), &Operators::default()).unwrap().contains("hunter2"));
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     input::{self, Budget},
-    model::Intent,
+    model::{Intent, is_dns_label},
     service::{
         error::Error,
         limits::{Limit, Limits},
@@ -29,4 +29,12 @@ pub fn with_default_name<'a>(files: &'a [NamedText], default: &'a str) -> Vec<(&
 
 pub fn read_intent(files: &[NamedText], budget: &Budget) -> Result<Intent, Error> {
     Ok(input::read_intent(&with_default_name(files, "intent"), budget)?)
+}
+
+pub fn default_namespace(stated: &str) -> Result<&str, Error> {
+    match stated {
+        "" => Ok("default"),
+        _ if is_dns_label(stated) => Ok(stated),
+        _ => Err(Error::field("default_namespace", format!("{stated:?} is not the name of a namespace"))),
+    }
 }

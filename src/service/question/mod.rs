@@ -4,6 +4,7 @@
 //! keeps only what that gives back. `present` can stop the question with an error.
 
 mod audit;
+mod check;
 mod explain;
 mod files;
 mod place;
@@ -11,6 +12,7 @@ mod placements;
 mod what_if;
 
 pub use audit::{Audited, audit, audit_code};
+pub use check::Check;
 pub use explain::{Explain, Explanation};
 pub use files::NamedText;
 pub use place::Place;

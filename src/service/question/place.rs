@@ -11,7 +11,7 @@ use crate::{
         controllers::{self, Mode},
     },
     input,
-    model::{Assumption, Intent, Manifest, Placement, is_dns_label, message},
+    model::{Assumption, Intent, Manifest, Placement, message},
     service::{
         error::Error,
         fleet::Fleet,
@@ -36,10 +36,7 @@ impl Place {
         limits: &Limits,
     ) -> Result<Self, Error> {
         let budget = files::budget(manifests.len() + intents.len(), limits)?;
-        let namespace = if namespace.is_empty() { "default" } else { namespace };
-        if !is_dns_label(namespace) {
-            return Err(Error::field("default_namespace", format!("{namespace:?} is not the name of a namespace")));
-        }
+        let namespace = files::default_namespace(namespace)?;
         Ok(Self {
             manifest: input::read_manifests(&files::with_default_name(manifests, "manifest"), namespace, &budget)?,
             intent: files::read_intent(intents, &budget)?,

@@ -55,6 +55,11 @@ fn case(method: &str, cluster: &str, namespace: &str, at: Value) -> Case {
         }
         "AdvisorService.Audit" => ask(denied, json!({"namespaces": [namespace], "at": at})),
         "AdvisorService.WhatIf" => ask(None, json!({"changes": [{"removeGroup": "general"}], "at": at})),
+        "AdvisorService.Check" => {
+            let manifest =
+                json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "a", "namespace": namespace}});
+            ask(denied, json!({"files": [{"manifest": manifest.to_string()}], "at": at}))
+        }
         "AdvisorService.ListClusters" => (READERS, "{}".into(), None),
         "AdvisorService.ListWorkloads" => ask(denied, json!({"namespaces": [namespace], "at": at})),
         "AdvisorService.ListGroups" => ask(None, json!({"at": at})),

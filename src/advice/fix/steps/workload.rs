@@ -24,7 +24,8 @@ pub(super) fn add(problem: &Problem, workload: &Workload, edits: &[&WorkloadEdit
     let strategic = patch::of_workload(workload, &changed, by_name);
     let (has_patch, rolls_out) = (readable != json!({}), template != json!({}));
     let is_uncollected = is_pod && target.kind != Kind::Pod;
-    let resource = operators::resource_behind(cluster, target).or_else(|| is_uncollected.then(|| target.clone()));
+    let resource =
+        operators::resource_behind(workload).filter(|_| !is_pod).or_else(|| is_uncollected.then(|| target.clone()));
     if let Some(resource) = resource.filter(|_| has_patch) {
         return in_resource(&resource, &changed, &template, out);
     }
@@ -110,7 +111,7 @@ fn in_resource(resource: &ObjectRef, changed: &Workload, template: &serde_json::
     if !settings.is_null() {
         out.snippet(SnippetFormat::Patch, shell::yaml(&settings));
     }
-    let place = operators::place_in(resource, &changed.template.labels);
+    let place = operators::place_in(resource, changed);
     let place = place.map_or("where it takes its pods' settings".into(), |path| format!("under {path}"));
     let description =
         message!("Make the change in {}, {place}. Its operator would undo a change anywhere else", resource);

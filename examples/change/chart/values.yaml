@@ -1,0 +1,3 @@
+worker:
+  nodeSelector: {}
+  tolerations: []

@@ -1,0 +1,4 @@
+worker:
+  # The indexer needs the large machines.
+  nodeSelector:
+    lane: batch

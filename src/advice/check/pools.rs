@@ -1,0 +1,87 @@
+//! NodePools and node classes, with the drift that an edit starts.
+
+use std::sync::Arc;
+
+use super::plans::Steps;
+use crate::{
+    engine::{Cluster, index::GroupEntry},
+    model::{
+        Change, GroupValue, Message, Node, NodeClass, NodeEdit, NodeGroup, NodePool, ObjectRef, Provisioner, Value,
+        message, words::count,
+    },
+};
+
+pub fn pool(cluster: &Cluster, planned: &NodeGroup, live: Option<&GroupEntry>) -> Steps {
+    let (Some(stated), id) = (planned.pool(), planned.reference()) else { return Err("it is no NodePool".into()) };
+    let old = live.and_then(|it| it.pool());
+    if old.is_none() && live.is_some() {
+        return Err(message!("the snapshot has the nodes of {}, and not the pool itself", id));
+    }
+    let is_same_class = old.is_some_and(|old| old.node_class == stated.node_class);
+    let pool = NodePool {
+        used: old.map(|it| it.used.clone()).unwrap_or_default(),
+        not_ready: old.filter(|_| is_same_class).and_then(|it| it.not_ready.clone()),
+        meta: old.unwrap_or(stated).meta.clone(),
+        ..stated.clone()
+    };
+    if old == Some(&pool) {
+        return Ok((Vec::new(), "changes in nothing that bears on placement.".into()));
+    }
+    // Karpenter hashes a node's static fields, and compares its labels with the requirements.
+    let is_rehashed = old.is_some_and(|old| {
+        !is_same_class
+            || (&old.labels, &old.taints, &old.startup_taints) != (&pool.labels, &pool.taints, &pool.startup_taints)
+    });
+    let is_new = |it: &&_| old.is_some_and(|old| !old.requirements.contains(it));
+    let drifts = |node: &&Node| {
+        is_rehashed || pool.requirements.iter().filter(is_new).any(|it| !it.requirement.matches(&node.labels))
+    };
+    let mut changes = removals(live.into_iter().flat_map(|group| cluster.nodes_of(group)).filter(drifts));
+    let summary = summary(old.is_some(), changes.len());
+
+    let claims =
+        live.map(|it| it.claims()).unwrap_or_default().iter().filter(|it| !drifts(&&it.node)).cloned().collect();
+    let provisioner = Provisioner::Karpenter { pool: Box::new(pool), claims };
+    let group = NodeGroup { provisioner, ..live.map_or(planned, |it| &it.spec).clone() };
+    changes.push(Change::new(&id, GroupValue::Whole(Some(Arc::new(group)))));
+    Ok((changes, summary))
+}
+
+/// What its status tells is taken to stay, unless it is to have another family of AMIs.
+pub fn class(cluster: &Cluster, id: &ObjectRef, stated: &NodeClass) -> Steps {
+    let old = cluster.objects.scalers.node_classes.get(&(id.kind.as_str().into(), id.name.clone()));
+    let class = match old {
+        Some(old) => NodeClass {
+            subnets: old.subnets.clone(),
+            images: if old.ami_family == stated.ami_family { old.images.clone() } else { Vec::new() },
+            reservations: old.reservations.clone(),
+            not_ready: old.not_ready.clone(),
+            ..stated.clone()
+        },
+        None => stated.clone(),
+    };
+    const UNREAD: &str = " What it selects of subnets and AMIs, and its user data, are not compared.";
+    if old == Some(&class) {
+        return Ok((Vec::new(), message!("keeps its disks, kubelet settings and AMI family.{UNREAD}")));
+    }
+    let pools = cluster
+        .groups
+        .iter()
+        .filter(|group| old.is_some() && group.pool().is_some_and(|pool| pool.node_class.id() == *id));
+    let mut changes = removals(pools.flat_map(|group| cluster.nodes_of(group)));
+    let summary = message!("{}{}", summary(old.is_some(), changes.len()), if old.is_some() { UNREAD } else { "" });
+    changes.push(Change::new(id, Value::NodeClass(Some(Box::new(class)))));
+    Ok((changes, summary))
+}
+
+fn removals<'a>(nodes: impl Iterator<Item = &'a Node>) -> Vec<Change> {
+    nodes.map(|node| Change::new(&ObjectRef::node(node.name.clone()), NodeEdit::Remove)).collect()
+}
+
+fn summary(exists: bool, drifted: usize) -> Message {
+    match (exists, drifted) {
+        (false, _) => "is created.".into(),
+        (true, 0) => "changes, and no node drifts.".into(),
+        (true, _) => message!("changes, and Karpenter replaces {} as drifted.", count(drifted, "node")),
+    }
+}

@@ -1,0 +1,138 @@
+//! Makes fixes in copies of the user's own files.
+
+use std::{collections::BTreeMap, env, fs, path::Path};
+
+use serde_json::Value;
+
+use super::{
+    chart::{Chart, first_document},
+    keys::Values,
+    sources::{Origin, Sources},
+    target::Patch,
+};
+use crate::{
+    input::{Operators, rewrite},
+    v1,
+};
+
+pub struct Edits<'a> {
+    sources: &'a Sources,
+    values: Option<Values<'a>>,
+    namespace: &'a str,
+    operators: &'a Operators,
+    /// By path: the text as it is, and as it would be.
+    files: BTreeMap<String, (String, String)>,
+    /// For each error that has no edit, why.
+    pub unmended: Vec<String>,
+}
+
+impl<'a> Edits<'a> {
+    pub fn new(sources: &'a Sources, chart: Option<&'a Chart>, namespace: &'a str, operators: &'a Operators) -> Self {
+        let values = chart.map(|chart| Values::new(chart, operators));
+        Self { sources, values, namespace, operators, files: BTreeMap::new(), unmended: Vec::new() }
+    }
+
+    /// Makes the best fix if it is wholly in the files, and adds the values keys to its summary. A lesser fix would not keep
+    /// the author's intent, and is not made unasked.
+    pub fn mend(&mut self, finding: &mut v1::Finding) {
+        let subject = finding.subject.clone().unwrap_or_default();
+        let outcome = match finding.fixes.first_mut() {
+            Some(fix) => self.make(fix).map_err(|why| format!("{why} The fix: {}", fix.summary)),
+            None => Err(finding.message.clone()),
+        };
+        if let (Err(why), v1::Severity::Error) = (outcome, finding.severity()) {
+            self.unmended.push(format!("no diff for {} {}. {why}", subject.kind, subject.name));
+        }
+    }
+
+    fn make(&mut self, fix: &mut v1::Fix) -> Result<(), String> {
+        let patches = Patch::all_of(fix).ok_or("Its fix is no edit to a file.")?;
+        let (mut files, mut told) = (self.files.clone(), Vec::new());
+        for patch in &patches {
+            let outcome = self.make_in(&mut files, patch);
+            if let Some(why) =
+                outcome.as_ref().err().filter(|_| self.values.as_ref().is_some_and(|it| it.renders(patch)))
+            {
+                fix.summary = format!("{} {why}", fix.summary);
+            }
+            told.extend(outcome?);
+        }
+        fix.summary = [fix.summary.clone()].into_iter().chain(told).collect::<Vec<_>>().join(" ");
+        self.files = files;
+        Ok(())
+    }
+
+    /// Gives a sentence if the edit is not where the fix's summary says.
+    fn make_in(&self, files: &mut BTreeMap<String, (String, String)>, patch: &Patch) -> Result<Option<String>, String> {
+        if let Some(values) = self.values.as_ref().filter(|it| it.renders(patch)) {
+            let path = values.chart.values_file();
+            let (_, text) = opened(files, &path)?;
+            let (new, told) = values.set(&first_document(text), patch)?;
+            *text = rewritten(&path, text, 0, &new)?;
+            return Ok(Some(told));
+        }
+        for source in &self.sources.0 {
+            let paths = match &source.origin {
+                Origin::File => &[source.name.clone().into()][..],
+                Origin::Kustomize(own) => own,
+                Origin::Chart => &[],
+            };
+            let stated = rewrite::documents(&String::from_utf8_lossy(&source.bytes)).unwrap_or_default();
+            let Some(whole) = stated.iter().find(|(_, it)| patch.is_for(it, self.namespace, self.operators)) else {
+                continue;
+            };
+            // In a kustomize folder, the object's own file or a patch to it must state all that the edit starts from.
+            let is_it =
+                |it: &Value| it["kind"] == whole.1["kind"] && it["metadata"]["name"] == whole.1["metadata"]["name"];
+            let is_its_own = |it: &Value| {
+                if let Origin::File = source.origin {
+                    patch.is_for(it, self.namespace, self.operators)
+                } else {
+                    is_it(it)
+                }
+            };
+            for path in paths {
+                let (_, text) = opened(files, path)?;
+                let documents = rewrite::documents(text).unwrap_or_default();
+                if let Some(at) = documents.iter().rposition(|(_, it)| is_its_own(it)) {
+                    *text = rewritten(path, text, at, &patch.applied_to(&documents[at].1, self.operators))?;
+                    return Ok(None);
+                }
+            }
+            return Err(format!("No file beside {} states it under that name.", source.name));
+        }
+        Err(format!("{} {} is not in the files of the change.", patch.target.kind, patch.target.name))
+    }
+
+    /// As `git apply` takes it, from the current folder.
+    pub fn unified(&self) -> String {
+        let here = env::current_dir().unwrap_or_default();
+        let of_file = |(path, (old, new)): (&String, &(String, String))| {
+            let path = Path::new(path);
+            let path = path.strip_prefix(&here).or(path.strip_prefix(".")).unwrap_or(path).display();
+            similar::TextDiff::from_lines(old, new)
+                .unified_diff()
+                .header(&format!("a/{path}"), &format!("b/{path}"))
+                .to_string()
+        };
+        self.files.iter().map(of_file).collect()
+    }
+}
+
+fn opened<'f>(
+    files: &'f mut BTreeMap<String, (String, String)>,
+    path: &Path,
+) -> Result<&'f mut (String, String), String> {
+    let text = fs::read_to_string(path).map_err(|error| format!("{} cannot be edited: {error}.", path.display()))?;
+    Ok(files.entry(path.display().to_string()).or_insert((text.clone(), text)))
+}
+
+fn rewritten(path: &Path, text: &str, position: usize, value: &Value) -> Result<String, String> {
+    let failure = || {
+        format!(
+            "{} cannot be edited without changing something else, as with a value that an anchor shares.",
+            path.display()
+        )
+    };
+    rewrite::with_document(text, position, value).ok_or_else(failure)
+}

@@ -1,0 +1,81 @@
+//! `podberth check`. Charts and kustomize folders are rendered here, and every file is trimmed before it leaves.
+
+mod chart;
+mod diff;
+mod keys;
+mod sources;
+mod target;
+mod tool;
+
+use std::path::PathBuf;
+
+pub(super) use self::chart::ChartArgs;
+pub(super) use self::keys::name_keys;
+use self::sources::Sources;
+use super::{
+    audit::Threshold,
+    exit::{Failure, Outcome},
+    files::{KindsArgs, check_stdin},
+    output,
+    question::Common,
+};
+use crate::v1;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A manifest, an eksctl file, a plan from `terraform show -json`, a folder of such files, a kustomize folder, or -
+    /// (standard input). May be repeated
+    #[arg(short, long = "filename", required_unless_present = "chart", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    chart: ChartArgs,
+    /// The namespace of objects that state none, and of the chart's release
+    #[arg(short, long, default_value = "default")]
+    namespace: String,
+    #[command(flatten)]
+    kinds: KindsArgs,
+    /// Exit with 1 if a finding matters at least this much. With any value but never, so does data that is too old or too
+    /// incomplete to tell
+    #[arg(long, default_value = "error", value_name = "SEVERITY")]
+    fail_on: Threshold,
+    /// Show every object, fix and assumption
+    #[arg(long)]
+    wide: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub async fn run(Args { files, chart, namespace, kinds, fail_on, wide, common }: Args) -> Result<Outcome, Failure> {
+    check_stdin(files.iter().chain(&common.from))?;
+    let (operators, chart) = (kinds.read()?, chart.open(&namespace)?);
+    let sources = Sources::read(&files, chart.as_ref())?;
+    let request = v1::CheckRequest {
+        files: sources.stripped(&operators)?,
+        default_namespace: namespace.clone(),
+        cluster: common.cluster.clone().unwrap_or_default(),
+        at: common.at,
+        max_age: common.max_age,
+    };
+    let mut response = common.ask(request, async |advisor, request| advisor.check(request).await).await?;
+    let mut edits = diff::Edits::new(&sources, chart.as_ref(), &namespace, &operators);
+    for finding in &mut response.findings {
+        edits.mend(finding);
+    }
+    let places = response
+        .findings
+        .iter_mut()
+        .map(|it| &mut it.source)
+        .chain(response.objects.iter_mut().map(|it| &mut it.source));
+    places.flatten().for_each(|source| sources.relocate(source));
+
+    if common.output.wants_diff() {
+        edits.unmended.iter().for_each(|note| output::note(note));
+        output::print_verbatim(&edits.unified())?;
+    } else if wide {
+        common.output.show(&response)?;
+    } else {
+        common.output.show_short(&response)?;
+    }
+    let is_complete = response.gaps.iter().all(|gap| !gap.decisive) || matches!(fail_on, Threshold::Never);
+    Ok(Outcome::of(is_complete && response.findings.iter().all(|finding| finding.severity < fail_on as i32)))
+}
