@@ -130,7 +130,7 @@ fn an_object_of_another_kind_is_reported_if_it_is_refused_or_would_start_pods() 
         ("autoscaling/v2beta1", "HorizontalPodAutoscaler", "", Some("write autoscaling/v")),
         ("networking.k8s.io/v1beta1", "Ingress", "", Some("write networking.k8s.io/v1")),
         ("v1", "ReplicationController", "", Some("")),
-        ("monitoring.coreos.com/v1", "Prometheus", "", Some("")),
+        ("sparkoperator.k8s.io/v1beta2", "SparkApplication", "", Some("")),
         ("example.com/v1", "Database", "primary: {podTemplate: {env: hunter2}}", Some("")),
         ("example.com/v1", "Certificate", "secretName: hunter2", None),
         ("kyverno.io/v1", "ClusterPolicy", "rules: [{pattern: {containers: []}}]", None),
