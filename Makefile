@@ -64,12 +64,12 @@ conformance-autoscaler: judges
 record: judges
 	$(CARGO) test $(FEATURES) --test karpenter --test autoscaler -- --record
 
-# make conformance-scheduler [KUBERNETES=1.31.4] [SEED=7] [COUNT=10000] [FIXES=500] [REMOVALS=50] [JOBS=3]
+# make conformance-scheduler [KUBERNETES=1.31.4] [SEED=7] [COUNT=10000] [FIXES=500] [REMOVALS=50] [CHANGES=1000] [JOBS=3]
 conformance-scheduler:
 	@scripts/install-tools control-plane $(if $(KUBERNETES),kubernetes-$(KUBERNETES))
 	$(CARGO) test $(FEATURES) --test conformance -- \
 		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(FIXES),--fixes $(FIXES)) \
-		$(if $(REMOVALS),--removals $(REMOVALS)) $(if $(JOBS),--jobs $(JOBS))
+		$(if $(REMOVALS),--removals $(REMOVALS)) $(if $(CHANGES),--changes $(CHANGES)) $(if $(JOBS),--jobs $(JOBS))
 
 # Measures podberth beside a real kube-scheduler: make bench [NODES=500,5000] [ONLY=place,ingest] [SCHEDULER=no] [ARGS=--help]
 bench: postgres

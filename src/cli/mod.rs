@@ -3,6 +3,7 @@
 mod access;
 mod ask;
 mod audit;
+mod chart;
 mod check;
 mod clusters;
 mod collect;
@@ -16,11 +17,13 @@ mod limits;
 mod logging;
 mod mcp;
 mod output;
+mod patch;
 mod question;
 mod remote;
 mod serve;
 mod times;
 mod token;
+mod tool;
 mod web;
 mod what_if;
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use tonic::{Request, Response, Status};
 
 use super::{
-    check::{ChartArgs, name_keys},
+    chart::{ChartArgs, name_keys},
     exit::{Failure, Outcome},
     files::{KindsArgs, check_stdin, read, read_manifests},
     output::{self, Output},

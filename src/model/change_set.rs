@@ -43,6 +43,8 @@ pub struct Planned {
     pub unknown: Vec<Str>,
     /// The cluster's name in EKS, if the plan states it.
     pub cluster: Str,
+    /// That of a managed group's AMI type, as `kubernetes.io/arch` spells it. Empty if that does not tell.
+    pub architecture: Str,
     pub action: PlannedAction,
 }
 
@@ -63,6 +65,8 @@ pub enum PlannedAction {
         key: Str,
         value: Option<Str>,
     },
+    /// It bears on pods, in a way that is not read.
+    Unread,
     Class(Box<NodeClass>),
     Overlay(Box<NodeOverlay>),
 }

@@ -139,7 +139,7 @@ finding_codes! {
         ChangeLimitsScaling = "change-limits-scaling":
             "A workload could not reach the most replicas of its autoscaler, or could no longer add one";
         ChangeDisrupts = "change-disrupts":
-            "The change evicts a pod that nothing makes again, preempts pods, leaves a workload's room to chance, or is held up by a disruption budget";
+            "The change evicts a pod that nothing makes again, preempts pods, takes a DaemonSet off nodes, leaves a workload's room to chance, or is held up by a disruption budget";
         ChangeNotJudged = "change-not-judged":
             "A part of the change bears on pods, and what it does cannot be told";
     }

@@ -2,6 +2,7 @@
 
 mod actors;
 mod advisor;
+mod changes;
 #[path = "../support/control_plane/mod.rs"]
 mod control_plane;
 #[path = "../support/dice.rs"]
@@ -36,8 +37,8 @@ use crate::{
 };
 
 const CASES_PER_CLUSTER: usize = generate::POD_CASES + generate::WORKLOAD_CASES;
-/// Cases, fixes and removals.
-const SHORT_RUN: (usize, usize, usize) = (1000, 40, 10);
+/// Cases, fixes, removals and changes.
+const SHORT_RUN: [usize; 4] = [1000, 40, 10, 50];
 
 #[derive(Parser)]
 struct Options {
@@ -53,6 +54,10 @@ struct Options {
     /// How many groups to remove after asking what-if [default: 10, or none beside another number]
     #[arg(long)]
     removals: Option<usize>,
+    /// How many harmless changes to check and apply, beside a fifth as many harmful ones [default: 50, or none beside another
+    /// number]
+    #[arg(long)]
+    changes: Option<usize>,
     /// How many control planes run side by side
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
@@ -65,15 +70,16 @@ struct Options {
 async fn main() -> Result<ExitCode> {
     let options = Options::parse();
     let first = u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..)));
-    let (count, fixes, removals) = match (options.count, options.fixes, options.removals) {
-        (None, None, None) => SHORT_RUN,
-        (count, fixes, removals) => (count.unwrap_or(0), fixes.unwrap_or(0), removals.unwrap_or(0)),
+    let [count, fixes, removals, changes] = match [options.count, options.fixes, options.removals, options.changes] {
+        [None, None, None, None] => SHORT_RUN,
+        stated => stated.map(|it| it.unwrap_or(0)),
     };
-    ensure!(count + fixes + removals > 0, "there is nothing to run");
+    ensure!(count + fixes + removals + changes > 0, "there is nothing to run");
     let (advisor, jobs) = (Advisor { binary: options.podberth.canonicalize()? }, options.jobs.into());
     let all = async {
         let agrees = count == 0 || compare(&advisor, first, count, jobs).await?;
         let agrees = (removals == 0 || removals::run(&advisor, first, removals).await?) && agrees;
+        let agrees = (changes == 0 || changes::run(&advisor, first, changes, jobs).await?) && agrees;
         anyhow::Ok((fixes == 0 || fixes::run(&advisor, first, fixes, jobs).await?) && agrees)
     };
     // Leaving by a return drops the workers, which ends their processes.

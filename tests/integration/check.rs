@@ -101,6 +101,9 @@ fn only_what_gets_worse_is_found() {
     let web = |instance_type| {
         format!("{{name: web, instanceType: {instance_type}, labels: {{lane: web}}, minSize: 0, maxSize: 4}}")
     };
+    let daemons =
+        |cpu, lane| deployment("agent", 1, cpu, lane).replace("Deployment", "DaemonSet").replace("  replicas: 1\n", "");
+    let critical = |text: String| text + "      priorityClassName: system-node-critical\n";
     let template = "{template: {spec: {containers: [{name: a, image: a}], nodeSelector: {lane: nowhere}}}}";
     let cases = [
         (vec![deployment("new", 1, "1", "apps")], ""),
@@ -121,6 +124,15 @@ fn only_what_gets_worse_is_found() {
         ),
         (vec![pool("apps", "apps", "m5.large", 12)], ""),
         (vec![pool("apps", "apps", "m5.large", 2)], "strands-workload checkout"),
+        (
+            vec![pool("apps", "apps", "m5.xlarge", 12).replace("name: default", "name: typo")],
+            "strands-workload checkout",
+        ),
+        (vec![pool("apps", "apps", "m7i.xlarge", 12)], "not-judged apps"),
+        (vec![deployment("new", 1, "3500m", "apps")], ""),
+        (vec![deployment("new", 1, "3500m", "apps"), daemons("900m", "apps")], "blocks-workload new"),
+        (vec![critical(daemons("1500m", "web"))], "strands-workload storefront, disrupts agent"),
+        (vec!["{kind: Deployment, replicaCount: 2}\n".into(), "format_version: 2\n".into(), hpa(2, 9)], ""),
         (vec![quota(1)], "blocks-restart checkout"),
         (vec![quota(2)], "limits-scaling checkout"),
         (vec![quota(3)], ""),
@@ -170,6 +182,28 @@ fn each_plan_is_judged_alike_from_files_and_by_a_server() {
         let served = server.run(&["check", "-f", &plan, "--max-age", "5000w", "-o", "json"]).json();
         assert_eq!((findings(&local), findings(&served)), (wanted.into(), wanted.into()), "{name}: {local:#}");
         assert!(local["findings"][0]["field"].as_str().unwrap_or_default().contains(field), "{name}: {local:#}");
+    }
+}
+
+#[test]
+fn a_plan_that_cannot_work_or_is_not_read_is_no_pass() {
+    let plan = fs::read_to_string(format!("{FIXTURES}/plans/larger-type.json")).unwrap();
+    let with_chart = plan.replace(
+        "\"resource_changes\":[",
+        r#""resource_changes":[{"address":"helm_release.a","type":"helm_release","change":{"actions":["update"]}},"#,
+    );
+    let mut for_arm: Value = serde_json::from_str(&plan).unwrap();
+    for resource in for_arm["resource_changes"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .filter(|it| it["address"].to_string().contains("batch"))
+    {
+        resource["change"]["after"]["ami_type"] = "AL2023_ARM_64_STANDARD".into();
+    }
+    for (plan, words) in [(with_chart, "helm_release.a"), (for_arm.to_string(), "no node would boot")] {
+        let answer = Repository::with(&[("plan.json", &plan)]).ask("check -f plan.json -o json").exits(1).json();
+        assert!(answer["findings"][0]["message"].as_str().unwrap().contains(words), "{answer:#}");
     }
 }
 
@@ -244,7 +278,11 @@ fn what_is_broken_is_named_with_exit_status_2() {
     let files = [
         ("cut.json", &plan[..plan.len() / 2], "cut.json:1"),
         ("failed.json", &plan.replace("\"errored\":false", "\"errored\":true"), "failed.json:1: the plan failed"),
-        ("state.json", r#"{"format_version": "1.0", "values": {}}"#, "state.json:1: this is a state"),
+        (
+            "state.json",
+            r#"{"format_version": "1.0", "terraform_version": "1.11.5", "values": {}}"#,
+            "state.json:1: this is a state",
+        ),
         (
             "hpa.yaml",
             &hpa(1, 2).replace("maxReplicas: 2", "maxReplicas: hunter2"),

@@ -51,6 +51,21 @@ pub async fn audit(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+pub async fn check(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
+    const WORKLOADS: usize = 50;
+    site.warm().await?;
+    let manifest = |number: usize| site.request(Question::PODS[number % Question::PODS.len()], number).manifest;
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, (0..WORKLOADS).map(manifest).collect::<Vec<_>>().join("\n---\n"))?;
+    let started = Instant::now();
+    let ran =
+        site.server()?.run(&["check", "-f", &file.path().to_string_lossy(), "--cluster", NAME, "-o", "json"]).await?;
+    let took = started.elapsed();
+    ensure!(ran.output.matches("CHECK_RESULT_FINE").count() == WORKLOADS, "not every workload was found to fit");
+    report.add("Check of 50 workloads", took, Target::seconds(1.0));
+    Ok(())
+}
+
 pub async fn what_if(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     site.warm().await?;
     let started = Instant::now();

@@ -29,6 +29,8 @@ pub enum Part {
     Audit,
     /// `podberth what-if`, from start to end, for the loss of one of the three zones
     WhatIf,
+    /// `podberth check`, from start to end, for 50 new workloads that fit
+    Check,
     /// 16 callers in one thread, for 10 seconds or 50,000 questions
     Sustained,
     /// An ingest of trimmed objects with 1% of the pods replaced. Meanwhile a Place is due every 10 ms, and is timed
@@ -83,6 +85,7 @@ impl Part {
             Self::Replicas => answers::replicas(site, report).await,
             Self::Audit => answers::audit(site, report).await,
             Self::WhatIf => answers::what_if(site, report).await,
+            Self::Check => answers::check(site, report).await,
             Self::Sustained => load::sustained(site, report).await,
             Self::Churn => load::churn(site, report).await,
             Self::Restart => snapshots::restart(site, report).await,

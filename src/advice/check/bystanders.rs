@@ -1,6 +1,9 @@
 //! Harm to workloads that are no part of the change.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     plans::{self, Effect},
@@ -165,6 +168,21 @@ pub fn under_new_rules(before: &Cluster, after: &Cluster, change: &ChangeSet, re
         let is_named = |rule: &ObjectRef| harm.mentions().iter().any(|it| it.objects.contains(rule));
         let source = rules.find(|(rule, ..)| is_named(rule)).map_or(first, |(_, source, _)| source);
         report.add(code, severity, id, harm, source);
+    }
+}
+
+/// `preempted` has, for each workload that lost a pod, the one that took its place and where that is stated.
+pub fn after_preemption(
+    before: &Cluster,
+    after: &Cluster,
+    preempted: &BTreeMap<ObjectRef, (ObjectRef, Source)>,
+    report: &mut CheckReport,
+) {
+    for (id, (preemptor, source)) in preempted {
+        if let Some(outcome) = stored(before, id).and_then(|workload| failing(before, after, workload, Mode::Current)) {
+            let harm = message!("{} preempts it, and it finds no other node. {}", preemptor, outcome.summary);
+            report.add(FindingCode::ChangeStrandsWorkload, Severity::Error, id, harm, source);
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::plans::{Steps, eks_name};
 use crate::{
     advice::fix::labels::is_reserved,
     engine::{Cluster, index::GroupEntry, scale_up::cluster_autoscaler::tags},
@@ -13,8 +12,15 @@ use crate::{
     },
 };
 
+/// The changes, and what tells of them after the subject's name.
+pub type Steps = Result<(Vec<Change>, Message), Message>;
+
 /// No ASG is taken to launch more than this at once, whatever its desired size says.
 const MOST_LAUNCHES: usize = 5000;
+
+pub fn eks_name(cluster: &Cluster) -> Option<&str> {
+    cluster.groups.iter().map(|group| group.origin.cluster.as_str()).find(|name| !name.is_empty())
+}
 
 /// Whether the nodes of an ASG that does not exist yet would be this cluster's.
 pub fn joins(cluster: &Cluster, group: &NodeGroup) -> bool {
@@ -22,6 +28,19 @@ pub fn joins(cluster: &Cluster, group: &NodeGroup) -> bool {
     owners
         .filter_map(|key| key.strip_prefix("kubernetes.io/cluster/"))
         .any(|it| eks_name(cluster).is_none_or(|ours| ours == it))
+}
+
+pub fn check_architecture(cluster: &Cluster, group: &NodeGroup, of_image: &str) -> Result<(), Message> {
+    let types = group.launch().into_iter().flat_map(|launch| &launch.types);
+    let mut known = types.filter_map(|it| cluster.objects.cloud.instance_types.get(&it.name));
+    match known.find(|it| !of_image.is_empty() && it.arch() != of_image) {
+        Some(other) => Err(message!(
+            "its AMI type is for {of_image} and {} is {}, so that no node would boot",
+            other.name,
+            other.arch()
+        )),
+        None => Ok(()),
+    }
 }
 
 /// `None` unless the plan or the snapshot's subnets tell them all.
@@ -98,7 +117,7 @@ pub fn updated(
     edits.extend((new.size.min != old.size.min).then_some(GroupEdit::SetMinSize(new.size.min)));
     edits.extend((new.size.max != old.size.max).then_some(GroupEdit::SetMaxSize(new.size.max)));
     edits.extend((desired != old.size.desired).then_some(GroupEdit::SetDesiredSize(desired)));
-    let mut told: Vec<String> = edits.iter().map(ToString::to_string).collect();
+    let mut told: Vec<String> = edits.iter().map(|edit| edit.to_string().replace("raise the", "set the")).collect();
     let mut changes: Vec<Change> = edits.into_iter().map(|edit| Change::new(&id, edit)).collect();
     if live.id.kind == planned.id.kind && launch.managed.is_none() && new.suspended_processes != old.suspended_processes
     {

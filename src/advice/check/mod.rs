@@ -8,6 +8,7 @@ mod groups;
 mod plans;
 mod pools;
 mod report;
+mod rollout;
 mod workloads;
 
 use std::cmp::Reverse;

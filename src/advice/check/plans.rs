@@ -1,6 +1,9 @@
 //! What each planned step comes to, in this cluster.
 
-use super::{groups, pools};
+use super::{
+    groups::{self, Steps, eks_name},
+    pools,
+};
 use crate::{
     engine::{Cluster, index::GroupEntry},
     model::{
@@ -19,9 +22,6 @@ pub struct Effect<'a> {
     pub account: Result<Message, Message>,
 }
 
-/// The changes, and what tells of them after the subject's name.
-pub type Steps = Result<(Vec<Change>, Message), Message>;
-
 /// Its address in Terraform, or else its kind and name.
 pub fn name(planned: &Planned) -> Message {
     if planned.address.is_empty() || is_of_eksctl(planned) {
@@ -37,7 +37,7 @@ pub fn is_of_eksctl(planned: &Planned) -> bool {
 
 pub fn effects<'a>(cluster: &Cluster, plans: &'a [Planned]) -> Vec<Effect<'a>> {
     let effect = |planned: &'a Planned| {
-        let (changes, account) = match steps(cluster, planned) {
+        let (changes, account) = match steps(cluster, planned, plans) {
             Ok((changes, summary)) => (changes, Ok(summary)),
             Err(why) => (Vec::new(), Err(why)),
         };
@@ -64,11 +64,7 @@ fn live<'c>(cluster: &'c Cluster, planned: &Planned) -> Option<&'c GroupEntry> {
     cluster.groups.named(&planned.subject).or_else(|| cluster.groups.iter().find(is_its_asg)).filter(|it| it.exists)
 }
 
-pub fn eks_name(cluster: &Cluster) -> Option<&str> {
-    cluster.groups.iter().map(|group| group.origin.cluster.as_str()).find(|name| !name.is_empty())
-}
-
-fn steps(cluster: &Cluster, planned: &Planned) -> Steps {
+fn steps(cluster: &Cluster, planned: &Planned, all: &[Planned]) -> Steps {
     let elsewhere = |whose: &str| Ok((Vec::new(), message!("is of {whose}, and is left out.")));
     if !planned.cluster.is_empty() && eks_name(cluster).is_some_and(|ours| ours != planned.cluster) {
         return elsewhere(&format!("the cluster {}", planned.cluster));
@@ -90,8 +86,14 @@ fn steps(cluster: &Cluster, planned: &Planned) -> Steps {
             list(&planned.unknown)
         ));
     }
+    if let PlannedAction::Create(group) | PlannedAction::Update { group, .. } = &planned.action {
+        groups::check_architecture(cluster, group, &planned.architecture)?;
+    }
     let target = live.map_or(planned.subject.clone(), |group| group.reference());
     match (&planned.action, live) {
+        (PlannedAction::Unread, _) => {
+            Err("podberth does not read such a resource in a plan. Check its chart or manifest by itself".into())
+        }
         (PlannedAction::Class(class), _) => pools::class(cluster, &planned.subject, class),
         (PlannedAction::Overlay(overlay), _) => {
             Ok((vec![Change::new(&target, Value::NodeOverlay(Some(overlay.clone())))], "is taken as applied.".into()))
@@ -104,7 +106,7 @@ fn steps(cluster: &Cluster, planned: &Planned) -> Steps {
             let summary = message!("is to {}.", edit.to_string());
             Ok((vec![Change::new(&target, edit)], summary))
         }
-        (PlannedAction::Declare(group), _) if group.pool().is_some() => pools::pool(cluster, group, live),
+        (PlannedAction::Declare(group), _) if group.pool().is_some() => pools::pool(cluster, group, live, all),
         (PlannedAction::Declare(group) | PlannedAction::Create(group), None) => groups::created(cluster, group),
         (PlannedAction::Declare(group) | PlannedAction::Create(group), Some(live)) => {
             groups::declared(cluster, group, live)

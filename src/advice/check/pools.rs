@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use super::plans::Steps;
+use super::groups::Steps;
 use crate::{
     engine::{Cluster, index::GroupEntry},
     model::{
-        Change, GroupValue, Message, Node, NodeClass, NodeEdit, NodeGroup, NodePool, ObjectRef, Provisioner, Value,
-        message, words::count,
+        Change, GroupValue, INSTANCE_TYPE_LABEL, Message, Node, NodeClass, NodeEdit, NodeGroup, NodePool, ObjectRef,
+        Operator, Planned, PoolRequirement, Provisioner, Requirement, Str, Value, message,
+        words::{count, list},
     },
 };
 
-pub fn pool(cluster: &Cluster, planned: &NodeGroup, live: Option<&GroupEntry>) -> Steps {
+pub fn pool(cluster: &Cluster, planned: &NodeGroup, live: Option<&GroupEntry>, all: &[Planned]) -> Steps {
     let (Some(stated), id) = (planned.pool(), planned.reference()) else { return Err("it is no NodePool".into()) };
     let old = live.and_then(|it| it.pool());
     if old.is_none() && live.is_some() {
@@ -20,7 +21,10 @@ pub fn pool(cluster: &Cluster, planned: &NodeGroup, live: Option<&GroupEntry>) -
     let is_same_class = old.is_some_and(|old| old.node_class == stated.node_class);
     let pool = NodePool {
         used: old.map(|it| it.used.clone()).unwrap_or_default(),
-        not_ready: old.filter(|_| is_same_class).and_then(|it| it.not_ready.clone()),
+        not_ready: match old {
+            Some(old) if is_same_class => old.not_ready.clone(),
+            _ => missing_class(cluster, stated, all),
+        },
         meta: old.unwrap_or(stated).meta.clone(),
         ..stated.clone()
     };
@@ -33,6 +37,14 @@ pub fn pool(cluster: &Cluster, planned: &NodeGroup, live: Option<&GroupEntry>) -
             || (&old.labels, &old.taints, &old.startup_taints) != (&pool.labels, &pool.taints, &pool.startup_taints)
     });
     let is_new = |it: &&_| old.is_some_and(|old| !old.requirements.contains(it));
+    let is_unheard_of = |it: &&PoolRequirement| {
+        let Requirement { key, operator, values } = &it.requirement;
+        let types = &cluster.objects.cloud.instance_types;
+        key == INSTANCE_TYPE_LABEL && *operator == Operator::In && !values.iter().any(|name| types.contains_key(name))
+    };
+    if let Some(unknown) = pool.requirements.iter().filter(is_new).find(is_unheard_of) {
+        return Err(message!("the snapshot has no instance type {}", list(&unknown.requirement.values)));
+    }
     let drifts = |node: &&Node| {
         is_rehashed || pool.requirements.iter().filter(is_new).any(|it| !it.requirement.matches(&node.labels))
     };
@@ -45,6 +57,13 @@ pub fn pool(cluster: &Cluster, planned: &NodeGroup, live: Option<&GroupEntry>) -
     let group = NodeGroup { provisioner, ..live.map_or(planned, |it| &it.spec).clone() };
     changes.push(Change::new(&id, GroupValue::Whole(Some(Arc::new(group)))));
     Ok((changes, summary))
+}
+
+fn missing_class(cluster: &Cluster, pool: &NodePool, all: &[Planned]) -> Option<Str> {
+    let (id, scalers) = (pool.node_class.id(), &cluster.objects.scalers);
+    let would_show = scalers.node_classes.keys().any(|(kind, _)| *kind == pool.node_class.kind);
+    let is_missing = would_show && scalers.node_class(pool).is_none() && all.iter().all(|it| it.subject != id);
+    is_missing.then(|| format!("its {} does not exist", id.full_name()).into())
 }
 
 /// What its status tells is taken to stay, unless it is to have another family of AMIs.

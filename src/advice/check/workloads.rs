@@ -1,8 +1,8 @@
 //! The workloads of the change, and those whose bounds it sets, as one release.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use super::report::is_worse;
+use super::{bystanders, report::is_worse, rollout::is_same_rollout};
 use crate::{
     advice::{
         answer::Steps,
@@ -18,8 +18,8 @@ use crate::{
     },
     model::{
         Answer, ChangeSet, CheckReport, CheckResult, Controller, FindingCode, Intent, Kind, Message, ObjectRef,
-        Outcome, Placement, PodShape, ReplicaBounds, Severity, Source, Submitted, Verdict, Worded, Workload, message,
-        words::list,
+        Outcome, Placement, ReplicaBounds, Severity, Source, Submitted, Verdict, Worded, Workload, message,
+        words::count,
     },
 };
 
@@ -40,6 +40,8 @@ struct Release<'a> {
     world: Cluster,
     change: &'a ChangeSet,
     report: &'a mut CheckReport,
+    /// The workloads that lose a pod to preemption, each with where the one that preempts is stated.
+    preempted: BTreeMap<ObjectRef, (ObjectRef, Source)>,
 }
 
 /// A part as it is judged.
@@ -67,7 +69,7 @@ pub fn judge(
             bounds: bounds_of(it.workload.id()),
         });
     }
-    let mut release = Release { before, world, change, report };
+    let mut release = Release { before, world, change, report, preempted: BTreeMap::new() };
     for bounds in &change.bounds {
         match before.objects.workloads.get(&bounds.target) {
             _ if parts.iter().any(|it| it.workload.id() == bounds.target) => {}
@@ -91,6 +93,8 @@ pub fn judge(
             ),
         }
     }
+    // A DaemonSet takes its share of each node that the others bring.
+    parts.sort_by_key(|part| part.workload.id().kind != Kind::DaemonSet);
     // One that fails may only wait for a later one, to make room or to be near.
     let mut postponed = Vec::new();
     for part in parts {
@@ -105,6 +109,7 @@ pub fn judge(
             release.conclude(part, trial)?;
         }
     }
+    bystanders::after_preemption(before, &release.world, &release.preempted, release.report);
     Ok(())
 }
 
@@ -214,6 +219,10 @@ impl Release<'_> {
         } else {
             self.report.list(&id, part.source, CheckResult::AsBefore, outcome.summary.clone());
         }
+        self.preempted.retain(|victim, _| *victim != id);
+        self.preempted
+            .extend(outcome.victims.iter().map(|it| (it.workload.clone(), (id.clone(), part.source.clone()))));
+        self.lost_coverage(part, &trial);
         if !outcome.victims.is_empty() {
             let victims = Message::list(outcome.victims.iter().map(|it| &it.pod));
             self.report.add(
@@ -232,7 +241,27 @@ impl Release<'_> {
         if !matches!(trial.workload.controller, Controller::Job(_) | Controller::CronJob(_)) {
             self.world = trial.judgement.after;
         }
+        if id.kind == Kind::DaemonSet && trial.mode == Mode::Apply {
+            Arc::make_mut(&mut self.world.objects.workloads).insert(id, trial.workload);
+            self.world.regroup();
+        }
         Ok(())
+    }
+
+    /// A DaemonSet that selects no node has a good verdict.
+    fn lost_coverage(&mut self, part: Part, Trial { world, workload, judgement, mode }: &Trial) {
+        let id = workload.id();
+        if id.kind != Kind::DaemonSet || *mode != Mode::Apply || !judgement.outcome.verdict.is_good() {
+            return;
+        }
+        let wanted = controllers::reconcile_daemon_set(&mut world.clone(), workload, Mode::Apply).targets;
+        let left = world.pods_of(&id).filter(|it| it.node.is_some_and(|node| !wanted.contains(node))).count();
+        if left > 0 {
+            let (severity, rest) =
+                if wanted.is_empty() { (Severity::Error, ", and then runs nowhere") } else { (Severity::Warning, "") };
+            let harm = message!("It leaves {} that it runs on{rest}.", count(left, "node"));
+            self.report.add(FindingCode::ChangeDisrupts, severity, &id, harm, part.source);
+        }
     }
 
     fn at_most(&mut self, bounds: &ReplicaBounds, Trial { world, workload, mode, judgement }: &Trial) {
@@ -266,45 +295,4 @@ impl Release<'_> {
             );
         }
     }
-}
-
-/// Whether nothing that a snapshot holds of the template differs, leaving aside the API server's defaults.
-fn is_same_rollout(stored: &Workload, new: &Workload) -> bool {
-    let told = |PodShape { labels, spec, .. }: &PodShape| {
-        let containers = spec
-            .all_containers()
-            .map(|it| (it.name.clone(), it.image.clone(), it.resources.clone(), it.security_context.clone()));
-        let rules = (
-            spec.node_selector.clone(),
-            spec.affinity.clone(),
-            spec.tolerations.clone(),
-            spec.topology_spread_constraints.clone(),
-        );
-        let settings = (
-            spec.priority_class_name.clone(),
-            spec.runtime_class_name.clone(),
-            spec.node_name.clone(),
-            spec.host_network,
-        );
-        let others = (
-            spec.security_context.clone(),
-            spec.service_account_name.clone(),
-            spec.resource_claims.clone(),
-            spec.resources.clone(),
-        );
-        let ports = list(spec.host_ports().map(|it| it.port));
-        let scheduler = (!spec.uses_default_scheduler()).then(|| spec.scheduler_name.clone());
-        (
-            labels.clone(),
-            containers.collect::<Vec<_>>(),
-            rules,
-            settings,
-            others,
-            ports,
-            scheduler,
-            spec.volumes.clone(),
-            spec.scheduling_gates.clone(),
-        )
-    };
-    stored.selector == new.selector && told(&stored.template) == told(&new.template)
 }

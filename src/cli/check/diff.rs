@@ -4,14 +4,16 @@ use std::{collections::BTreeMap, env, fs, path::Path};
 
 use serde_json::Value;
 
-use super::{
-    chart::{Chart, first_document},
-    keys::Values,
-    sources::{Origin, Sources},
-    target::Patch,
-};
+use super::sources::{Origin, Sources};
 use crate::{
-    input::{Operators, rewrite},
+    cli::{
+        chart::{Chart, Values},
+        patch::Patch,
+    },
+    input::{
+        Operators,
+        rewrite::{self, first_document},
+    },
     v1,
 };
 

@@ -1,19 +1,14 @@
 //! `podberth check`. Charts and kustomize folders are rendered here, and every file is trimmed before it leaves.
 
-mod chart;
 mod diff;
-mod keys;
 mod sources;
-mod target;
-mod tool;
 
 use std::path::PathBuf;
 
-pub(super) use self::chart::ChartArgs;
-pub(super) use self::keys::name_keys;
 use self::sources::Sources;
 use super::{
     audit::Threshold,
+    chart::ChartArgs,
     exit::{Failure, Outcome},
     files::{KindsArgs, check_stdin},
     output,

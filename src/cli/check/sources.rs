@@ -7,10 +7,9 @@ use std::{
 
 use anyhow::anyhow;
 
-use super::{chart::Chart, tool};
 use crate::{
-    cli::{exit::Failure, files},
-    input::{self, Operators},
+    cli::{chart::Chart, exit::Failure, files, tool},
+    input::{self, Operators, rewrite::first_document},
     v1,
 };
 
@@ -58,6 +57,10 @@ impl Sources {
             let (name, bytes) = files::read(path)?;
             self.0.push(Text { name, bytes, origin: Origin::File });
         } else if let Some(file) = KUSTOMIZATIONS.iter().map(|name| path.join(name)).find(|file| file.is_file()) {
+            // A component is rendered by the folders that use it.
+            if first_document(&String::from_utf8_lossy(&files::read(&file)?.1))["kind"] == "Component" {
+                return Ok(());
+            }
             let text = tool::run("kubectl", ["kustomize".as_ref(), "--".as_ref(), path.as_os_str()], "", path)?;
             let own = entries(path)?.into_iter().filter(|it| it.is_file()).collect();
             self.0.push(Text { name: file.display().to_string(), bytes: text.into(), origin: Origin::Kustomize(own) });

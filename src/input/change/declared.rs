@@ -21,6 +21,7 @@ pub fn read(object: &Object, source: &Source) -> Result<Vec<Planned>, String> {
         attributes: Vec::new(),
         unknown: Vec::new(),
         cluster: if object.kind == Kind::ClusterConfig { object.name.as_str().into() } else { Str::default() },
+        architecture: Str::default(),
         action,
     };
     let of_group = |group: &Arc<NodeGroup>| {

@@ -2,10 +2,12 @@
 
 mod bounds;
 mod declared;
+mod parse;
 mod terraform;
 
 use serde_json::Value;
 
+use self::parse::parse;
 use super::{
     documents::{DocumentOrList, Documents, Type},
     error::{ReadError, Stop},
@@ -52,6 +54,7 @@ pub fn read_change(files: &[(&str, &[u8])], default_namespace: &str, budget: &Bu
 /// A file as it may leave the machine: it gives the same answer, and holds no value from outside the allow-lists.
 pub fn strip_change(name: &str, bytes: &[u8], operators: &Operators) -> Result<String, ReadError> {
     let mut lines = manifest::stripped(name, bytes, operators, |of| !is_extra(of))?;
+    lines.retain(|(_, json)| !is_values(json));
     for (line, extra) in extras(name, bytes, &Budget::default())? {
         let json = match extra {
             Extra::Bounds(stated) => serde_json::to_string(&stated),
@@ -62,6 +65,12 @@ pub fn strip_change(name: &str, bytes: &[u8], operators: &Operators) -> Result<S
     }
     lines.sort_by_key(|(line, _)| *line);
     Ok(manifest::on_their_lines(lines))
+}
+
+/// A chart's values may have the key `kind`.
+fn is_values(json: &str) -> bool {
+    serde_json::from_str::<Value>(json)
+        .is_ok_and(|it| it["apiVersion"] == "" && it["metadata"].is_null() && it["spec"].is_null())
 }
 
 fn declared_kind(of: &Type) -> Option<Kind> {
@@ -93,7 +102,8 @@ fn extras(name: &str, bytes: &[u8], budget: &Budget) -> Result<Vec<(u64, Extra)>
 }
 
 fn extra(of: &Type, piece: Piece<'_>, budget: &Budget) -> Result<Option<Extra>, Stop> {
-    let may_be_plan = of.kind.is_empty() && piece.json.contains("\"format_version\"");
+    let may_be_plan = of.kind.is_empty()
+        && ["\"format_version\"", "\"terraform_version\""].iter().all(|key| piece.json.contains(key));
     if !is_extra(of) && !may_be_plan {
         return Ok(None);
     }
@@ -110,15 +120,6 @@ fn extra(of: &Type, piece: Piece<'_>, budget: &Budget) -> Result<Option<Extra>, 
         if bounds::is_one(of) { parse(value).map(Extra::Bounds) } else { parse(value).map(Extra::Plan) }
     };
     extra.map(Some).map_err(fault)
-}
-
-/// The error names the field, and quotes no value.
-fn parse<T: serde::de::DeserializeOwned>(value: Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let cause = error.inner().to_string();
-        let cause = cause.rsplit_once(", expected ").map_or(cause.clone(), |(_, wanted)| format!("expected {wanted}"));
-        format!("{}: {cause}", error.path())
-    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess};
 use serde_json::{Value, json};
 
-use super::{Operators, operators, served};
+use super::{expansion::Operators, operators, served};
 use crate::{
     input::{
         documents::{self, DocumentOrList, Documents, Type},

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{operators, schema};
+use super::{operators, schema, served};
 use crate::{
     input::{documents::Type, error::ReadError, text::read_text, trim::text_of},
     model::{Kind, MADE_FROM, group_of},
@@ -167,7 +167,7 @@ fn find_templates(
 
 fn workload(of: &Type, resource: &Value, pods: &Pods, path: &[String], part: &Value) -> Option<(Kind, Value)> {
     let metadata = &resource["metadata"];
-    let owner = text_of(&metadata["name"]).or_else(|| Some(text_of(&metadata["generateName"])? + super::GENERATED))?;
+    let owner = text_of(&metadata["name"]).or_else(|| Some(text_of(&metadata["generateName"])? + served::GENERATED))?;
     let item = pods.item.as_ref().and_then(|field| text_of(under(part, field))).or(path.last().cloned())?;
     let name = pods.name.replace("{name}", &owner).replace("{item}", &item).to_lowercase();
     let name: String = name.chars().map(|it| if it.is_ascii_alphanumeric() { it } else { '-' }).take(63).collect();

@@ -31,9 +31,6 @@ use serde_json::{Value, json};
 pub use strip::strip_manifest;
 pub(super) use strip::{on_their_lines, stripped};
 
-/// Stands for the suffix that the API server gives a `generateName`.
-const GENERATED: &str = "xxxxx";
-
 #[cfg(test)]
 pub fn read_manifest(name: &str, bytes: &[u8], default_namespace: &str) -> Result<Manifest, ReadError> {
     read_manifests(&[(name, bytes)], default_namespace, &Budget::default())
@@ -154,7 +151,7 @@ struct Entry {
 impl Entry {
     fn new(kind: Kind, document: Document, default_namespace: &str) -> Self {
         let stated = |field: &str| text_of(&document.value["metadata"][field]);
-        let name = stated("name").or_else(|| Some(stated("generateName")? + GENERATED));
+        let name = stated("name").or_else(|| Some(stated("generateName")? + served::GENERATED));
         let namespace = stated("namespace").unwrap_or_else(|| default_namespace.into());
         let namespace = match namespace.as_str() {
             _ if !kind.is_namespaced() => "",

@@ -5,6 +5,9 @@ use crate::{
     model::{Refusal, group_of, words},
 };
 
+/// Stands for the suffix that the API server gives a `generateName`.
+pub(super) const GENERATED: &str = "xxxxx";
+
 /// Each `apiVersion` with each of its kinds.
 fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
     let rows =

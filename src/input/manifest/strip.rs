@@ -6,8 +6,8 @@ use serde::de::DeserializeSeed;
 use serde_json::{Value, json};
 
 use super::{
-    Operators,
     document::{self, Document},
+    expansion::Operators,
     schema::Schema,
 };
 use crate::{

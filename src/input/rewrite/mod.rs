@@ -17,6 +17,11 @@ pub fn documents(text: &str) -> Option<Vec<(usize, Value)>> {
     Some(tree::parse(text)?.into_iter().map(of_root).collect())
 }
 
+/// An empty map if the text has none.
+pub fn first_document(text: &str) -> Value {
+    documents(text).and_then(|all| all.into_iter().next()).map_or(Value::Object(Default::default()), |(_, value)| value)
+}
+
 /// The text with one document given another value. `None` if that cannot be done without changing anything else, as with a
 /// value that an anchor shares.
 pub fn with_document(text: &str, position: usize, value: &Value) -> Option<String> {

@@ -40,7 +40,7 @@ pub fn case(seed: u64) -> Case {
     Case { namespace: object("v1", "Namespace", "", &namespace, json!({})), nodes, workloads, group, removed }
 }
 
-fn workload(dice: &mut Dice, namespace: &str, name: &str, group: &str) -> Value {
+pub fn workload(dice: &mut Dice, namespace: &str, name: &str, group: &str) -> Value {
     let selector = json!({"matchLabels": {"case": name}});
     let mut container = json!({"name": "main", "image": "app:1"});
     container["resources"] = json!({"requests": {"cpu": dice.pick(&["100m", "250m", "500m", "1", "1500m"])}});

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::anyhow;
 
-use crate::cli::exit::Failure;
+use super::exit::Failure;
 
 /// Gives its output. An error names `subject`, and has the program's own words.
 pub fn run(

@@ -4,12 +4,13 @@ use std::{cell::OnceCell, fs};
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    chart::{Chart, first_document, overlay},
-    target::Patch,
-};
+use super::helm::{Chart, overlay};
 use crate::{
-    input::{self, Operators, rewrite},
+    cli::patch::Patch,
+    input::{
+        self, Operators,
+        rewrite::{self, first_document},
+    },
     model::words::list,
     v1,
 };

@@ -9,10 +9,9 @@ use std::{
 use anyhow::anyhow;
 use serde_json::{Value, json};
 
-use super::tool;
 use crate::{
-    cli::exit::Failure,
-    input::{self, Operators, rewrite},
+    cli::{exit::Failure, tool},
+    input::{self, Operators, rewrite::first_document},
     v1,
 };
 
@@ -56,10 +55,6 @@ impl ChartArgs {
 fn shown(chart: &Path, what: &str) -> Result<Value, Failure> {
     let text = tool::run("helm", ["show".as_ref(), what.as_ref(), "--".as_ref(), chart.as_os_str()], "", chart)?;
     Ok(first_document(&text))
-}
-
-pub fn first_document(text: &str) -> Value {
-    rewrite::documents(text).and_then(|all| all.into_iter().next()).map_or(json!({}), |(_, value)| value)
 }
 
 impl Chart {

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::chart::first_document;
 use crate::{
-    input::{Operators, rewrite},
+    input::{
+        Operators,
+        rewrite::{self, first_document},
+    },
     v1,
 };
 
