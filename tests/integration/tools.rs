@@ -83,5 +83,5 @@ fn sarif_points_at_the_line_of_the_workload_that_fails() {
         assert!(errors.iter().all(|it| it["locations"][0]["physicalLocation"] == place), "{log:#}");
     }
     run(&mut podberth(&["audit", "-f", "examples/manifests/web.yaml", "--from", cluster])).exits(0);
-    run(&mut podberth(&["clusters", "-o", "sarif"])).exits(2).complains("only for place and audit");
+    run(&mut podberth(&["clusters", "-o", "sarif"])).exits(2).complains("only for place, audit and check");
 }
