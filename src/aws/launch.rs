@@ -90,13 +90,20 @@ fn overridden_types(
         .collect()
 }
 
+/// As `kubernetes.io/arch` spells it.
+pub fn arch_of_ami_type(ami_type: &str) -> Option<&'static str> {
+    [("ARM_64", "arm64"), ("x86_64", "amd64")]
+        .into_iter()
+        .find(|(word, _)| ami_type.contains(word))
+        .map(|(_, arch)| arch)
+}
+
 /// What the group's nodes, its EKS node group or a tag for the autoscaler tell of its AMI.
 fn ami_arch<'a>(asg: &'a AutoScalingGroup, managed: Option<&EksNodeGroup>, nodes: &[&'a Node]) -> Option<&'a str> {
     let ami_type = managed.map_or("", |managed| &managed.ami_type);
-    let of_ami_type = [("ARM_64", "arm64"), ("x86_64", "amd64")].into_iter().find(|(word, _)| ami_type.contains(word));
     let of_tag = || asg.tags.get(format!("{AUTOSCALER_TAG}node-template/label/{ARCH_LABEL}").as_str()).map(Str::as_str);
     let of_nodes = nodes.iter().find_map(|node| node.label(ARCH_LABEL));
-    of_ami_type.map(|(_, arch)| arch).or(of_nodes).or_else(of_tag)
+    arch_of_ami_type(ami_type).or(of_nodes).or_else(of_tag)
 }
 
 fn is_made_by(instance: &InstanceType, maker: &str) -> bool {

@@ -13,3 +13,4 @@ pub use inventory::{
     HealthIssue, Instance, Inventory, LaunchData, LaunchTemplateVersion, Member, ScalingActivity, TemplateRef,
     TypeOverride, launched_from,
 };
+pub use launch::arch_of_ami_type;

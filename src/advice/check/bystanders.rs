@@ -29,6 +29,8 @@ use crate::{
 /// The search for fixes is slow, and workloads that one change harms mostly have the same ones.
 const MOST_SEARCHES: usize = 5;
 
+type Harm = (FindingCode, Severity, Message);
+
 /// Those of the change are judged as they will be, and not as they are.
 fn own(change: &ChangeSet) -> BTreeSet<ObjectRef> {
     let submitted = change.manifest.workloads.iter().map(|it| it.workload.id());
@@ -92,23 +94,19 @@ pub fn on_changed_groups(
     }
     // A new Fargate profile claims pods wherever they run now.
     let reaches_all = active.iter().any(|it| it.planned.subject.kind == Kind::FargateProfile);
-    let is_touched =
-        |id: &ObjectRef| reaches_all || active.iter().flat_map(|it| &it.groups).any(|it| groups_of(id).contains(it));
+    let touched: BTreeSet<_> = active.iter().flat_map(|it| &it.groups).collect();
+    let is_touched = |id: &ObjectRef| reaches_all || !groups_of(id).is_disjoint(&touched);
     for id in subject::top_level(before).into_keys().filter(|id| !told.contains(id) && is_touched(id)) {
-        if let Some(outcome) = reaches_all.then(|| failing_restart(before, after, &id)).flatten() {
-            blame(report, &id, FindingCode::ChangeBlocksRestart, Severity::Error, cannot_restart(&outcome));
-        } else if let Some(outcome) = failing_growth(before, after, &id) {
-            let harm = message!("It could add a replica before, and could not now. {}", outcome.summary);
-            blame(report, &id, FindingCode::ChangeLimitsScaling, Severity::Warning, harm);
+        let of_restart = reaches_all.then(|| failing_restart(before, after, &id)).flatten();
+        if let Some((code, severity, harm)) = of_restart.or_else(|| failing_growth(before, after, &id)) {
+            blame(report, &id, code, severity, harm);
         }
     }
     report.gaps.extend(impact.gaps);
     report.assumptions.extend(impact.assumptions);
 }
 
-fn harm(
-    Affected { fate, summary, stranded, obstacles, gaps, .. }: &Affected,
-) -> Option<(FindingCode, Severity, Message)> {
+fn harm(Affected { fate, summary, stranded, obstacles, gaps, .. }: &Affected) -> Option<Harm> {
     Some(match fate {
         Fate::Stranded => {
             let harm = message!("{} of it would find no node. {}", count(stranded.1, "pod"), obstacles.summary);
@@ -157,14 +155,8 @@ pub fn under_new_rules(before: &Cluster, after: &Cluster, change: &ChangeSet, re
         let mut rules = change.manifest.stated.iter().filter(|(rule, ..)| bears_on(rule, workload)).peekable();
         let is_told = || own.contains(id) || report.findings.iter().any(|(it, _)| it.subject == *id);
         let Some((_, first, _)) = rules.peek().copied().filter(|_| !is_told()) else { continue };
-        let (code, severity, harm) = match (failing_restart(before, after, id), failing_growth(before, after, id)) {
-            (Some(outcome), _) => (FindingCode::ChangeBlocksRestart, Severity::Error, cannot_restart(&outcome)),
-            (_, Some(outcome)) => {
-                let harm = message!("It could add a replica before, and could not now. {}", outcome.summary);
-                (FindingCode::ChangeLimitsScaling, Severity::Warning, harm)
-            }
-            _ => continue,
-        };
+        let found = failing_restart(before, after, id).or_else(|| failing_growth(before, after, id));
+        let Some((code, severity, harm)) = found else { continue };
         let is_named = |rule: &ObjectRef| harm.mentions().iter().any(|it| it.objects.contains(rule));
         let source = rules.find(|(rule, ..)| is_named(rule)).map_or(first, |(_, source, _)| source);
         report.add(code, severity, id, harm, source);
@@ -186,10 +178,6 @@ pub fn after_preemption(
     }
 }
 
-fn cannot_restart(outcome: &Outcome) -> Message {
-    message!("It keeps running, and could not start again. {}", outcome.summary)
-}
-
 /// The outcome with the change, if it is worse than without.
 fn failing(before: &Cluster, after: &Cluster, workload: Arc<Workload>, mode: Mode) -> Option<Outcome> {
     let judged = |cluster| judge::judge_quickly(cluster, &Subject::Workload(workload.clone()), mode).outcome;
@@ -200,17 +188,21 @@ fn stored(cluster: &Cluster, id: &ObjectRef) -> Option<Arc<Workload>> {
     if let Subject::Workload(workload) = subject::stored(cluster, id).ok()? { Some(workload) } else { None }
 }
 
-fn failing_restart(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<Outcome> {
-    failing(before, after, stored(before, id)?, Mode::Restart)
+fn failing_restart(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<Harm> {
+    let outcome = failing(before, after, stored(before, id)?, Mode::Restart)?;
+    let harm = message!("It keeps running, and could not start again. {}", outcome.summary);
+    Some((FindingCode::ChangeBlocksRestart, Severity::Error, harm))
 }
 
-fn failing_growth(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<Outcome> {
+fn failing_growth(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<Harm> {
     let scales = |it: &Arc<Workload>| {
         matches!(it.controller, Controller::Deployment { .. } | Controller::Rollout { .. } | Controller::StatefulSet(_))
     };
     let workload = stored(before, id).filter(scales)?;
     let replicas = Some(controllers::wanted(before, &workload, Mode::Current) as i32 + 1);
-    failing(before, after, Arc::new(Workload { replicas, ..Workload::clone(&workload) }), Mode::Current)
+    let outcome = failing(before, after, Arc::new(Workload { replicas, ..Workload::clone(&workload) }), Mode::Current)?;
+    let harm = message!("It could add a replica before, and could not now. {}", outcome.summary);
+    Some((FindingCode::ChangeLimitsScaling, Severity::Warning, harm))
 }
 
 /// Those that were tried on the cluster as the change leaves it.

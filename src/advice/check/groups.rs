@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    advice::fix::labels::is_reserved,
+    advice::{fix::labels::is_reserved, what_if::MOST_LAUNCHES},
     engine::{Cluster, index::GroupEntry, scale_up::cluster_autoscaler::tags},
     model::{
         Change, GroupEdit, GroupValue, Launch, Launching, MarkEdit, Marks, Message, NodeEdit, NodeGroup, ObjectRef,
@@ -14,9 +14,6 @@ use crate::{
 
 /// The changes, and what tells of them after the subject's name.
 pub type Steps = Result<(Vec<Change>, Message), Message>;
-
-/// No ASG is taken to launch more than this at once, whatever its desired size says.
-const MOST_LAUNCHES: usize = 5000;
 
 pub fn eks_name(cluster: &Cluster) -> Option<&str> {
     cluster.groups.iter().map(|group| group.origin.cluster.as_str()).find(|name| !name.is_empty())

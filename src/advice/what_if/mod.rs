@@ -15,6 +15,7 @@ mod summary;
 use std::collections::BTreeSet;
 
 pub use self::names::WhatIfError;
+pub(super) use self::provisioners::MOST_LAUNCHES;
 use self::{
     changed::{Changed, Tags},
     fates::Listing,

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// No ASG is taken to launch more than this at once, whatever its desired size says.
-const MOST_LAUNCHES: usize = 5000;
+pub const MOST_LAUNCHES: usize = 5000;
 
 /// `edits` are those that were made to the group. Gives what is assumed.
 pub fn react(draft: &mut Draft, group: &GroupEntry, edits: &[&GroupEdit]) -> Vec<String> {

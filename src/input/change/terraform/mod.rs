@@ -46,9 +46,7 @@ impl Plan {
                 Action::Tag { key, value } => PlannedAction::Tag { key, value },
             };
             let ami_type = objects.first().and_then(|it| it["amiType"].as_str()).unwrap_or_default();
-            let architecture =
-                [("ARM_64", "arm64"), ("x86_64", "amd64")].into_iter().find(|(word, _)| ami_type.contains(word));
-            let architecture = architecture.map_or("", |(_, name)| name).into();
+            let architecture = aws::arch_of_ami_type(ami_type).unwrap_or_default().into();
             let subject = ObjectRef::new(kind.as_str(), "", name);
             Ok(Planned { subject, source: source.clone(), address, attributes, unknown, cluster, architecture, action })
         };
