@@ -50,10 +50,10 @@ lint-judges:
 
 conformance: conformance-scheduler conformance-karpenter conformance-autoscaler
 
-# make conformance-karpenter [SEED=7] [COUNT=5000] [FIXES=200] [JOBS=4]
+# make conformance-karpenter [SEED=7] [COUNT=5000] [FIXES=200] [JOBS=4], or with CHANGES=1000 for edits to NodePools
 conformance-karpenter: judges
 	@scripts/install-tools control-plane
-	$(CARGO) test $(FEATURES) --test karpenter -- --count $(or $(COUNT),250) \
+	$(CARGO) test $(FEATURES) --test karpenter -- $(if $(CHANGES),--changes $(CHANGES),--count $(or $(COUNT),250)) \
 		$(if $(SEED),--seed $(SEED)) $(if $(FIXES),--fixes $(FIXES)) $(if $(JOBS),--jobs $(JOBS))
 
 # make conformance-autoscaler [SEED=7] [COUNT=2000]

@@ -236,9 +236,14 @@ impl<'a> Run<'a> {
 
     /// Lets the pods that found no node try again, once `add` has given the cluster another.
     pub fn add_node(&mut self, add: impl FnOnce(&mut Cluster)) {
-        self.start_over();
         self.last_node = self.cluster.nodes.len().checked_sub(1);
-        add(&mut self.cluster);
+        self.change_cluster(add);
+    }
+
+    /// For what happens beside the run. The pods that found no node then try again.
+    pub fn change_cluster(&mut self, change: impl FnOnce(&mut Cluster)) {
+        self.start_over();
+        change(&mut self.cluster);
     }
 
     /// The pods that exist and have no node, with their positions. A controller makes the rest only as these start.

@@ -78,6 +78,8 @@ pub enum GapCause {
     },
     TooManyReplicas,
     PlacementOrder,
+    /// Its pods wait, and would fit where a rollout deletes an old pod.
+    TakesFreedRoom,
     OtherScheduler,
     UnparsablePreference(Requirement),
     /// podberth cannot work out this part of a device claim.

@@ -75,6 +75,10 @@ impl Worded for Gap {
             GapCause::PlacementOrder => {
                 Message::from("the scheduler's choice among fitting nodes decides whether the last replicas have room")
             }
+            GapCause::TakesFreedRoom => message!(
+                "the rollout needs the room of its old pods, and stalls if the waiting pods of {} take that first",
+                subject
+            ),
             GapCause::OtherScheduler => {
                 message!("the pod is for the scheduler {name}, and podberth knows only the default scheduler's rules")
             }

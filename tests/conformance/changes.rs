@@ -15,6 +15,7 @@ use crate::{
 };
 
 const EDITS_PER_CLUSTER: usize = 12;
+const BY_CHANCE: [&str; 2] = ["depending on the nodes", "take that first"];
 
 /// Changes, by what Kubernetes made of them.
 #[derive(Default)]
@@ -116,8 +117,9 @@ impl Tally {
     fn add(&mut self, answer: &Value, is_harmful: bool) -> bool {
         let errors: Vec<&Value> =
             answer.items("/findings").iter().filter(|it| it["severity"] == "SEVERITY_ERROR").collect();
-        let is_by_chance =
-            |it: &&Value| it["code"] == "change-not-judged" && it.text("/message").contains("depending on the nodes");
+        let is_by_chance = |it: &&Value| {
+            it["code"] == "change-not-judged" && BY_CHANCE.iter().any(|words| it.text("/message").contains(words))
+        };
         if !is_harmful && !errors.is_empty() && errors.iter().all(is_by_chance) {
             self.by_chance += 1;
             return true;

@@ -33,9 +33,12 @@ impl Repository {
     fn mend(&self, arguments: &str) {
         let diff = self.ask(&format!("check {arguments} -o diff")).exits(1);
         fs::write(self.0.path().join("fix.diff"), &diff.stdout).unwrap();
-        let applied = run(Command::new("git").args(["apply", "fix.diff"]).current_dir(&self.0));
-        assert_eq!(applied.status, 0, "{applied:?} {diff:?}");
+        self.git("apply fix.diff");
         self.ask(&format!("check {arguments}")).exits(0);
+    }
+
+    fn git(&self, words: &str) {
+        run(Command::new("git").args(words.split(' ')).current_dir(&self.0)).exits(0);
     }
 
     fn read(&self, name: &str) -> String {
@@ -128,6 +131,12 @@ fn only_what_gets_worse_is_found() {
             vec![pool("apps", "apps", "m5.xlarge", 12).replace("name: default", "name: typo")],
             "strands-workload checkout",
         ),
+        (vec![pool("apps", "apps", "m5.xlarge", 2)], "limits-scaling apps"),
+        (
+            vec![hpa(2, 10).replace("minReplicas", "\"minReplicas\"").replace("{apiVersion:", "{\"apiVersion\":")],
+            "limits-scaling checkout",
+        ),
+        (vec![daemons("900m", "web")], "limits-scaling storefront"),
         (vec![pool("apps", "apps", "m7i.xlarge", 12)], "not-judged apps"),
         (vec![deployment("new", 1, "3500m", "apps")], ""),
         (vec![deployment("new", 1, "3500m", "apps"), daemons("900m", "apps")], "blocks-workload new"),
@@ -228,6 +237,48 @@ fn a_diff_mends_manifests_resources_and_kustomize_folders_and_keeps_the_rest() {
     assert_eq!(repository.read("deploy/monitoring/prometheus.yaml"), prometheus.replace("appps", "apps"));
 }
 
+#[test]
+fn a_diff_keeps_a_workload_in_the_lane_where_it_runs() {
+    let repository = Repository::with(&[("a.yaml", &deployment("checkout", 2, "1", "zzz"))]);
+    repository.mend("-f a.yaml");
+    assert_eq!(repository.read("a.yaml"), deployment("checkout", 2, "1", "apps"));
+}
+
+#[test]
+fn a_kustomize_folder_gets_no_diff_that_its_own_patches_would_undo() {
+    let undoing = "resources: [a.yaml, ../base]\npatches:\n- target: {name: new}\n  patch: '- {op: add, path: /spec/template/spec/nodeSelector/lane, value: Apps}'\n";
+    let with = |kustomization| {
+        Repository::with(&[
+            ("base/kustomization.yaml", "configMapGenerator: [{name: a}]"),
+            ("prod/kustomization.yaml", kustomization),
+            ("prod/a.yaml", &deployment("new", 1, "1", "Apps")),
+        ])
+    };
+    with("resources: [a.yaml, ../base]").mend("-f prod");
+    assert_eq!(
+        with(undoing).ask("check -f prod -o diff").exits(1).complains("sets the field in another way").stdout,
+        ""
+    );
+}
+
+#[test]
+fn a_diff_to_a_file_above_says_where_to_apply_it() {
+    let repository = Repository::with(&[("a.yaml", &deployment("new", 1, "1", "Apps")), ("below/.keep", "")]);
+    let mut command = podberth(&["check", "-f", "../a.yaml", "-o", "diff", "--from", &format!("{FIXTURES}/snapshot")]);
+    let ran = run(command.current_dir(repository.0.path().join("below"))).exits(1).complains("apply the diff in");
+    assert!(ran.stdout.starts_with("--- a/a.yaml\n"), "{ran:?}");
+}
+
+#[test]
+fn explain_names_the_charts_key_too() {
+    let repository = chart(
+        &deployment("stuck", 1, "1", "{{ .Values.worker.nodeSelector.lane }}"),
+        "worker: {nodeSelector: {lane: nowhere}}",
+    );
+    let answer = repository.ask("explain deploy/stuck --chart chart --values values.yaml -o json").exits(1).stdout;
+    assert!(answer.contains("In values.yaml, set worker.nodeSelector."), "{answer}");
+}
+
 fn chart(template: &str, values: &str) -> Repository {
     Repository::with(&[
         ("chart/Chart.yaml", "{apiVersion: v2, name: new, version: 1.0.0}"),
@@ -311,7 +362,15 @@ fn the_actions_script_writes_the_comment_the_marks_and_the_diff() {
     let path = format!("{}:{}", binary().parent().unwrap().display(), env::var("PATH").unwrap());
     let mut script = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/check-pull-request"));
     script.arg("out").current_dir(&repository.0).env_clear().env("PATH", path).env("GITHUB_STEP_SUMMARY", "summary.md");
-    run(script.env("CHECK_FILES", "my app.yaml\n").env("CHECK_FROM", format!("{FIXTURES}/snapshot"))).exits(1);
+    script.env("CHECK_FILES", "my app.yaml\n").env("CHECK_FROM", format!("{FIXTURES}/snapshot"));
+    repository.git("init -q");
+    run(&mut script).exits(1);
+    assert!(repository.read("summary.md").contains("The diff is left out"));
+    assert_eq!(repository.read("out/check.diff"), "");
+
+    repository.git("add *.yaml");
+    repository.git("-c user.name=a -c user.email=a@example.com commit -qm a");
+    run(&mut script).exits(1);
     let summary = repository.read("summary.md");
     assert!(summary.starts_with("### HARMFUL") && summary.contains("```diff\n--- a/my app.yaml"), "{summary}");
     assert!(repository.read("out/check.sarif").contains("my%20app.yaml"));

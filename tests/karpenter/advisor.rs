@@ -29,17 +29,22 @@ pub fn write(folder: &Path, scenario: &Scenario, workloads: &[Value]) -> Result<
 impl Advisor {
     /// A placement for each of the scenario's workloads, judged alone.
     pub fn place(&self, scenario: &Scenario) -> Result<Vec<Value>> {
-        let folder = tempfile::tempdir()?;
-        write(folder.path(), scenario, &scenario.workloads)?;
-        let mut command = Command::new(&self.binary);
-        command.args(["place", "-f", "workloads.json", "--from", "snapshot", "--all-nodes", "-o", "json"]);
-        let output = command.current_dir(folder.path()).output().context("cannot run podberth")?;
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        ensure!(matches!(output.status.code(), Some(0 | 1)), "podberth ended with {}: {stderr}", output.status);
-        let mut answer: Value = serde_json::from_slice(&output.stdout).context("podberth's answer is not JSON")?;
+        let mut answer = self.ask(scenario, &scenario.workloads, &["place", "--all-nodes"])?;
         let placements: Vec<Value> = serde_json::from_value(answer["placements"].take())?;
         let names = placements.iter().map(|placement| placement.text("/workload/name"));
         ensure!(names.eq(scenario.workloads.iter().map(Json::name)), "podberth did not answer for each workload");
         Ok(placements)
+    }
+
+    /// `question` is a command that takes `manifests` with `-f`.
+    pub fn ask(&self, scenario: &Scenario, manifests: &[Value], question: &[&str]) -> Result<Value> {
+        let folder = tempfile::tempdir()?;
+        write(folder.path(), scenario, manifests)?;
+        let mut command = Command::new(&self.binary);
+        command.args(question).args(["-f", "workloads.json", "--from", "snapshot", "-o", "json"]);
+        let output = command.current_dir(folder.path()).output().context("cannot run podberth")?;
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        ensure!(matches!(output.status.code(), Some(0 | 1)), "podberth ended with {}: {stderr}", output.status);
+        serde_json::from_slice(&output.stdout).context("podberth's answer is not JSON")
     }
 }

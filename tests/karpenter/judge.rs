@@ -52,6 +52,16 @@ impl Judge {
         self.ask(&json!({"case": {"pods": pods, "objects": claims, "ordered": ordered}}))
     }
 
+    /// Places the pods in one batch. The answer holds the objects that this made.
+    pub fn place_pods(&mut self, pods: &[Value]) -> Result<Value> {
+        self.ask(&json!({"case": {"pods": pods, "keep": true}}))
+    }
+
+    /// The names of the NodeClaims.
+    pub fn drifted(&mut self) -> Result<Vec<Value>> {
+        Ok(self.ask(&json!({"drift": true}))?.items("/drifted").into())
+    }
+
     fn ask(&mut self, request: &Value) -> Result<Value> {
         self.process.stdin.as_mut().context("no input")?.write_all(format!("{request}\n").as_bytes())?;
         let mut line = String::new();

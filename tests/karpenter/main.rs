@@ -2,6 +2,7 @@
 
 mod advisor;
 mod cases;
+mod changes;
 #[path = "../support/dice.rs"]
 mod dice;
 mod fixes;
@@ -34,6 +35,9 @@ struct Options {
     /// How many fixes to apply for each version [default: one for every 25 cases]
     #[arg(long)]
     fixes: Option<usize>,
+    /// Instead of cases: check edits to NodePools, until so many were harmless and a fifth as many harmful
+    #[arg(long, conflicts_with = "count")]
+    changes: Option<usize>,
     /// Run only the judge of this name
     #[arg(long, value_parser = PROGRAMS)]
     judge: Option<String>,
@@ -59,24 +63,31 @@ fn main() -> Result<ExitCode> {
     if options.record {
         recording::record(&advisor)?;
     }
-    let passed = match options.count {
-        Some(count) => compare(&advisor, &options, count)?,
-        None if options.filter.is_some_and(|filter| !"karpenter".contains(&filter)) => true,
-        None => recording::replay(&advisor)?,
+    let first = u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..)));
+    let passed = match (options.count, options.changes) {
+        (Some(count), _) => for_each_judge(&options, |program| compare(&advisor, &options, program, first, count))?,
+        (_, Some(count)) => for_each_judge(&options, |program| changes::run(&advisor, program, first, count))?,
+        _ if options.filter.is_some_and(|filter| !"karpenter".contains(&filter)) => true,
+        _ => recording::replay(&advisor)?,
     };
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn compare(advisor: &Advisor, options: &Options, count: usize) -> Result<bool> {
-    let (first, clusters) =
-        (u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..))), count.div_ceil(CASES_PER_CLUSTER));
-    println!("Seed {first}: {clusters} clusters of {CASES_PER_CLUSTER} cases for each version");
+/// Says whether each passed.
+fn for_each_judge(options: &Options, run: impl Fn(&str) -> Result<bool>) -> Result<bool> {
     let mut passed = true;
     for program in PROGRAMS.into_iter().filter(|program| options.judge.as_ref().is_none_or(|only| only == program)) {
-        let (started, fixes) = (Instant::now(), options.fixes.unwrap_or(clusters));
-        let run = Run { advisor, program, fixes, breaks_rules: count >= LONG_RUN, report: Default::default() };
-        passed &= run.finish(first..first + clusters as u64, options.jobs.into())?;
+        let started = Instant::now();
+        passed &= run(program)?;
         println!("Took {} seconds", started.elapsed().as_secs());
     }
     Ok(passed)
+}
+
+fn compare(advisor: &Advisor, options: &Options, program: &str, first: u64, count: usize) -> Result<bool> {
+    let clusters = count.div_ceil(CASES_PER_CLUSTER);
+    println!("Seed {first}: {clusters} clusters of {CASES_PER_CLUSTER} cases");
+    let fixes = options.fixes.unwrap_or(clusters);
+    let run = Run { advisor, program, fixes, breaks_rules: count >= LONG_RUN, report: Default::default() };
+    run.finish(first..first + clusters as u64, options.jobs.into())
 }

@@ -163,6 +163,29 @@ pub fn under_new_rules(before: &Cluster, after: &Cluster, change: &ChangeSet, re
     }
 }
 
+/// A DaemonSet takes its share of every node, so that a large pod may no longer fit any. `after` has only that change.
+pub fn beside_daemon_set(
+    before: &Cluster,
+    after: &Cluster,
+    change: &ChangeSet,
+    (set, source): (&ObjectRef, &Source),
+    report: &mut CheckReport,
+) {
+    let mut passed = own(change);
+    passed.extend(report.findings.iter().map(|(it, _)| it.subject.clone()));
+    for id in subject::top_level(before).into_keys().filter(|id| !passed.contains(id) && id.kind != Kind::DaemonSet) {
+        if let Some((code, severity, harm)) = failing_growth(before, after, &id) {
+            report.add(
+                code,
+                severity,
+                &id,
+                message!("{} The cause: {} takes its share of each node.", harm, set),
+                source,
+            );
+        }
+    }
+}
+
 /// `preempted` has, for each workload that lost a pod, the one that took its place and where that is stated.
 pub fn after_preemption(
     before: &Cluster,
@@ -172,8 +195,10 @@ pub fn after_preemption(
 ) {
     for (id, (preemptor, source)) in preempted {
         if let Some(outcome) = stored(before, id).and_then(|workload| failing(before, after, workload, Mode::Current)) {
-            let harm = message!("{} preempts it, and it finds no other node. {}", preemptor, outcome.summary);
-            report.add(FindingCode::ChangeStrandsWorkload, Severity::Error, id, harm, source);
+            let opening =
+                message!("{} preempts it, and it {} no other node.", preemptor, or_may(&outcome, "finds", "may find"));
+            let (code, harm) = told(FindingCode::ChangeStrandsWorkload, opening, &outcome);
+            report.add(code, Severity::Error, id, harm, source);
         }
     }
 }
@@ -181,7 +206,16 @@ pub fn after_preemption(
 /// The outcome with the change, if it is worse than without.
 fn failing(before: &Cluster, after: &Cluster, workload: Arc<Workload>, mode: Mode) -> Option<Outcome> {
     let judged = |cluster| judge::judge_quickly(cluster, &Subject::Workload(workload.clone()), mode).outcome;
-    Some(judged(after)).filter(|it| it.verdict >= Verdict::Blocked && is_worse(it, &judged(before)))
+    Some(judged(after)).filter(|it| !it.verdict.is_good() && is_worse(it, &judged(before)))
+}
+
+fn or_may<'a>(outcome: &Outcome, sure: &'a str, unsure: &'a str) -> &'a str {
+    if outcome.verdict == Verdict::Unknown { unsure } else { sure }
+}
+
+fn told(code: FindingCode, opening: Message, outcome: &Outcome) -> (FindingCode, Message) {
+    let code = if outcome.verdict == Verdict::Unknown { FindingCode::ChangeNotJudged } else { code };
+    (code, message!("{} {}", opening, outcome.summary))
 }
 
 fn stored(cluster: &Cluster, id: &ObjectRef) -> Option<Arc<Workload>> {
@@ -190,8 +224,9 @@ fn stored(cluster: &Cluster, id: &ObjectRef) -> Option<Arc<Workload>> {
 
 fn failing_restart(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<Harm> {
     let outcome = failing(before, after, stored(before, id)?, Mode::Restart)?;
-    let harm = message!("It keeps running, and could not start again. {}", outcome.summary);
-    Some((FindingCode::ChangeBlocksRestart, Severity::Error, harm))
+    let opening = message!("It keeps running, and {} not start again.", or_may(&outcome, "could", "might"));
+    let (code, harm) = told(FindingCode::ChangeBlocksRestart, opening, &outcome);
+    Some((code, Severity::Error, harm))
 }
 
 fn failing_growth(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<Harm> {
@@ -201,8 +236,9 @@ fn failing_growth(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<H
     let workload = stored(before, id).filter(scales)?;
     let replicas = Some(controllers::wanted(before, &workload, Mode::Current) as i32 + 1);
     let outcome = failing(before, after, Arc::new(Workload { replicas, ..Workload::clone(&workload) }), Mode::Current)?;
-    let harm = message!("It could add a replica before, and could not now. {}", outcome.summary);
-    Some((FindingCode::ChangeLimitsScaling, Severity::Warning, harm))
+    let opening = message!("It could add a replica before, and {} not now.", or_may(&outcome, "could", "might"));
+    let (code, harm) = told(FindingCode::ChangeLimitsScaling, opening, &outcome);
+    Some((code, Severity::Warning, harm))
 }
 
 /// Those that were tried on the cluster as the change leaves it.

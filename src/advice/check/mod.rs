@@ -17,7 +17,7 @@ use self::plans::Effect;
 use super::{error::QuestionError, release, what_if};
 use crate::{
     engine::{Cluster, judge},
-    model::{Change, ChangeSet, CheckReport, CheckResult, FindingCode, Severity, Worded, message},
+    model::{Change, ChangeSet, CheckReport, CheckResult, FindingCode, Planned, Severity, Worded, message},
 };
 
 pub fn check(cluster: &Cluster, change: &ChangeSet) -> Result<CheckReport, QuestionError> {
@@ -63,6 +63,11 @@ fn with_groups(cluster: &Cluster, change: &ChangeSet, effects: &[Effect], report
         let (impact, settled) = what_if::as_planned(cluster, &changes(effects));
         bystanders::on_changed_groups(cluster, &settled, change, effects, impact, report);
         world = settled;
+    }
+    for Planned { subject, source, .. } in &change.plans {
+        if let Some(harm) = pools::newly_over_limit(cluster, &world, subject) {
+            report.add(FindingCode::ChangeLimitsScaling, Severity::Warning, subject, harm, source);
+        }
     }
     let omitted = plans::omitted(cluster, &change.plans);
     if let Some(file) = change.plans.iter().find(|it| plans::is_of_eksctl(it)).filter(|_| !omitted.is_empty()) {

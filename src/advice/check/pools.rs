@@ -59,6 +59,18 @@ pub fn pool(cluster: &Cluster, planned: &NodeGroup, live: Option<&GroupEntry>, a
     Ok((changes, summary))
 }
 
+/// What to say of a limit that the change puts below what the pool uses.
+pub fn newly_over_limit(before: &Cluster, after: &Cluster, id: &ObjectRef) -> Option<Message> {
+    let exceeded = |cluster: &Cluster| {
+        let pool = cluster.groups.named(id)?.pool()?;
+        let with_use = pool.limits.iter().filter_map(|(name, limit)| Some((name, *limit, *pool.used.get(name)?)));
+        let (name, limit, used) = with_use.into_iter().find(|(_, limit, used)| used > limit)?;
+        Some(format!("Its limit for {name} is {limit}, and it uses {used}."))
+    };
+    let excess = exceeded(after).filter(|_| exceeded(before).is_none())?;
+    Some(message!("{excess} Karpenter removes no node for that, and launches none, not even for one that is lost."))
+}
+
 fn missing_class(cluster: &Cluster, pool: &NodePool, all: &[Planned]) -> Option<Str> {
     let (id, scalers) = (pool.node_class.id(), &cluster.objects.scalers);
     let would_show = scalers.node_classes.keys().any(|(kind, _)| *kind == pool.node_class.kind);

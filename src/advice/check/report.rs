@@ -30,7 +30,9 @@ impl CheckReport {
 
     /// For an object that has no verdict of its own, by the findings that were laid at its door.
     pub(super) fn result_of(&self, source: &Source, address: &str) -> CheckResult {
-        let is_its_own = |(finding, at): &(Finding, Source)| at == source && finding.field.starts_with(address);
+        let is_its_own = |(finding, at): &(Finding, Source)| {
+            at == source && finding.field.starts_with(address) && finding.severity > Severity::Note
+        };
         if self.findings.iter().any(is_its_own) { CheckResult::Worse } else { CheckResult::Fine }
     }
 }

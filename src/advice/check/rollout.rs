@@ -1,6 +1,27 @@
 //! Whether a manifest starts a rollout.
 
-use crate::model::{PodShape, Workload};
+use std::sync::Arc;
+
+use crate::{
+    engine::{
+        Cluster,
+        controllers::Mode,
+        judge::{self, Subject},
+    },
+    model::{Kind, Message, PodShape, Verdict, Workload, message},
+};
+
+/// For a template that seems to stay as it is: what to say if a rollout of it would stall.
+pub fn unseen(cluster: &Cluster, workload: &Arc<Workload>) -> Option<Message> {
+    let rolls = [Kind::Deployment, Kind::Rollout, Kind::StatefulSet].contains(&workload.controller.kind());
+    let judged = rolls.then(|| judge::judge_quickly(cluster, &Subject::Workload(workload.clone()), Mode::Apply))?;
+    (judged.outcome.verdict >= Verdict::Blocked).then(|| {
+        message!(
+            "A snapshot holds no environment values, arguments or checksums. If the change edits one, its rollout stalls. {}",
+            judged.outcome.summary
+        )
+    })
+}
 
 /// Whether nothing that a snapshot holds of the template differs, leaving aside the API server's defaults.
 pub fn is_same_rollout(stored: &Workload, new: &Workload) -> bool {

@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{bystanders, report::is_worse, rollout::is_same_rollout};
+use super::{
+    bystanders,
+    report::is_worse,
+    rollout::{self, is_same_rollout},
+};
 use crate::{
     advice::{
         answer::Steps,
@@ -216,6 +220,10 @@ impl Release<'_> {
             );
         } else if outcome.verdict.is_good() {
             self.report.list(&id, part.source, CheckResult::Fine, outcome.summary.clone());
+            let may_roll_out = trial.mode == Mode::Current && part.submitted.is_some();
+            if let Some(note) = may_roll_out.then(|| rollout::unseen(&trial.world, &trial.workload)).flatten() {
+                self.report.add(FindingCode::ChangeNotJudged, Severity::Note, &id, note, part.source);
+            }
         } else {
             self.report.list(&id, part.source, CheckResult::AsBefore, outcome.summary.clone());
         }
@@ -242,8 +250,11 @@ impl Release<'_> {
             self.world = trial.judgement.after;
         }
         if id.kind == Kind::DaemonSet && trial.mode == Mode::Apply {
-            Arc::make_mut(&mut self.world.objects.workloads).insert(id, trial.workload);
+            Arc::make_mut(&mut self.world.objects.workloads).insert(id.clone(), trial.workload);
             self.world.regroup();
+            if self.preempted.is_empty() {
+                bystanders::beside_daemon_set(&trial.world, &self.world, self.change, (&id, part.source), self.report);
+            }
         }
         Ok(())
     }

@@ -23,6 +23,7 @@ type Key = Vec<String>;
 pub struct Values<'a> {
     pub chart: &'a Chart,
     operators: &'a Operators,
+    rendered: Vec<Value>,
     lower: OnceCell<Value>,
 }
 
@@ -44,7 +45,7 @@ fn documents(rendered: &str) -> Vec<Value> {
 
 impl<'a> Values<'a> {
     pub fn new(chart: &'a Chart, operators: &'a Operators) -> Self {
-        Self { chart, operators, lower: OnceCell::new() }
+        Self { chart, operators, rendered: documents(&chart.rendered), lower: OnceCell::new() }
     }
 
     fn target<'d>(&self, documents: &'d [Value], patch: &Patch) -> Option<&'d Value> {
@@ -52,7 +53,7 @@ impl<'a> Values<'a> {
     }
 
     pub fn renders(&self, patch: &Patch) -> bool {
-        self.target(&documents(&self.chart.rendered), patch).is_some()
+        self.target(&self.rendered, patch).is_some()
     }
 
     /// The user's values with the patch made, and a sentence that names the keys. The error is a sentence too.

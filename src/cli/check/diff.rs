@@ -1,10 +1,17 @@
 //! Makes fixes in copies of the user's own files.
 
-use std::{collections::BTreeMap, env, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 
-use super::sources::{Origin, Sources};
+use super::{
+    kustomize,
+    sources::{Origin, Sources},
+};
 use crate::{
     cli::{
         chart::{Chart, Values},
@@ -17,13 +24,15 @@ use crate::{
     v1,
 };
 
+/// By path: the text as it is, and as it would be.
+type Files = BTreeMap<PathBuf, (String, String)>;
+
 pub struct Edits<'a> {
     sources: &'a Sources,
     values: Option<Values<'a>>,
     namespace: &'a str,
     operators: &'a Operators,
-    /// By path: the text as it is, and as it would be.
-    files: BTreeMap<String, (String, String)>,
+    files: Files,
     /// For each error that has no edit, why.
     pub unmended: Vec<String>,
 }
@@ -65,7 +74,7 @@ impl<'a> Edits<'a> {
     }
 
     /// Gives a sentence if the edit is not where the fix's summary says.
-    fn make_in(&self, files: &mut BTreeMap<String, (String, String)>, patch: &Patch) -> Result<Option<String>, String> {
+    fn make_in(&self, files: &mut Files, patch: &Patch) -> Result<Option<String>, String> {
         if let Some(values) = self.values.as_ref().filter(|it| it.renders(patch)) {
             let path = values.chart.values_file();
             let (_, text) = opened(files, &path)?;
@@ -98,6 +107,9 @@ impl<'a> Edits<'a> {
                 let documents = rewrite::documents(text).unwrap_or_default();
                 if let Some(at) = documents.iter().rposition(|(_, it)| is_its_own(it)) {
                     *text = rewritten(path, text, at, &patch.applied_to(&documents[at].1, self.operators))?;
+                    if let Origin::Kustomize(_) = source.origin {
+                        self.confirm(files, paths, patch)?;
+                    }
                     return Ok(None);
                 }
             }
@@ -106,27 +118,43 @@ impl<'a> Edits<'a> {
         Err(format!("{} {} is not in the files of the change.", patch.target.kind, patch.target.name))
     }
 
-    /// As `git apply` takes it, from the current folder.
-    pub fn unified(&self) -> String {
-        let here = env::current_dir().unwrap_or_default();
-        let of_file = |(path, (old, new)): (&String, &(String, String))| {
-            let path = Path::new(path);
-            let path = path.strip_prefix(&here).or(path.strip_prefix(".")).unwrap_or(path).display();
+    /// A later patch of the kustomization may undo an edit to one of its files.
+    fn confirm(&self, files: &Files, own: &[PathBuf], patch: &Patch) -> Result<(), String> {
+        let folder = own.first().and_then(|it| it.parent()).unwrap_or(Path::new("."));
+        let edited = own.iter().filter_map(|it| Some((it.file_name()?.as_ref(), files.get(it)?.1.as_str())));
+        let rendered = kustomize::render_with(folder, &edited.collect()).ok();
+        let is_made = |(_, it): &(usize, Value)| {
+            patch.is_for(it, self.namespace, self.operators)
+                && rewrite::is_equivalent(it, &patch.applied_to(it, self.operators))
+        };
+        match rendered.and_then(|text| rewrite::documents(&text)).is_some_and(|all| all.iter().any(is_made)) {
+            true => Ok(()),
+            false => Err(format!("The kustomization in {} sets the field in another way.", folder.display())),
+        }
+    }
+
+    /// As `git apply` takes it. That changes no file outside the current folder, so this may give another to apply it in.
+    pub fn unified(&self) -> (Option<PathBuf>, String) {
+        let changed = self.files.iter().filter(|(_, (old, new))| old != new);
+        let changed: Vec<_> =
+            changed.map(|(path, texts)| (path.canonicalize().unwrap_or(path.clone()), texts)).collect();
+        let here = env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
+        let holds_all = |folder: &&Path| changed.iter().all(|(path, _)| path.starts_with(folder));
+        let folder = here.ancestors().find(holds_all).unwrap_or(&here);
+        let of_file = |(path, (old, new)): &(PathBuf, &(String, String))| {
+            let path = path.strip_prefix(folder).unwrap_or(path).display();
             similar::TextDiff::from_lines(old, new)
                 .unified_diff()
                 .header(&format!("a/{path}"), &format!("b/{path}"))
                 .to_string()
         };
-        self.files.iter().map(of_file).collect()
+        ((folder != here).then(|| folder.into()), changed.iter().map(of_file).collect())
     }
 }
 
-fn opened<'f>(
-    files: &'f mut BTreeMap<String, (String, String)>,
-    path: &Path,
-) -> Result<&'f mut (String, String), String> {
+fn opened<'f>(files: &'f mut Files, path: &Path) -> Result<&'f mut (String, String), String> {
     let text = fs::read_to_string(path).map_err(|error| format!("{} cannot be edited: {error}.", path.display()))?;
-    Ok(files.entry(path.display().to_string()).or_insert((text.clone(), text)))
+    Ok(files.entry(path.into()).or_insert((text.clone(), text)))
 }
 
 fn rewritten(path: &Path, text: &str, position: usize, value: &Value) -> Result<String, String> {

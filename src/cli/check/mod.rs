@@ -1,6 +1,7 @@
 //! `podberth check`. Charts and kustomize folders are rendered here, and every file is trimmed before it leaves.
 
 mod diff;
+mod kustomize;
 mod sources;
 
 use std::path::PathBuf;
@@ -65,7 +66,9 @@ pub async fn run(Args { files, chart, namespace, kinds, fail_on, wide, common }:
 
     if common.output.wants_diff() {
         edits.unmended.iter().for_each(|note| output::note(note));
-        output::print_verbatim(&edits.unified())?;
+        let (folder, diff) = edits.unified();
+        folder.iter().for_each(|it| output::note(&format!("apply the diff in {}", it.display())));
+        output::print_verbatim(&diff)?;
     } else if wide {
         common.output.show(&response)?;
     } else {

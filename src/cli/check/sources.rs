@@ -7,8 +7,9 @@ use std::{
 
 use anyhow::anyhow;
 
+use super::kustomize;
 use crate::{
-    cli::{chart::Chart, exit::Failure, files, tool},
+    cli::{chart::Chart, exit::Failure, files},
     input::{self, Operators, rewrite::first_document},
     v1,
 };
@@ -61,7 +62,7 @@ impl Sources {
             if first_document(&String::from_utf8_lossy(&files::read(&file)?.1))["kind"] == "Component" {
                 return Ok(());
             }
-            let text = tool::run("kubectl", ["kustomize".as_ref(), "--".as_ref(), path.as_os_str()], "", path)?;
+            let text = kustomize::render(path)?;
             let own = entries(path)?.into_iter().filter(|it| it.is_file()).collect();
             self.0.push(Text { name: file.display().to_string(), bytes: text.into(), origin: Origin::Kustomize(own) });
         } else if path.join("Chart.yaml").is_file() {

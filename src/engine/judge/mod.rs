@@ -6,6 +6,7 @@ mod daemon;
 pub mod gaps;
 mod judgement;
 mod replicas;
+mod rivals;
 mod scale_up;
 mod summary;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     judgement::{Detail, Judgement, halt_verdict},
-    scale_up, summary,
+    rivals, scale_up, summary,
 };
 use crate::{
     engine::{
@@ -40,7 +40,10 @@ pub fn judge(cluster: &Cluster, workload: &ObjectRef, work: &Reconciliation, det
     let orders::Range { worst, most, sampled } = orders::explore(cluster, work);
     let before_scale_up = Unplaced::after(&worst);
     let (least, most) = (worst.placed() - worst.on_launched, most - worst.on_launched);
-    let Grown { run, mut new_nodes, gaps } = grow(worst);
+    let Grown { run, mut new_nodes, mut gaps } = grow(worst);
+    if run.queue.is_empty() {
+        gaps.extend(rivals::stalling(cluster, workload, work).map(|it| Gap::new(it, GapCause::TakesFreedRoom)));
+    }
     if !detail.is_some_and(|detail| detail.all_nodes) {
         new_nodes.iter_mut().for_each(|nodes| nodes.cap_candidates(MOST_LISTED_TYPES));
     }

@@ -65,6 +65,9 @@ pub fn of_replicas(outcome: &Outcome, closest: &[Blocker]) -> Message {
             message!("{all} {fit}, on the new nodes that the workloads before it bring.")
         }
         Verdict::FitsAfterScaleUp => message!("{all} {fit}{growth}."),
+        Verdict::Unknown if fit_min == wanted && growth.is_empty() => {
+            message!("It cannot be told, because {}.", Message::join(&outcome.gaps, "; and "))
+        }
         Verdict::Unknown if fit_min == wanted => {
             message!("Existing nodes are not enough, and {}.", Message::join(&outcome.gaps, "; and "))
         }

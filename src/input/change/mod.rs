@@ -9,13 +9,12 @@ use serde_json::Value;
 
 use self::parse::parse;
 use super::{
-    documents::{DocumentOrList, Documents, Type},
+    documents::Type,
     error::{ReadError, Stop},
     limits::{Budget, weight},
     manifest::{self, Operators},
     object::Object,
-    syntax::{self, Piece},
-    text::Text,
+    syntax::Piece,
 };
 use crate::model::{ChangeSet, Kind, Source, words};
 
@@ -82,30 +81,15 @@ fn is_extra(of: &Type) -> bool {
 }
 
 fn extras(name: &str, bytes: &[u8], budget: &Budget) -> Result<Vec<(u64, Extra)>, ReadError> {
-    let mut all = Vec::new();
-    let mut take = |found: DocumentOrList<'_>| {
-        if let DocumentOrList::Document(of, piece) = found
-            && let Some(extra) = extra(of, piece, budget)?
-        {
-            all.push((piece.line, extra));
-        }
-        Ok(())
-    };
-    let mut documents = Documents::new(&mut take);
-    let outcome =
-        syntax::split(Text::of_document(name, bytes, budget.limits)?, budget, &mut |part| documents.take(part));
-    drop(documents);
-    match outcome.err().and_then(|stop| stop.in_file(name)) {
-        Some(error) => Err(error),
-        None => Ok(all),
-    }
+    manifest::each_of(name, bytes, budget, |of, piece| Ok(extra(of, piece, budget)?.map(|it| (piece.line, it))))
 }
 
 fn extra(of: &Type, piece: Piece<'_>, budget: &Budget) -> Result<Option<Extra>, Stop> {
     let may_be_plan = of.kind.is_empty()
         && ["\"format_version\"", "\"terraform_version\""].iter().all(|key| piece.json.contains(key));
     if !is_extra(of) && !may_be_plan {
-        return Ok(None);
+        // Loose JSON seems to have no kind, and is read again once it is found at fault.
+        return if of.kind.is_empty() { piece.check().map(|()| None) } else { Ok(None) };
     }
     if let Some(kind) = declared_kind(of) {
         budget.keep(weight(piece.json), piece.line)?;

@@ -36,28 +36,37 @@ pub(super) fn read(
     budget: &Budget,
     operators: &Operators,
 ) -> Result<Vec<Document>, ReadError> {
+    each_of(name, bytes, budget, |of, piece| read_piece(of, piece, budget, operators))
+}
+
+/// What `read` makes of each document of a manifest.
+pub(in crate::input) fn each_of<T, Made: IntoIterator<Item = T>>(
+    name: &str,
+    bytes: &[u8],
+    budget: &Budget,
+    read: impl Fn(&Type, Piece<'_>) -> Result<Made, Stop>,
+) -> Result<Vec<T>, ReadError> {
     let text = Text::of_document(name, bytes, budget.limits)?;
     let is_json = text.is_json();
-    match collect(budget, operators, |sink| syntax::split(text, budget, sink)) {
+    match collect(&read, |sink| syntax::split(text, budget, sink)) {
         // As kubectl does, which lets a trailing comma or a comment through.
         Err(stop @ Stop::Fault { .. }) if is_json => {
             let text = Text::of_document(name, bytes, budget.limits)?;
-            collect(budget, operators, |sink| syntax::split_yaml(text, budget, sink)).map_err(|again| again.or(stop))
+            collect(&read, |sink| syntax::split_yaml(text, budget, sink)).map_err(|again| again.or(stop))
         }
         outcome => outcome,
     }
     .or_else(|stop| stop.in_file(name).map_or(Ok(Vec::new()), Err))
 }
 
-fn collect(
-    budget: &Budget,
-    operators: &Operators,
+fn collect<T, Made: IntoIterator<Item = T>>(
+    read: impl Fn(&Type, Piece<'_>) -> Result<Made, Stop>,
     split: impl FnOnce(&mut syntax::Sink<'_>) -> Result<(), Stop>,
-) -> Result<Vec<Document>, Stop> {
+) -> Result<Vec<T>, Stop> {
     let mut all = Vec::new();
     let mut take = |found: DocumentOrList<'_>| {
         if let DocumentOrList::Document(of, piece) = found {
-            all.extend(read_piece(of, piece, budget, operators)?);
+            all.extend(read(of, piece)?);
         }
         Ok(())
     };

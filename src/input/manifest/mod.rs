@@ -26,6 +26,7 @@ use crate::model::{
     Finding, FindingCode, Kind, MADE_FROM, Manifest, ObjectRef, Refusal, Severity, SnapshotInfo, Source, Str,
     Submitted, Unjudged, Workload, message, words,
 };
+pub(super) use document::each_of;
 pub use expansion::Operators;
 use serde_json::{Value, json};
 pub use strip::strip_manifest;

@@ -8,7 +8,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -141,7 +140,6 @@ func (k *karpenter) resetReservations() {
 // Karpenter gives as the priority. Among equals it takes the first by zone and name.
 type fleet struct {
 	*fake.EC2API
-	launched atomic.Int64
 }
 
 func (f *fleet) CreateFleet(_ context.Context, input *ec2.CreateFleetInput, _ ...func(*ec2.Options)) (*ec2.CreateFleetOutput, error) {
@@ -159,7 +157,7 @@ func (f *fleet) CreateFleet(_ context.Context, input *ec2.CreateFleetInput, _ ..
 	})
 	var ids []string
 	for range aws.ToInt32(wanted.TotalTargetCapacity) {
-		ids = append(ids, fmt.Sprintf("i-%017x", f.launched.Add(1)))
+		ids = append(ids, fmt.Sprintf("i-%017x", created.Add(1)))
 	}
 	return &ec2.CreateFleetOutput{Instances: []ec2types.CreateFleetInstance{{
 		InstanceIds:  ids,

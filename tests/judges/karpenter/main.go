@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/pricing"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
@@ -22,6 +23,8 @@ import (
 type request struct {
 	Cluster *cluster `json:"cluster"`
 	Case    *podCase `json:"case"`
+	// Asks which NodeClaims of the cluster have drifted from their pools.
+	Drift bool `json:"drift"`
 }
 
 // The AWS fields are the outputs of the AWS CLI.
@@ -42,6 +45,8 @@ type podCase struct {
 	Ordered bool `json:"ordered"`
 	// Claims that come with the pods.
 	Objects []json.RawMessage `json:"objects"`
+	// The answer is to hold the objects that the case made.
+	Keep bool `json:"keep"`
 }
 
 type answer struct {
@@ -50,7 +55,9 @@ type answer struct {
 	// How many pods went to a node that was there before the case.
 	OnExistingNodes int `json:"onExistingNodes"`
 	// By the name of the pod.
-	Errors map[string]string `json:"errors"`
+	Errors  map[string]string `json:"errors"`
+	Made    []client.Object   `json:"made,omitempty"`
+	Drifted []string          `json:"drifted,omitempty"`
 }
 
 type nodeClaim struct {
@@ -89,12 +96,20 @@ func serve(requests *json.Decoder, answers *json.Encoder) error {
 			}
 		}
 		result := answer{Version: version(), Errors: map[string]string{}}
-		if next.Case != nil {
-			if loaded == nil {
-				return errors.New("a case came before any cluster")
+		if loaded == nil && (next.Case != nil || next.Drift) {
+			return errors.New("a question came before any cluster")
+		}
+		if next.Drift {
+			if result.Drifted, err = loaded.drifted(); err != nil {
+				return fmt.Errorf("looking for drift: %w", err)
 			}
+		}
+		if next.Case != nil {
 			if err := loaded.provision(next.Case, &result); err != nil {
 				return fmt.Errorf("provisioning: %w", err)
+			}
+			if next.Case.Keep {
+				result.Made = loaded.made()
 			}
 		}
 		if err := answers.Encode(result); err != nil {

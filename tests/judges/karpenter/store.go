@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -34,8 +35,10 @@ type store struct {
 	client.Client
 	mutex   sync.RWMutex
 	objects objects
-	created int
 }
+
+// Numbers names and instances across clusters, since what one case made may be loaded again.
+var created atomic.Int64
 
 func kindOf(object any) string {
 	return strings.TrimSuffix(reflect.TypeOf(object).Elem().Name(), "List")
@@ -122,8 +125,7 @@ func (s *store) List(_ context.Context, into client.ObjectList, options ...clien
 }
 
 func (s *store) Create(_ context.Context, object client.Object, _ ...client.CreateOption) error {
-	s.created++
-	object.SetName(fmt.Sprintf("%s%05d", object.GetGenerateName(), s.created))
+	object.SetName(fmt.Sprintf("%s%07d", object.GetGenerateName(), created.Add(1)))
 	s.put(object.DeepCopyObject().(client.Object))
 	return nil
 }

@@ -1,6 +1,7 @@
 //! Seeded clusters with Karpenter, as people run them, and workloads that their existing nodes cannot take.
 
 mod classes;
+pub mod edits;
 mod market;
 mod nodes;
 mod pools;

@@ -148,7 +148,7 @@ fn daemon_sets(dice: &mut Dice) -> Vec<Value> {
     chosen.map(set).collect()
 }
 
-fn daemon_pod(set: &Value, node: &str) -> Value {
+pub fn daemon_pod(set: &Value, node: &str) -> Value {
     let owner =
         json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": set.name(), "uid": set.uid(), "controller": true});
     let name = format!("{}-{node}", set.name());

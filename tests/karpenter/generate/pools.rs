@@ -95,7 +95,7 @@ fn pool(dice: &mut Dice, name: &str, class: &str) -> Value {
     object("karpenter.sh/v1", "NodePool", "", name, json!({"spec": spec, "status": status}))
 }
 
-fn requirements(dice: &mut Dice) -> Vec<Value> {
+pub fn requirements(dice: &mut Dice) -> Vec<Value> {
     let zones = dice.some(&ZONES[..3], 3);
     let choices = [
         (

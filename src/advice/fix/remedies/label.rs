@@ -53,6 +53,9 @@ pub(super) fn mismatch(context: &mut Context, old: &Requirement) {
     let is_own = context.spec().node_requirements().iter().flatten().any(|(own, _)| own == old);
     let wants_label = matches!(old.operator, Operator::In | Operator::Exists);
     let is_unmet = matches_nothing(cluster, old);
+    // Of two groups that it may have meant, the one where it runs now is the likelier.
+    let homes: Vec<_> = cluster.pods_of(&context.id).filter_map(|pod| pod.node).collect();
+    let moving = u32::from(!homes.is_empty() && !homes.iter().any(|node| group.nodes.contains(*node)));
     for new in
         respellings(cluster, group, old).into_iter().filter(|_| is_own && wants_label && old.key != HOSTNAME_LABEL)
     {
@@ -61,7 +64,7 @@ pub(super) fn mismatch(context: &mut Context, old: &Requirement) {
             (true, false) => cost::TRUTH,
             (false, _) => cost::ADJUSTMENT + 1,
         };
-        context.on_workload(cost, replace(Some(new)));
+        context.on_workload(cost + moving, replace(Some(new)));
     }
     let held = values(cluster, group, &old.key);
     if let (Operator::In, Some(value)) = (&old.operator, old.values.first()) {
@@ -90,7 +93,8 @@ pub(super) fn mismatch(context: &mut Context, old: &Requirement) {
         || old.key.ends_with("kubernetes.io/os");
     if is_own && !is_essential {
         if let (Operator::In, [only]) = (&old.operator, held.as_slice()) {
-            context.on_workload(cost::OTHER_INTENT, replace(Some(Requirement::equals(old.key.clone(), only.clone()))));
+            let new = Requirement::equals(old.key.clone(), only.clone());
+            context.on_workload(cost::OTHER_INTENT + moving, replace(Some(new)));
         }
         context.on_workload(cost::OTHER_INTENT + 1, replace(None));
     }
