@@ -11,10 +11,10 @@ export PATH := $(CACHE)/tools/bin:$(CACHE)/moto/bin:$(CACHE)/judges:$(PATH)
 # Postgres does not run as root, and its own user cannot enter root's home, so root's copy goes under /var/cache.
 POSTGRES_CACHE := $(if $(filter 0,$(shell id -u)),/var/cache/podberth,$(CACHE))
 export PATH := $(PATH):$(POSTGRES_CACHE)/tools/bin
-DEBUG_BINARY = $$($(CARGO) metadata --format-version 1 --no-deps | \
-	sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/debug/podberth
+TARGET_DIR = $$($(CARGO) metadata --format-version 1 --no-deps | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
+DEBUG_BINARY = $(TARGET_DIR)/debug/podberth
 
-.PHONY: freeze demo postgres test lint conformance bench fuzz tools faults image
+.PHONY: freeze demo postgres test lint conformance bench fuzz tools faults image dist
 .PHONY: judges lint-judges record conformance-scheduler conformance-karpenter conformance-autoscaler
 
 test: lint
@@ -26,7 +26,7 @@ lint: tools
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	env buf lint
 	for api in tests/fixtures/releases/*/api.binpb; do buf breaking --exclude-imports --against $$api || exit; done
-	env shellcheck .ci/run fuzz/run scripts/build-image scripts/demo scripts/install-tools scripts/judges \
+	env shellcheck .ci/run fuzz/run scripts/build-image scripts/demo scripts/dist scripts/install-tools scripts/judges \
 		scripts/record-plans scripts/check-pull-request
 	env ruff check --no-cache scripts examples tests
 	rm -rf "$(CACHE)/stubs" && mkdir "$(CACHE)/stubs"
@@ -50,10 +50,11 @@ lint-judges:
 
 conformance: conformance-scheduler conformance-karpenter conformance-autoscaler
 
-# make conformance-karpenter [SEED=7] [COUNT=5000] [FIXES=200] [JOBS=4], or with CHANGES=1000 for edits to NodePools
+# make conformance-karpenter [SEED=7] [COUNT=5000] [FIXES=200] [JOBS=4], or else CHANGES=1000 or CAPACITIES=300
 conformance-karpenter: judges
 	@scripts/install-tools control-plane
-	$(CARGO) test $(FEATURES) --test karpenter -- $(if $(CHANGES),--changes $(CHANGES),--count $(or $(COUNT),250)) \
+	$(CARGO) test $(FEATURES) --test karpenter -- \
+		$(if $(CHANGES),--changes $(CHANGES),$(if $(CAPACITIES),--capacities $(CAPACITIES),--count $(or $(COUNT),250))) \
 		$(if $(SEED),--seed $(SEED)) $(if $(FIXES),--fixes $(FIXES)) $(if $(JOBS),--jobs $(JOBS))
 
 # make conformance-autoscaler [SEED=7] [COUNT=2000]
@@ -64,12 +65,14 @@ conformance-autoscaler: judges
 record: judges
 	$(CARGO) test $(FEATURES) --test karpenter --test autoscaler -- --record
 
-# make conformance-scheduler [KUBERNETES=1.31.4] [SEED=7] [COUNT=10000] [FIXES=500] [REMOVALS=50] [CHANGES=1000] [JOBS=3]
+# make conformance-scheduler [KUBERNETES=1.31.4] [SEED=7] [COUNT=10000] [FIXES=500] [REMOVALS=50] [CHANGES=1000]
+#   [CAPACITIES=300] [JOBS=3]
 conformance-scheduler:
 	@scripts/install-tools control-plane $(if $(KUBERNETES),kubernetes-$(KUBERNETES))
 	$(CARGO) test $(FEATURES) --test conformance -- \
 		$(if $(SEED),--seed $(SEED)) $(if $(COUNT),--count $(COUNT)) $(if $(FIXES),--fixes $(FIXES)) \
-		$(if $(REMOVALS),--removals $(REMOVALS)) $(if $(CHANGES),--changes $(CHANGES)) $(if $(JOBS),--jobs $(JOBS))
+		$(if $(REMOVALS),--removals $(REMOVALS)) $(if $(CHANGES),--changes $(CHANGES)) \
+		$(if $(CAPACITIES),--capacities $(CAPACITIES)) $(if $(JOBS),--jobs $(JOBS))
 
 # Measures podberth beside a real kube-scheduler: make bench [NODES=500,5000] [ONLY=place,ingest] [SCHEDULER=no] [ARGS=--help]
 bench: postgres
@@ -86,6 +89,11 @@ image: postgres
 	@scripts/install-tools control-plane
 	engine=$$(scripts/build-image "$(IMAGE)" $(FEATURES)) && \
 		IMAGE="$(IMAGE)" IMAGE_ENGINE=$$engine $(CARGO) test --no-default-features --test image -- --nocapture
+
+# Puts an archive, its checksum and a krew manifest in dist/: make dist [URL=https://example.com/podberth]
+dist:
+	$(CARGO) build --release --locked $(FEATURES)
+	@scripts/dist "$(TARGET_DIR)/release/podberth" dist $(URL)
 
 # Breaks servers, Postgres and the network in mid-ingest: make faults [ROUNDS=200] [SEED=7] [JOBS=2]
 faults: postgres

@@ -4,6 +4,7 @@ use super::{
     age,
     case::Case,
     chain::Chain,
+    cost,
     error::QuestionError,
     explanation::Explanation,
     fix::{Fixer, Fixes},
@@ -32,6 +33,10 @@ impl Steps {
         let explanation = Explanation::of(&case, intent);
         let fixes =
             Fixer::of_case(&case, explanation.chain.as_ref()).fix(&explanation.diagnoses, explanation.refusal.as_ref());
+        Self::with(case, explanation, fixes)
+    }
+
+    pub fn with(case: Case, explanation: Explanation, fixes: Fixes) -> Self {
         Self {
             workload: case.id,
             source: case.problem.source,
@@ -79,6 +84,7 @@ impl Steps {
             restart_verdict: can_restart.then(|| of_restart.unwrap_or(outcome.verdict)),
             cause: explanation.chain.as_ref().map(|chain| cause(chain, &outcome)).unwrap_or_default(),
             chain: explanation.chain.map(|chain| chain.links).unwrap_or_default(),
+            cost: cost::of_new_nodes(cluster, &outcome.new_nodes),
             outcome,
             snapshot,
             workload,

@@ -9,5 +9,6 @@ pub enum QuestionError {
     NotFound(Box<NotFound>),
     Ambiguous { target: String, choices: Vec<ObjectRef> },
     TooManyReplicas { workload: ObjectRef, replicas: usize, limit: usize },
+    NoReplicas(ObjectRef),
     TooManyBlockers { workload: ObjectRef, limit: usize },
 }

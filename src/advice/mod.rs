@@ -12,9 +12,11 @@
 pub mod age;
 mod answer;
 pub mod audit;
+pub mod capacity;
 mod case;
 mod chain;
 mod check;
+mod cost;
 mod diagnosis;
 mod error;
 mod evidence;
@@ -28,6 +30,7 @@ mod notes;
 pub mod overview;
 mod pasted;
 mod place;
+mod plans;
 mod problem;
 mod release;
 mod routes;
@@ -37,9 +40,10 @@ pub mod what_if;
 
 pub use check::check;
 pub use error::QuestionError;
-pub use explain::explain;
+pub use explain::{explain, explain_at_size, stuck};
 pub use pasted::{Identified, candidates, identify, with_sequel};
 pub use place::place;
+pub use subject::top_level;
 pub use target::{NotFound, Target};
 
 pub use crate::engine::judge::Detail;

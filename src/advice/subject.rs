@@ -9,7 +9,7 @@ use crate::{
         controllers::{self, Mode},
         judge::Subject,
     },
-    model::{Kind, ObjectRef, PodShape, Workload},
+    model::{Controller, Kind, ObjectRef, PodShape, Workload},
 };
 
 /// Why a stored workload cannot be judged.
@@ -27,6 +27,24 @@ pub fn stored(cluster: &Cluster, id: &ObjectRef) -> Result<Subject, Unjudgeable>
     let workload = release::with_template(cluster, None, workload).map_err(|_| Unjudgeable::NoTemplate)?;
     check_size(cluster, &workload, Mode::Current).map_err(|_| Unjudgeable::TooManyReplicas)?;
     Ok(Subject::Workload(workload))
+}
+
+/// The workload of this name, or of this pod, if its number of pods can be set.
+pub fn scalable(cluster: &Cluster, id: &ObjectRef) -> Result<Arc<Workload>, QuestionError> {
+    let top = cluster.find_pod(id).map_or(id, |pod| &pod.workload);
+    let stored = cluster.objects.workloads.get(top).filter(|it| it.has_replicas());
+    stored
+        .and_then(|it| release::with_template(cluster, None, it).ok())
+        .ok_or_else(|| QuestionError::NoReplicas(top.clone()))
+}
+
+/// A Job is taken to have work for as many pods.
+pub fn resized(workload: &Workload, replicas: usize) -> Workload {
+    let mut resized = Workload { replicas: Some(replicas.try_into().unwrap_or(i32::MAX)), ..workload.clone() };
+    if let Controller::Job(job) | Controller::CronJob(job) = &mut resized.controller {
+        (job.completions, job.finished) = (job.completions.map(|_| i32::MAX), false);
+    }
+    resized
 }
 
 pub fn check_size(cluster: &Cluster, workload: &Workload, mode: Mode) -> Result<(), QuestionError> {

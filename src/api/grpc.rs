@@ -33,6 +33,8 @@ service! { AdvisorService;
     audit(AuditRequest) -> AuditResponse,
     what_if(WhatIfRequest) -> WhatIfResponse,
     check(CheckRequest) -> CheckResponse,
+    capacity(CapacityRequest) -> CapacityResponse,
+    describe_groups(DescribeGroupsRequest) -> DescribeGroupsResponse,
     list_clusters(ListClustersRequest) -> ListClustersResponse,
     list_workloads(ListWorkloadsRequest) -> ListWorkloadsResponse,
     list_groups(ListGroupsRequest) -> ListGroupsResponse,

@@ -7,7 +7,7 @@ use crate::{
     advice::{Detail, Target},
     service::{
         Error, Fleet, Limits, Service, SnapshotQuery,
-        question::{Explain, Explanation, NamedText, Place, Placements},
+        question::{Explain, Explanation, NamedText, Place, Placements, StuckIn, stuck},
     },
     v1,
 };
@@ -70,8 +70,14 @@ impl Question for v1::PlaceRequest {
     }
 }
 
+pub enum ToExplain {
+    One(Box<Explain>),
+    /// All that is stuck in this namespace, or with the empty name in any.
+    Stuck(String),
+}
+
 impl Question for v1::ExplainRequest {
-    type Parsed = (Explain, Detail);
+    type Parsed = (ToExplain, Detail);
     type Response = v1::ExplainResponse;
 
     fn snapshots(&self) -> Result<SnapshotQuery, Error> {
@@ -79,9 +85,15 @@ impl Question for v1::ExplainRequest {
     }
 
     fn parse(self, limits: &Limits) -> Result<Self::Parsed, Error> {
+        let (detail, replicas) = (detail(self.max_nodes, self.all_nodes), self.replicas.map(|it| it as usize));
+        if self.stuck && self.name.is_empty() && self.pasted_text.is_empty() && replicas.is_none() {
+            return Ok((ToExplain::Stuck(self.namespace), detail));
+        } else if self.stuck {
+            return Err(Error::field("stuck", "cannot be set with name, pasted_text or replicas"));
+        }
         let target = Target { kind: self.kind, namespace: self.namespace, name: self.name };
-        let explain = Explain::read(target, &self.pasted_text, &intents(self.intent_files), limits)?;
-        Ok((explain, detail(self.max_nodes, self.all_nodes)))
+        let explain = Explain::read(target, &self.pasted_text, replicas, &intents(self.intent_files), limits)?;
+        Ok((ToExplain::One(explain.into()), detail))
     }
 
     fn respond(
@@ -91,8 +103,21 @@ impl Question for v1::ExplainRequest {
     ) -> Result<v1::ExplainResponse, Error> {
         let to = &fleet.caller.audience();
         let now = Timestamp::now();
-        let explanation =
-            explain.answer(&mut fleet, detail, |placement| size.admit(convert::placement(placement, now, to)))?;
+        let present = |placement| size.admit(convert::placement(placement, now, to));
+        let (explanation, pasted, tallies) = match &explain {
+            ToExplain::One(one) => (one.answer(&mut fleet, detail, present)?, one.pasted_messages(), Vec::new()),
+            ToExplain::Stuck(namespace) => {
+                let (found, tallies) = stuck(&mut fleet, namespace, detail, present)?;
+                (Explanation::Found(found), &[][..], tallies)
+            }
+        };
+        let tally = |StuckIn { snapshot, count, elsewhere, gaps }| v1::StuckInCluster {
+            cluster: snapshot.cluster.to_string(),
+            snapshot: Some(convert::snapshot(&snapshot, now)),
+            workload_count: convert::count(count),
+            elsewhere_count: convert::count(elsewhere),
+            gaps: convert::gaps(gaps, to),
+        };
         let (placements, assumptions) = match explanation {
             Explanation::Found(found) => (found.placements, convert::sentences(found.assumptions, to)),
             Explanation::TextAlone(placement) => {
@@ -106,7 +131,8 @@ impl Question for v1::ExplainRequest {
             placements,
             assumptions,
             skipped_clusters: skipped_clusters(fleet.skipped, to),
-            pasted_messages: explain.pasted_messages().iter().cloned().map(convert::pasted_message).collect(),
+            pasted_messages: pasted.iter().cloned().map(convert::pasted_message).collect(),
+            stuck: tallies.into_iter().map(tally).collect(),
         })
     }
 }

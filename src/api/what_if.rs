@@ -2,12 +2,16 @@
 
 use jiff::Timestamp;
 
-use super::{convert, error::skipped_clusters, limits::AnswerSize, question::Question};
+use super::{convert, error::skipped_clusters, limits::AnswerSize, new_group, question::Question};
 use crate::{
     model::{
-        AnyKind, Change, Effect, GroupEdit, MarkEdit, NodeEdit, ObjectRef, Str, Taint, is_label_key, is_label_value,
+        AnyKind, Change, Effect, GroupEdit, GroupValue, MarkEdit, Marks, NodeEdit, ObjectRef, Planned, Str, Taint,
+        is_label_key, is_label_value,
     },
-    service::{Error, Fleet, Limit, Limits, SnapshotQuery, question::what_if},
+    service::{
+        Error, Fleet, Limit, Limits, SnapshotQuery,
+        question::{read_plans, what_if},
+    },
     v1::{self, what_if_change::Change as Written},
 };
 
@@ -16,72 +20,106 @@ const DEFAULT_MAX_ITEMS: usize = 50;
 const MOST_NODES: usize = 5000;
 
 impl Question for v1::WhatIfRequest {
-    /// The changes, and the cap on each list in the answer.
-    type Parsed = (Vec<Change>, usize);
+    /// The changes, what their manifests hold, and the cap on each list in the answer.
+    type Parsed = (Vec<Change>, Vec<Planned>, usize);
     type Response = v1::WhatIfResponse;
 
     fn snapshots(&self) -> Result<SnapshotQuery, Error> {
         convert::parse_query(&self.cluster, self.at, self.max_age)
     }
 
-    fn parse(self, _: &Limits) -> Result<Self::Parsed, Error> {
+    fn parse(self, limits: &Limits) -> Result<Self::Parsed, Error> {
         if self.changes.is_empty() {
             return Err(Error::field("changes", "is empty; give at least one"));
         }
         if self.changes.len() > MOST_NODES {
             return Err(Error::over(Limit::new("changes", MOST_NODES, "changes"), "the request"));
         }
-        let changes: Result<_, String> = self.changes.into_iter().map(|it| change(it.change)).collect();
+        let mut manifests = Vec::new();
+        let changes: Result<_, String> =
+            self.changes.into_iter().filter_map(|it| change(it.change, &mut manifests).transpose()).collect();
         let changes = changes.map_err(|why| Error::field("changes", format!("cannot be made: {why}")))?;
-        Ok((changes, if self.max_items == 0 { DEFAULT_MAX_ITEMS } else { self.max_items as usize }))
+        Ok((
+            changes,
+            read_plans(&manifests, limits)?,
+            if self.max_items == 0 { DEFAULT_MAX_ITEMS } else { self.max_items as usize },
+        ))
     }
 
     fn respond(
-        (changes, cap): Self::Parsed,
+        (changes, plans, cap): Self::Parsed,
         mut fleet: Fleet,
         mut size: AnswerSize,
     ) -> Result<v1::WhatIfResponse, Error> {
         let to = &fleet.caller.audience();
         let now = Timestamp::now();
         Ok(v1::WhatIfResponse {
-            impacts: what_if(&mut fleet, &changes, cap, |impact| size.admit(convert::impact(impact, now, to)))?,
+            impacts: what_if(&mut fleet, &changes, &plans, cap, |impact| size.admit(convert::impact(impact, now, to)))?,
             skipped_clusters: skipped_clusters(fleet.skipped, to),
             inapplicable_clusters: skipped_clusters(fleet.lacking, to),
         })
     }
 }
 
-fn change(change: Option<Written>) -> Result<Change, String> {
+/// A manifest is no change yet, and is added to `manifests`.
+fn change(change: Option<Written>, manifests: &mut Vec<String>) -> Result<Option<Change>, String> {
     let (group, edit) = match change {
         None | Some(Written::LoseSpot(false)) => return Err("one of them says nothing".into()),
-        Some(Written::LoseSpot(true)) => return Ok(Change::lose_spot()),
-        Some(Written::LoseZone(zone)) => return Ok(Change::lose_zone(zone)),
-        Some(Written::DrainNode(node)) => return Ok(Change::new(&ObjectRef::node(node), NodeEdit::Drain)),
+        Some(Written::LoseSpot(true)) => return Ok(Some(Change::lose_spot())),
+        Some(Written::LoseZone(zone)) => return Ok(Some(Change::lose_zone(zone))),
+        Some(Written::DrainNode(node)) => return Ok(Some(Change::new(&ObjectRef::node(node), NodeEdit::Drain))),
+        Some(Written::AddGroup(stated)) => return added(stated).map(Some),
+        Some(Written::ApplyManifest(text)) => {
+            manifests.push(text);
+            return Ok(None);
+        }
         Some(Written::RemoveGroup(group)) => (group, GroupEdit::Remove),
         Some(Written::ResizeGroup(it)) => (it.group, GroupEdit::SetDesiredSize(size(it.size)?)),
         Some(Written::SetMaxSize(it)) => (it.group, GroupEdit::SetMaxSize(size(it.size)?)),
         Some(Written::SetInstanceType(it)) => (it.group, GroupEdit::SetInstanceType(it.value.into())),
+        Some(Written::SetArchitecture(it)) => (it.group, GroupEdit::SetArchitecture(architecture(&it.value)?.into())),
         Some(Written::RemoveLabel(it)) => (it.group, GroupEdit::Mark(MarkEdit::RemoveLabel(key(&it.value)?))),
-        Some(Written::SetLabel(it)) if !it.value.contains('=') => {
-            return Err(format!("{:?} is not a label; write key=value", it.value));
-        }
         Some(Written::SetLabel(it)) => {
-            let (key, value) = pair(&it.value)?;
+            let (key, value) = label(&it.value)?;
             (it.group, GroupEdit::Mark(MarkEdit::SetLabel { key, value }))
         }
-        Some(Written::AddTaint(it)) => match taint(&it.value)? {
-            (key, value, Some(effect)) => (it.group, GroupEdit::Mark(MarkEdit::AddTaint(Taint { key, value, effect }))),
-            _ => {
-                return Err(format!("the taint {:?} has no effect; write key=value:NoSchedule, for example", it.value));
-            }
-        },
+        Some(Written::AddTaint(it)) => (it.group, GroupEdit::Mark(MarkEdit::AddTaint(whole_taint(&it.value)?))),
         Some(Written::RemoveTaint(it)) => {
             let (key, _, effect) = taint(&it.value)?;
             (it.group, GroupEdit::Mark(MarkEdit::RemoveTaint(Taint::new(key, "", effect.unwrap_or_default()))))
         }
     };
     // Each cluster finds the kind for itself.
-    Ok(Change::new(&ObjectRef::new(AnyKind::default(), "", group), edit))
+    Ok(Some(Change::new(&ObjectRef::new(AnyKind::default(), "", group), edit)))
+}
+
+fn added(stated: v1::NewGroup) -> Result<Change, String> {
+    let marks = Marks {
+        labels: stated.labels.iter().map(|it| label(it)).collect::<Result<_, _>>()?,
+        taints: stated.taints.iter().map(|it| whole_taint(it)).collect::<Result<_, _>>()?,
+    };
+    let sizes = [size(stated.min_size)?, size(stated.size)?, size(stated.max_size())?];
+    let group = new_group::group(stated, marks, sizes)?;
+    Ok(Change::new(&group.reference(), GroupValue::Whole(Some(group.into()))))
+}
+
+fn architecture(text: &str) -> Result<&'static str, String> {
+    match text.to_lowercase().as_str() {
+        "arm64" | "aarch64" | "arm" | "graviton" => Ok("arm64"),
+        "amd64" | "x86_64" | "x86" => Ok("amd64"),
+        _ => Err(format!("{text:?} is not an architecture; write arm64 or amd64")),
+    }
+}
+
+fn label(text: &str) -> Result<(Str, Str), String> {
+    if text.contains('=') { pair(text) } else { Err(format!("{text:?} is not a label; write key=value")) }
+}
+
+fn whole_taint(text: &str) -> Result<Taint, String> {
+    match taint(text)? {
+        (key, value, Some(effect)) => Ok(Taint { key, value, effect }),
+        _ => Err(format!("the taint {text:?} has no effect; write key=value:NoSchedule, for example")),
+    }
 }
 
 fn size(size: u32) -> Result<i32, String> {

@@ -11,7 +11,7 @@ mod post;
 mod typed;
 mod verify;
 
-pub use ask::Asker;
+pub use ask::{Asker, answer_locally};
 pub use command::Commands;
 pub use config::ChatConfig;
 pub use link::Links;

@@ -1,21 +1,20 @@
 //! Telling a question that was typed from text that was pasted, which may hold secrets.
 
-use jiff::Timestamp;
-
-use crate::input::sentence::{Query, read_sentence};
+use crate::input::sentence::unusual_words;
 
 const LONGEST_QUESTION: usize = 300;
+/// Enough for a workload, a namespace and a cluster.
+const MOST_NAMES: usize = 3;
 
-/// Whether the text is one short question and nothing else. The grammar refuses a word that it cannot place, but
-/// passes over paths, mentions and links, so a text with one of those does not count.
+/// Whether the text is one short question and nothing else. The reader passes over
+/// paths, mentions and links, so a text with one of those does not count.
 pub(super) fn is_typed(text: &str) -> bool {
     let text = text.trim();
     let is_plain = text.len() <= LONGEST_QUESTION
         && !text.contains(['\n', '\r', '{', '<', '=', '&'])
         && !text.contains("```")
         && !text.split([' ', '\t', ',']).any(is_path_or_mention);
-    let is_question = |query| !matches!(query, Query::Manifest(_) | Query::Pasted(_));
-    is_plain && read_sentence(text, Timestamp::now()).is_some_and(|sentence| is_question(sentence.query))
+    is_plain && unusual_words(text).is_some_and(|count| count <= MOST_NAMES)
 }
 
 fn is_path_or_mention(word: &str) -> bool {

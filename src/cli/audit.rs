@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use super::{
     exit::{Failure, Outcome},
     files::read_manifests,
-    question::Common,
+    source::Common,
 };
 use crate::{input, model::ObjectRef, render, v1};
 
@@ -55,9 +55,13 @@ pub struct Args {
 }
 
 pub async fn run(Args { scope, files, fail_on, common }: Args) -> Result<Outcome, Failure> {
-    let ScopeArgs { codes, severity, namespaces } = scope;
+    let ScopeArgs { codes, severity, mut namespaces } = scope;
+    let namespace = common.source.live.namespace_to_search(namespaces.first().cloned()).await?;
+    if namespaces.len() <= 1 {
+        namespaces = Vec::from_iter(Some(namespace.clone()).filter(|it| !it.is_empty()));
+    }
     let request = v1::AuditRequest {
-        cluster: common.cluster.clone().unwrap_or_default(),
+        cluster: common.cluster(),
         codes,
         min_severity: severity as i32,
         namespaces,
@@ -65,7 +69,7 @@ pub async fn run(Args { scope, files, fail_on, common }: Args) -> Result<Outcome
         max_age: common.max_age,
     };
     let sources = (!files.is_empty()).then(|| sources(&files)).transpose()?;
-    let mut response = common.ask(request, async |advisor, request| advisor.audit(request).await).await?;
+    let mut response = common.ask(request, &namespace, async |advisor, request| advisor.audit(request).await).await?;
     if let Some(sources) = sources {
         response.findings.retain_mut(|finding| {
             let v1::ObjectRef { kind, namespace, name } = finding.subject.clone().unwrap_or_default();

@@ -14,13 +14,17 @@ mod files;
 mod history;
 mod ingest;
 mod limits;
+mod live;
 mod logging;
 mod mcp;
 mod output;
 mod patch;
+mod planning;
+mod plugin;
 mod question;
 mod remote;
 mod serve;
+mod source;
 mod times;
 mod token;
 mod tool;
@@ -46,11 +50,17 @@ enum Command {
     Place(question::PlaceArgs),
     /// Explain why a workload or pod that exists runs, or does not
     Explain(question::ExplainArgs),
+    /// List what waits for a node, and why
+    Stuck(question::StuckArgs),
+    /// Tell how many replicas of a workload could run, and what ends it
+    Capacity(planning::CapacityArgs),
+    /// Show the groups of nodes: their labels, taints, bounds, room and tenants
+    Groups(planning::GroupsArgs),
     /// Tell what a change to manifests, charts, NodePools, eksctl files or Terraform would make worse
     Check(check::Args),
     /// Look for trouble before a pod is stuck
     Audit(audit::Args),
-    /// Tell what a change to groups, zones or nodes would strand, move or add
+    /// Tell what a change to groups, zones or nodes would strand, move, add or cost
     WhatIf(what_if::Args),
     /// Look at the past: snapshots, changes, causes, trends and findings
     #[command(subcommand)]
@@ -80,7 +90,13 @@ enum Command {
 }
 
 /// Pairs of flags that cannot both be typed. The first may come from the environment, and the second then wins.
-const ALTERNATIVES: [(&str, &str); 3] = [("server", "from"), ("server", "out"), ("database_url", "data_dir")];
+const ALTERNATIVES: [(&str, &str); 5] = [
+    ("server", "from"),
+    ("server", "kubeconfig"),
+    ("server", "context"),
+    ("server", "out"),
+    ("database_url", "data_dir"),
+];
 
 /// The definition of the arguments, from which the reference is generated.
 pub fn command() -> clap::Command {
@@ -89,8 +105,14 @@ pub fn command() -> clap::Command {
 
 /// The whole of the `podberth` program.
 pub fn main() -> ExitCode {
-    let matches = command().get_matches();
-    let cli = check_alternatives(&matches).and_then(|()| Cli::from_arg_matches(&matches));
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let matches = match arguments.first() {
+        Some(program) if plugin::is_meant(program) => {
+            command().bin_name("kubectl berth").get_matches_from(plugin::rewritten(&command(), arguments))
+        }
+        _ => command().get_matches_from(arguments),
+    };
+    let cli = check_alternatives("", &matches).and_then(|()| Cli::from_arg_matches(&matches));
     let cli = cli.unwrap_or_else(|error| error.format(&mut command()).exit());
     let panicked = |_| Err(Failure::service(anyhow::anyhow!("podberth failed; this is a bug")));
     ExitCode::from(match panic::catch_unwind(panic::AssertUnwindSafe(|| run(cli.command))).unwrap_or_else(panicked) {
@@ -103,10 +125,14 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn check_alternatives(matches: &ArgMatches) -> Result<(), clap::Error> {
+fn check_alternatives(command: &str, matches: &ArgMatches) -> Result<(), clap::Error> {
     let typed =
         |flag: &str| matches.ids().any(|id| id == flag) && matches.value_source(flag) == Some(ValueSource::CommandLine);
-    if let Some((a, b)) = ALTERNATIVES.into_iter().find(|(a, b)| typed(a) && typed(b)) {
+    // `collect` reads a live cluster and sends it to a server.
+    let clashes = |(a, b): &(&str, &str)| {
+        typed(a) && typed(b) && !(command == "collect" && ["kubeconfig", "context"].contains(b))
+    };
+    if let Some((a, b)) = ALTERNATIVES.into_iter().find(clashes) {
         let message = format!("--{a} cannot be used with --{b}").replace('_', "-");
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
     }
@@ -119,7 +145,7 @@ fn check_alternatives(matches: &ArgMatches) -> Result<(), clap::Error> {
     if wants("diff") && name != "check" {
         return Err(clap::Error::raw(ErrorKind::InvalidValue, "-o diff is only for check"));
     }
-    check_alternatives(inner)
+    check_alternatives(name, inner)
 }
 
 fn run(chosen: Command) -> Result<Outcome, Failure> {
@@ -128,6 +154,9 @@ fn run(chosen: Command) -> Result<Outcome, Failure> {
         match chosen {
             Command::Place(args) => question::place(args).await,
             Command::Explain(args) => question::explain(args).await,
+            Command::Stuck(args) => question::stuck(args).await,
+            Command::Capacity(args) => planning::capacity(args).await,
+            Command::Groups(args) => planning::groups(args).await,
             Command::Check(args) => check::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::WhatIf(args) => what_if::run(args).await,

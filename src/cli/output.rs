@@ -37,7 +37,10 @@ impl Output {
         matches!(self.output, Choice::Diff)
     }
 
-    pub fn show_short(&self, response: &impl Readable) -> Result<(), Failure> {
+    pub fn show_at_length(&self, is_wide: bool, response: &impl Readable) -> Result<(), Failure> {
+        if is_wide {
+            return self.show(response);
+        }
         print(&render::render_short(response, self.output.format()).map_err(Failure::service)?)
     }
 

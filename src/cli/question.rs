@@ -1,53 +1,23 @@
-//! `podberth place` and `podberth explain`. One request goes either to a server or, with `--from`, to the function that
-//! the server would call.
+//! `podberth place`, `podberth explain` and `podberth stuck`.
 
 use std::path::PathBuf;
 
 use anyhow::anyhow;
-use jiff::Timestamp;
-use tonic::{Request, Response, Status};
 
 use super::{
     chart::{ChartArgs, name_keys},
     exit::{Failure, Outcome},
     files::{KindsArgs, check_stdin, read, read_manifests},
-    output::{self, Output},
-    remote::{Link, Remote},
-    times,
+    output::Output,
+    source::Common,
 };
 use crate::{
     api::{limits::AnswerSize, question::Question},
-    engine::Cluster,
     input,
-    render::{Readable, by_workload, is_clean},
+    render::{Readable, Stuck, by_workload, is_clean},
     service::{Fleet, Limits},
-    v1::{self, advisor_service_client::AdvisorServiceClient},
+    v1,
 };
-
-/// What a snapshot from files is called without `--cluster`.
-const UNNAMED: &str = "local";
-
-/// What every question takes.
-#[derive(clap::Args)]
-pub(super) struct Common {
-    /// The cluster to ask about [default: all]. With --from, it only names the snapshot
-    #[arg(long, value_name = "NAME")]
-    pub(super) cluster: Option<String>,
-    /// Answer as of a time, such as 2026-03-01T09:00:00Z or '2d ago', or of a snapshot's id [default: the newest]
-    #[arg(long, value_parser = times::point, conflicts_with = "from", value_name = "TIME")]
-    pub(super) at: Option<v1::PointInTime>,
-    /// Data from a server that is older than this gives an unknown answer [default: the server's limit, a day unless it
-    /// was changed]
-    #[arg(long, value_parser = times::max_age, value_name = "DURATION")]
-    pub(super) max_age: Option<pbjson_types::Duration>,
-    /// Read the snapshot from a file, a folder or - (standard input), and use no server. May be repeated
-    #[arg(long, value_name = "PATH")]
-    pub(super) from: Vec<PathBuf>,
-    #[command(flatten)]
-    pub(super) remote: Remote,
-    #[command(flatten)]
-    pub(super) output: Output,
-}
 
 #[derive(clap::Args)]
 struct DetailArgs {
@@ -79,9 +49,9 @@ pub struct PlaceArgs {
     chart: ChartArgs,
     #[command(flatten)]
     kinds: KindsArgs,
-    /// The namespace of objects that state none
-    #[arg(short, long, default_value = "default")]
-    namespace: String,
+    /// The namespace of objects that state none [default: default, or that of a live cluster's context]
+    #[arg(short, long)]
+    namespace: Option<String>,
     /// Place the workloads in order, as one release, rather than each alone
     #[arg(long)]
     together: bool,
@@ -107,6 +77,9 @@ pub struct ExplainArgs {
     /// Find the workload from `kubectl describe pod` output or events, in a file or - (standard input)
     #[arg(long, value_name = "FILE")]
     text: Option<PathBuf>,
+    /// Judge it as if it were scaled to this size
+    #[arg(long, value_name = "COUNT")]
+    replicas: Option<u32>,
     #[command(flatten)]
     chart: ChartArgs,
     #[command(flatten)]
@@ -119,7 +92,8 @@ pub struct ExplainArgs {
 
 pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
     let PlaceArgs { files, chart, kinds, namespace, together, intent, common, detail } = args;
-    check_stdin(files.iter().chain(&intent.intent).chain(&common.from))?;
+    check_stdin(files.iter().chain(&intent.intent).chain(&common.source.from))?;
+    let namespace = common.source.live.namespace_to_apply(namespace).await?;
     let (operators, chart) = (kinds.read()?, chart.open(&namespace)?);
     let rendered = chart.as_ref().map(|chart| chart.manifests(&operators)).transpose()?;
     let mut files = read_manifests(&files, &operators)?.into_iter().chain(rendered.into_iter().flatten());
@@ -128,8 +102,8 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
         manifest: first.manifest,
         file_name: first.file_name,
         additional_files: files.collect(),
-        default_namespace: namespace,
-        cluster: common.cluster.clone().unwrap_or_default(),
+        default_namespace: namespace.clone(),
+        cluster: common.cluster(),
         together,
         intent_files: intent.read()?,
         at: common.at,
@@ -137,7 +111,7 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
         max_nodes: detail.max_nodes,
         all_nodes: detail.all_nodes,
     };
-    let mut response = common.ask(request, async |advisor, request| advisor.place(request).await).await?;
+    let mut response = common.ask(request, &namespace, async |advisor, request| advisor.place(request).await).await?;
     if let Some(chart) = &chart {
         name_keys(chart, &operators, response.placements.iter_mut().filter_map(|it| it.fixes.first_mut()));
     }
@@ -148,10 +122,10 @@ pub async fn place(args: PlaceArgs) -> Result<Outcome, Failure> {
 }
 
 pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
-    let ExplainArgs { target, name, namespace, text, chart, intent, common, detail } = args;
+    let ExplainArgs { target, name, namespace, text, replicas, chart, intent, common, detail } = args;
     let mut target = target.unwrap_or_default();
     let text = text.or_else(|| (target == "-").then(|| std::mem::take(&mut target).into()));
-    check_stdin(text.iter().chain(&intent.intent).chain(&common.from))?;
+    check_stdin(text.iter().chain(&intent.intent).chain(&common.source.from))?;
     // No name has a space in it.
     let text = match text {
         Some(path) => Some(read(&path)?),
@@ -164,11 +138,19 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
     let pasted_text =
         text.map(|(name, bytes)| input::strip_pasted(&name, &bytes)).transpose().map_err(Failure::usage)?;
     let (kind, name) = kind_and_name(&target, name.as_deref())?;
+    // Pasted text tells its own namespace.
+    let namespace = if name.is_empty() {
+        namespace.unwrap_or_default()
+    } else {
+        common.source.live.namespace_to_search(namespace).await?
+    };
     let request = v1::ExplainRequest {
+        replicas,
+        stuck: false,
         kind: kind.into(),
-        namespace: namespace.unwrap_or_default(),
+        namespace: namespace.clone(),
         name: name.into(),
-        cluster: common.cluster.clone().unwrap_or_default(),
+        cluster: common.cluster(),
         max_nodes: detail.max_nodes,
         all_nodes: detail.all_nodes,
         intent_files: intent.read()?,
@@ -176,13 +158,16 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
         at: common.at,
         max_age: common.max_age,
     };
-    let mut response = match &common.remote {
-        remote if common.from.is_empty() => match remote.advisor().await {
-            // Pasted text can be explained by itself, with no server.
-            Err(_) if request.name.is_empty() && remote.is_default() => answer_locally(request, || Ok(None))?,
-            advisor => remote.response(advisor?.explain(remote.request(request)).await)?,
-        },
-        _ => common.ask_files(request)?,
+    // Pasted text can be explained by itself, with no server.
+    let may_stand_alone = request.name.is_empty() && common.source.is_server() && common.source.remote.is_default();
+    let mut response = if may_stand_alone && common.source.remote.advisor().await.is_err() {
+        v1::ExplainRequest::respond(
+            request.parse(&Limits::DEFAULT)?,
+            Fleet::local([]),
+            AnswerSize::new(&Limits::DEFAULT),
+        )?
+    } else {
+        common.ask(request, &namespace, async |advisor, request| advisor.explain(request).await).await?
     };
     let workload = response.placements.first().and_then(|it| it.workload.as_ref());
     if let Some(chart) = chart.open(workload.map_or("default", |it| &it.namespace))? {
@@ -196,6 +181,29 @@ pub async fn explain(args: ExplainArgs) -> Result<Outcome, Failure> {
     Ok(Outcome::of(response.skipped_clusters.is_empty() && response.placements.iter().all(is_clean)))
 }
 
+#[derive(clap::Args)]
+pub struct StuckArgs {
+    /// The namespace [default: all]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Explain each in full
+    #[arg(long)]
+    wide: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub async fn stuck(StuckArgs { namespace, wide, common }: StuckArgs) -> Result<Outcome, Failure> {
+    let namespace = common.source.live.namespace_to_search(namespace).await?;
+    let (cluster, at, max_age) = (common.cluster(), common.at, common.max_age);
+    let request =
+        v1::ExplainRequest { stuck: true, namespace: namespace.clone(), cluster, at, max_age, ..Default::default() };
+    let response = common.ask(request, &namespace, async |advisor, request| advisor.explain(request).await).await?;
+    let stuck = Stuck { response, namespace };
+    common.output.show_at_length(wide, &stuck)?;
+    Ok(Outcome::of(stuck.is_whole() && stuck.response.placements.iter().all(is_clean)))
+}
+
 /// From `KIND/NAME`, `KIND NAME` or a name alone.
 pub(super) fn kind_and_name<'a>(first: &'a str, second: Option<&'a str>) -> Result<(&'a str, &'a str), Failure> {
     match (first.split_once('/'), second) {
@@ -206,43 +214,9 @@ pub(super) fn kind_and_name<'a>(first: &'a str, second: Option<&'a str>) -> Resu
     }
 }
 
-impl Common {
-    /// Asks the server by way of `rpc`, or else the files of `--from`.
-    pub(super) async fn ask<Q: Question>(
-        &self,
-        request: Q,
-        rpc: impl AsyncFnOnce(&mut AdvisorServiceClient<Link>, Request<Q>) -> Result<Response<Q::Response>, Status>,
-    ) -> Result<Q::Response, Failure> {
-        if !self.from.is_empty() {
-            return self.ask_files(request);
-        }
-        self.remote.response(rpc(&mut self.remote.advisor().await?, self.remote.request(request)).await)
-    }
-
-    fn ask_files<Q: Question>(&self, request: Q) -> Result<Q::Response, Failure> {
-        answer_locally(request, || {
-            let name = self.cluster.as_deref().unwrap_or(UNNAMED);
-            let (mut snapshot, warnings) =
-                input::read_snapshot(&self.from, name, Timestamp::now()).map_err(Failure::usage)?;
-            snapshot.info.unnamed = self.cluster.is_none();
-            warnings.iter().for_each(|warning| output::warning(warning));
-            Ok(Some(Cluster::new(snapshot)))
-        })
-    }
-}
-
-/// The cluster is read only once the request is found sound.
-fn answer_locally<Q: Question>(
-    request: Q,
-    read_cluster: impl FnOnce() -> Result<Option<Cluster>, Failure>,
-) -> Result<Q::Response, Failure> {
-    let question = request.parse(&Limits::DEFAULT)?;
-    Ok(Q::respond(question, Fleet::local(read_cluster()?), AnswerSize::new(&Limits::DEFAULT))?)
-}
-
 impl DetailArgs {
     fn show(&self, response: &impl Readable, output: &Output) -> Result<(), Failure> {
-        if self.wide || self.all_nodes { output.show(response) } else { output.show_short(response) }
+        output.show_at_length(self.wide || self.all_nodes, response)
     }
 }
 

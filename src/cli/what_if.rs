@@ -1,10 +1,16 @@
 //! `podberth what-if`.
 
+use std::path::PathBuf;
+
 use super::{
     exit::{Failure, Outcome},
-    question::Common,
+    files,
+    source::Common,
 };
-use crate::v1::{self, GroupSetting, GroupSize, ImpactVerdict, what_if_change::Change};
+use crate::{
+    input::{self, Operators},
+    v1::{self, GroupSetting, GroupSize, ImpactVerdict, what_if_change::Change},
+};
 
 /// Each may be repeated, and all are made at once.
 #[derive(clap::Args)]
@@ -44,6 +50,16 @@ struct Changes {
     /// Replace a group's nodes with ones of another instance type
     #[arg(long, value_name = "GROUP=TYPE", value_parser = setting)]
     instance_type: Vec<GroupSetting>,
+    /// Replace a group's nodes with ones of arm64 or amd64. An ASG gets the type of the same size
+    #[arg(long, value_name = "GROUP=ARCH", value_parser = setting)]
+    architecture: Vec<GroupSetting>,
+    /// Add a managed node group, as in gpu=g5.xlarge,max=4,label=lane=gpu,taint=lane=gpu:NoSchedule. The other settings are min,
+    /// size, zone, type and spot
+    #[arg(long, value_name = "NAME=TYPE[,SETTING]...", value_parser = new_group)]
+    add_group: Vec<v1::NewGroup>,
+    /// Add or change the NodePools, node classes or eksctl groups of a file
+    #[arg(short, long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -68,10 +84,40 @@ fn size(text: &str) -> Result<GroupSize, String> {
     Ok(GroupSize { group, size: value.parse().map_err(|_| format!("{value:?} is not a number of nodes"))? })
 }
 
+fn new_group(text: &str) -> Result<v1::NewGroup, String> {
+    let mut parts = text.split(',').map(str::trim);
+    let first =
+        setting(parts.next().unwrap_or_default()).map_err(|_| "write the name, then =, then the instance type")?;
+    let mut group = v1::NewGroup { name: first.group, instance_types: vec![first.value], ..Default::default() };
+    for part in parts {
+        let (key, value) = part.split_once('=').unwrap_or((part, ""));
+        let number = || value.parse().map_err(|_| format!("in {part:?}, {value:?} is not a number of nodes"));
+        match key {
+            "type" => group.instance_types.push(value.into()),
+            "label" => group.labels.push(value.into()),
+            "taint" => group.taints.push(value.into()),
+            "zone" => group.zones.push(value.into()),
+            "min" => group.min_size = number()?,
+            "size" => group.size = number()?,
+            "max" => group.max_size = Some(number()?),
+            "spot" if part == "spot" => group.spot = true,
+            _ => {
+                return Err(format!("{part:?} is not one of type=, label=, taint=, zone=, min=, size=, max= and spot"));
+            }
+        }
+    }
+    Ok(group)
+}
+
 impl Changes {
     /// Removals come before additions, so that a taint or label can be replaced.
-    fn into_request(self) -> Vec<v1::WhatIfChange> {
-        (self.remove_group.into_iter().map(Change::RemoveGroup))
+    fn into_request(self) -> Result<Vec<v1::WhatIfChange>, Failure> {
+        let manifest = |path: &PathBuf| {
+            let (name, bytes) = files::read(path)?;
+            input::strip_change(&name, &bytes, &Operators::default()).map(Change::ApplyManifest).map_err(Failure::usage)
+        };
+        let manifests = self.files.iter().map(manifest).collect::<Result<Vec<_>, _>>()?;
+        let all = (self.remove_group.into_iter().map(Change::RemoveGroup))
             .chain(self.lose_zone.into_iter().map(Change::LoseZone))
             .chain((self.lose_spot > 0).then_some(Change::LoseSpot(true)))
             .chain(self.drain.into_iter().map(Change::DrainNode))
@@ -82,20 +128,23 @@ impl Changes {
             .chain(self.unlabel.into_iter().map(Change::RemoveLabel))
             .chain(self.label.into_iter().map(Change::SetLabel))
             .chain(self.instance_type.into_iter().map(Change::SetInstanceType))
-            .map(|change| v1::WhatIfChange { change: Some(change) })
-            .collect()
+            .chain(self.architecture.into_iter().map(Change::SetArchitecture))
+            .chain(self.add_group.into_iter().map(Change::AddGroup))
+            .chain(manifests);
+        Ok(all.map(|change| v1::WhatIfChange { change: Some(change) }).collect())
     }
 }
 
 pub async fn run(Args { max_items, common, changes }: Args) -> Result<Outcome, Failure> {
+    files::check_stdin(changes.files.iter().chain(&common.source.from))?;
     let request = v1::WhatIfRequest {
-        cluster: common.cluster.clone().unwrap_or_default(),
-        changes: changes.into_request(),
+        cluster: common.cluster(),
+        changes: changes.into_request()?,
         max_items,
         at: common.at,
         max_age: common.max_age,
     };
-    let response = common.ask(request, async |advisor, request| advisor.what_if(request).await).await?;
+    let response = common.ask(request, "", async |advisor, request| advisor.what_if(request).await).await?;
     common.output.show(&response)?;
     let is_good = |impact: &v1::Impact| matches!(impact.verdict(), ImpactVerdict::Safe | ImpactVerdict::Caution);
     Ok(Outcome::of(response.skipped_clusters.is_empty() && response.impacts.iter().all(is_good)))

@@ -81,13 +81,39 @@ impl Collected {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.coverage.values().all(Option::is_none)
+        self.coverage.iter().all(|(kind, fault)| fault.is_none() || kind.is_optional())
     }
 
     /// What is missing, and what to do about it.
     pub fn warnings(&self) -> Vec<String> {
+        self.faults(false).into_iter().chain(self.remarks.iter().cloned()).collect()
+    }
+
+    /// The same, of what a snapshot can do without.
+    pub fn notes(&self) -> Vec<String> {
+        self.faults(true)
+    }
+
+    /// The kinds that were denied.
+    pub fn denied(&self) -> Vec<Kind> {
+        self.coverage
+            .iter()
+            .filter(|(_, fault)| matches!(fault, Some(Fault::Denied(_))))
+            .map(|(kind, _)| *kind)
+            .collect()
+    }
+
+    /// The warnings that are about no denial.
+    pub fn failures(&self) -> Vec<String> {
+        let mut rest =
+            Self { objects: Vec::new(), coverage: self.coverage.clone(), remarks: self.remarks.clone(), ..*self };
+        rest.coverage.retain(|_, fault| !matches!(fault, Some(Fault::Denied(_))));
+        rest.warnings()
+    }
+
+    fn faults(&self, are_optional: bool) -> Vec<String> {
         let (mut denied, mut failed) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-        for (kind, fault) in &self.coverage {
+        for (kind, fault) in self.coverage.iter().filter(|(kind, _)| kind.is_optional() == are_optional) {
             match fault {
                 Some(Fault::Denied(permission)) => denied.entry(permission).or_default().push(kind),
                 Some(Fault::Failed(error)) => failed.entry(error).or_default().push(kind),
@@ -100,12 +126,11 @@ impl Collected {
         });
         let failed =
             failed.into_iter().map(|(error, kinds)| format!("{} could not be collected: {error}", words::list(kinds)));
-        denied.chain(failed).chain(self.remarks.iter().cloned()).collect()
+        denied.chain(failed).collect()
     }
 
-    /// The Collection document and then each object: one line of JSON each, for a file and a server alike.
-    pub fn into_lines(self) -> impl Iterator<Item = String> + Send + use<> {
-        let coverage = self.coverage.into_iter().map(|(kind, fault)| {
+    pub fn info(&self) -> HalfInfo {
+        let coverage = self.coverage.iter().map(|(kind, fault)| {
             let coverage = match fault {
                 None => Coverage::Collected,
                 Some(Fault::Denied(permission)) => Coverage::Denied(permission.into()),
@@ -114,7 +139,12 @@ impl Collected {
             // The whole error is for the collector's own log.
             (kind.name().into(), input::trim_coverage(coverage))
         });
-        let info = HalfInfo { taken_at: self.taken_at, allow_list: ALLOW_LIST_VERSION, coverage: coverage.collect() };
+        HalfInfo { taken_at: self.taken_at, allow_list: ALLOW_LIST_VERSION, coverage: coverage.collect() }
+    }
+
+    /// The Collection document and then each object: one line of JSON each, for a file and a server alike.
+    pub fn into_lines(self) -> impl Iterator<Item = String> + Send + use<> {
+        let info = self.info();
         let objects = self.objects.into_iter().map(|object| format!("{}\n", object.json));
         iter::once(Collection { half: self.half, info }.to_string() + "\n").chain(objects)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     cluster::Cluster,
-    index::{GroupEntry, Groups},
+    index::{GroupEntry, Groups, Supply},
     scale_up,
 };
 use crate::model::{GroupId, GroupKind, Snapshot};
@@ -25,6 +25,11 @@ impl Cluster {
         let of_pods = claimants.map(|profile| (GroupId::new(GroupKind::FargateProfile, profile), None));
         self.groups = Arc::new(Groups::new(&self.objects.groups, of_nodes.chain(of_pods)));
         self.shared_types = Arc::default();
+        // A simulation that has launched nodes has been keeping count.
+        if self.growth.is_empty() {
+            let nodes = self.groups.iter().flat_map(|group| self.nodes_of(group).map(|node| (&*group.spec, node)));
+            self.supply = Arc::new(Supply::new(&self.objects, nodes));
+        }
         if self.groups.iter().any(|group| group.launches_instances()) {
             self.daemons = Arc::new(scale_up::daemon_pods(self));
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::{
     Column, DeviceState, GroupEntry, Groups, Growth, NamespaceScope, NodeId, NodeIndex, NodeSet, Overlay, PodEntry,
-    PodId, PodIndex, Profile, Room, SharedTypes, Stock, Users,
+    PodId, PodIndex, Profile, Room, SharedTypes, Stock, Supply, Users,
 };
 use crate::model::{
     Claim, CsiNode, CsiVolume, GroupId, HOSTNAME_LABEL, Kind, LabelSelector, Node, ObjectRef, Objects,
@@ -26,6 +26,7 @@ pub struct Cluster {
     /// Those of the live nodes that a simulation has added.
     pub launched: NodeSet,
     pub growth: FxHashMap<GroupId, Growth>,
+    pub supply: Arc<Supply>,
     /// One pod of each DaemonSet, as a new node would get it.
     pub daemons: Arc<Vec<PodEntry>>,
     pub shared_types: Arc<SharedTypes>,
@@ -76,6 +77,7 @@ impl Cluster {
             groups: Arc::default(),
             launched: NodeSet::default(),
             growth: FxHashMap::default(),
+            supply: Arc::default(),
             daemons: Arc::default(),
             shared_types: Arc::default(),
             live: nodes.all().clone(),
@@ -149,8 +151,15 @@ impl Cluster {
 
     /// Whether the snapshot would hold this object if it existed, so that not finding it means something.
     pub fn would_hold(&self, kind: Kind, namespace: &str, name: &str) -> bool {
-        self.info.is_collected(kind)
+        self.info.is_collected_in(kind, namespace)
             && !self.unreadable.iter().any(|it| it.object == ObjectRef::new(kind, namespace, name))
+    }
+
+    /// False only if the snapshot shows that there is no such namespace.
+    pub fn may_have_namespace(&self, name: &str) -> bool {
+        self.objects.namespaces.contains_key(name)
+            || !self.would_hold(Kind::Namespace, "", name)
+            || self.pod_owners().any(|owner| owner.namespace == name)
     }
 
     /// The nodes of the snapshot that are in the group.
@@ -319,6 +328,9 @@ impl Cluster {
         let bound = Pod { node: self.node_name(node).clone(), waiting: None, ready: true, ..pod.pod.clone() };
         let entry = PodEntry { id, pod: bound, node: Some(node), ..pod.clone() };
         self.charge(&entry.profile, entry.node, 1);
+        if self.supply.counts_pods_on(node) && !entry.spec().host_network {
+            Arc::make_mut(&mut self.supply).take_addresses(node, 1);
+        }
         self.overlay.add(entry, node);
         id
     }

@@ -9,7 +9,7 @@ use crate::{
     aws::{self, Inventory},
     model::{
         GroupId, GroupKind, Health, NODES, Node, NodeClaim, NodeGroup, NodePool, POOL_LABELS, Pod, Provisioner,
-        Quantity, ResourceList, Scalers, Snapshot, Str, UNNAMED_PROFILE, Version, add_resources,
+        Quantity, ResourceList, Scalers, Snapshot, Str, UNNAMED_PROFILE, VcpuQuota, Version, add_resources,
     },
 };
 
@@ -48,8 +48,30 @@ impl GroupSources {
         for Node { group: id, .. } in nodes.iter() {
             groups.entry(id.clone()).or_insert_with(|| Arc::new(NodeGroup::new(id.clone(), Provisioner::Unknown)));
         }
+        count_other_instances(&mut self.aws, nodes, &self.node_claims);
         objects.groups = Arc::new(groups);
         objects.cloud = Arc::new(self.aws.cloud);
+    }
+}
+
+/// Charges the quotas with the instances that are no node of the cluster, and will not become one.
+fn count_other_instances(aws: &mut Inventory, nodes: &[Node], claims: &[NodeClaim]) {
+    let Inventory { instances, auto_scaling_groups, cloud, .. } = aws;
+    if cloud.vcpu_quotas.is_empty() {
+        return;
+    }
+    let members = auto_scaling_groups.values().flat_map(|it| &it.members).map(|it| it.instance_id.as_str());
+    let own: FxHashSet<&str> =
+        nodes.iter().chain(claims.iter().map(|it| &it.node)).filter_map(Node::instance_id).chain(members).collect();
+    let others = instances.iter().filter(|(id, _)| !own.contains(id.as_str())).map(|(_, it)| it);
+    for it in others
+        .filter(|it| matches!(it.state.as_str(), "pending" | "running") && matches!(it.lifecycle.as_str(), "" | "spot"))
+    {
+        let quota = VcpuQuota::code_for(&it.instance_type, it.lifecycle == "spot")
+            .and_then(|code| cloud.vcpu_quotas.get_mut(code));
+        if let Some((quota, size)) = quota.zip(cloud.instance_types.get(&it.instance_type)) {
+            quota.used_elsewhere = quota.used_elsewhere.saturating_add(size.vcpus);
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use super::{
     assumption::Assumption,
     blocker::{Blocker, Cause},
     chain::Link,
+    cost::Cost,
     finding::Finding,
     fix::Fix,
     gap::{Gap, GapCause},
@@ -40,6 +41,8 @@ pub struct Placement {
     pub chain: Vec<Link>,
     /// The chain's two ends in a sentence, unless something else decides the verdict.
     pub cause: Message,
+    /// Of the outcome's new nodes.
+    pub cost: Option<Cost>,
     pub findings: Vec<Finding>,
     /// Best first.
     pub fixes: Vec<Fix>,

@@ -1,6 +1,6 @@
 //! What the cloud offers to every group alike: instance types, where they are sold, and addresses.
 
-use super::primitives::Str;
+use super::{primitives::Str, vcpu_quota::VcpuQuota};
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -25,6 +25,10 @@ pub struct Cloud {
     pub prices: Arc<BTreeMap<Str, Prices>>,
     /// How many more instances each capacity reservation has room for, by id.
     pub free_by_reservation: BTreeMap<Str, usize>,
+    /// By code.
+    pub vcpu_quotas: BTreeMap<Str, VcpuQuota>,
+    /// Its pods take no IPv4 address.
+    pub has_ipv6_pods: bool,
     /// By id.
     pub subnets: BTreeMap<Str, Subnet>,
     /// If Auto Mode is on, the built-in pools that are known to be.
@@ -51,6 +55,10 @@ impl Cloud {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prices {
     pub on_demand: Option<f64>,
+    /// When AWS published the on-demand price.
+    pub published: Option<jiff::Timestamp>,
+    /// Otherwise they are in dollars.
+    pub is_in_yuan: bool,
     pub spot_by_zone: BTreeMap<Str, f64>,
 }
 

@@ -2,6 +2,7 @@
 
 use super::{
     change::Change,
+    cost::Cost,
     group_id::GroupId,
     message::{Message, Worded, message},
     meta::ObjectRef,
@@ -37,6 +38,8 @@ pub struct Trial {
     /// Running workloads that it evicts, or that could then not start again.
     pub strands: Vec<ObjectRef>,
     pub consequences: Vec<Consequence>,
+    /// Of the nodes that it brings.
+    pub cost: Option<Cost>,
 }
 
 /// What a fix restarts or opens up.

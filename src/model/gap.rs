@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    blocker::Cause, meta::ObjectRef, primitives::Str, refusal::ClusterRefusal, selector::Requirement, taint::Taint,
-    trimmed::TrimmedField,
+    blocker::Cause, growth::GrowthGate, meta::ObjectRef, primitives::Str, refusal::ClusterRefusal,
+    selector::Requirement, taint::Taint, trimmed::TrimmedField,
 };
 
 /// Something that podberth does not know, and that bears on an answer.
@@ -80,6 +80,8 @@ pub enum GapCause {
     PlacementOrder,
     /// Its pods wait, and would fit where a rollout deletes an old pod.
     TakesFreedRoom,
+    /// A change asks the group for more nodes than it can launch.
+    SizeNotReached(Box<GrowthGate>),
     OtherScheduler,
     UnparsablePreference(Requirement),
     /// podberth cannot work out this part of a device claim.

@@ -79,6 +79,7 @@ impl Worded for Gap {
                 "the rollout needs the room of its old pods, and stalls if the waiting pods of {} take that first",
                 subject
             ),
+            GapCause::SizeNotReached(gate) => message!("{name} would not get all its nodes: {}", gate.message()),
             GapCause::OtherScheduler => {
                 message!("the pod is for the scheduler {name}, and podberth knows only the default scheduler's rules")
             }

@@ -10,6 +10,7 @@ use super::{
     pool_gate::PoolGate,
     primitives::{Labels, Str},
     quantity::Quantity,
+    vcpu_quota::VcpuQuota,
     words::list,
 };
 
@@ -67,6 +68,13 @@ pub enum GrowthGate {
     NoNetwork,
     SubnetsExhausted {
         subnets: Vec<Str>,
+    },
+    /// `needed` is for the smallest instance type that would do.
+    VcpuQuota {
+        code: Str,
+        limit: i64,
+        used: i64,
+        needed: i64,
     },
     /// Every zone of the group is lost.
     ZonesLost {
@@ -322,6 +330,10 @@ impl Worded for GrowthGate {
             }
             Self::NoNetwork => Message::from("a new node would get no network either"),
             Self::SubnetsExhausted { subnets } => message!("no address is free in {}", list(subnets)),
+            Self::VcpuQuota { code, limit, used, needed } => message!(
+                "EC2's quota for {} ({code}) is {limit} vCPUs; {used} are used, and the next node takes {needed}",
+                VcpuQuota::describe(code).unwrap_or_default()
+            ),
             Self::ZonesLost { zones } => {
                 message!(
                     "the group has no zone left to launch in: {} {} lost",

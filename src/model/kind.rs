@@ -129,6 +129,7 @@ kinds! {
     InstanceTypeOffering => Api::aws("instance type offerings");
     OnDemandPrice => Api::aws("on-demand prices");
     SpotPrice => Api::aws("spot prices");
+    ServiceQuota => Api::aws("vCPU quotas");
     CapacityReservation => Api::aws("capacity reservations");
     Subnet => Api::aws("subnets");
     NodeGroup => Api::aws("node groups");
@@ -158,6 +159,11 @@ impl Kind {
 
     pub fn is_namespaced(self) -> bool {
         self.api().namespaced
+    }
+
+    /// Whether a snapshot is whole without it.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::OnDemandPrice | Self::SpotPrice | Self::ServiceQuota)
     }
 
     /// Whether it tells of nodes that could be added, which is no part of a manifest.

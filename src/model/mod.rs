@@ -10,11 +10,13 @@ mod assumption;
 mod blocker;
 mod blocker_text;
 pub mod cancel;
+mod capacity;
 mod capacity_type;
 mod chain;
 mod change;
 mod change_set;
 mod cloud;
+mod cost;
 mod device_conflict;
 mod devices;
 mod expander;
@@ -61,6 +63,7 @@ mod taint;
 mod trend;
 mod trimmed;
 mod value_set;
+mod vcpu_quota;
 mod verdict;
 mod version;
 mod what_if;
@@ -79,6 +82,7 @@ pub use blocker::{
     Blocker, Cause, Culprit, LabelMismatch, QuotaExcess, Refusal, RefusalStep, Shortfall, Skew, TermConflict,
     TopologyRule, VolumeConflict, VolumeProblem,
 };
+pub use capacity::{Capacity, CapacityLimit};
 pub use capacity_type::{
     CapacityType, EKS_CAPACITY_LABEL, KARPENTER_CAPACITY_LABEL, LIFECYCLE_LABELS, letters_and_digits, says_spot,
 };
@@ -86,6 +90,7 @@ pub use chain::{Link, LinkState};
 pub use change::{Change, Edit, GroupEdit, GroupValue, NodeEdit, PodPart, Value, WorkloadEdit, WorkloadValue};
 pub use change_set::{ChangeSet, CheckReport, CheckResult, CheckedObject, Planned, PlannedAction, ReplicaBounds};
 pub use cloud::{Cloud, Device, InstanceType, Subnet, WITHHELD, WITHHELD_TERRAFORM, is_withheld, region_of};
+pub use cost::Cost;
 pub use device_conflict::{DeviceConflict, DeviceProblem};
 pub use devices::{
     AllocatedDevice, Allocation, Attribute, Consumer, CounterSet, DeviceChoice, DeviceClaim, DeviceClass, DeviceReach,
@@ -131,7 +136,7 @@ pub use node_group::{
     EksctlEntry, Health, Launching, NodeGroup, Origin, Provisioner, ScalingGroup, Size, TIME_TO_JOIN, time_to_join,
 };
 pub(crate) use open_enum::open_enum;
-pub use overview::{GroupDetail, GroupFit, GroupSummary, ResourceUse, Standing, WorkloadSummary};
+pub use overview::{Disbelief, GroupDetail, GroupFit, GroupSummary, ResourceUse, Standing, WorkloadSummary};
 pub use pasted::{Pasted, PastedMessage, PastedPod, PastedReason, PastedReasonKind, Speaker};
 pub use pod::{OWN_NODE, Phase, Pod, PodShape, Waiting};
 pub use pod_spec::{Container, ContainerPort, HostPort, PodClaim, PodSpec};
@@ -154,7 +159,9 @@ pub use selector::{
     LabelSelector, LabelSource, NODE_NAME_FIELD, NodeSelector, NodeSelectorTerm, Operator, Requirement, is_dns_label,
     is_dns_subdomain, is_label_key, is_label_value,
 };
-pub use snapshot::{AgeLimit, ByName, ByNamespace, Coverage, HalfInfo, Objects, Snapshot, SnapshotInfo, Unreadable};
+pub use snapshot::{
+    AgeLimit, ByName, ByNamespace, Coverage, HalfInfo, Live, Objects, Snapshot, SnapshotInfo, Unreadable,
+};
 pub use storage::{
     BETA_CLASS_ANNOTATION, Claim, ClaimRef, ClaimSource, ClaimSpec, ClaimTemplate, CsiDriver, CsiNode, CsiNodeDriver,
     CsiVolume, Disk, DiskSources, PersistentVolume, SELECTED_NODE_ANNOTATION, StorageCapacity, StorageClass, Volume,
@@ -164,6 +171,7 @@ pub use taint::{Effect, Taint, Toleration, TolerationOperator};
 pub use trend::{Forecast, Mark, Metric, Point, Series, Silence, Summary, shifted, step_start};
 pub use trimmed::{Affects, TrimmedField};
 pub use value_set::{Requirements, ValueSet};
+pub use vcpu_quota::VcpuQuota;
 pub use verdict::Verdict;
 pub use version::Version;
 pub use what_if::{Affected, BudgetConflict, Destination, Fate, Impact, ImpactVerdict, Obstacles};

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::{
     answer::Replicas,
     blocker::Blocker,
+    cost::Cost,
     gap::Gap,
     group_id::GroupId,
-    growth::{GrowthGate, NodeFact},
+    growth::{FactTopic, GrowthGate, NodeFact},
+    marks::Marks,
     message::Message,
     meta::ObjectRef,
     node_group::Size,
@@ -86,5 +88,23 @@ pub struct GroupDetail {
     pub tags: Labels,
     pub requirements: Vec<Requirement>,
     pub limits: ResourceList,
+    /// A NodePool's, against its limits.
+    pub used: ResourceList,
+    /// The labels and taints that somebody chose for it.
+    pub marks: Marks,
+    pub disbeliefs: Vec<Disbelief>,
+    /// The workloads on its nodes but for DaemonSets, each with its number of pods there. The most come first.
+    pub tenants: Vec<(ObjectRef, usize)>,
+    pub cost: Option<Cost>,
     pub doubt: Option<Gap>,
+}
+
+/// A fact of the next node that the autoscaler has wrong. `None` is for a node that lacks it.
+pub struct Disbelief {
+    pub topic: FactTopic,
+    pub name: Str,
+    pub real: Option<Str>,
+    pub believed: Option<Str>,
+    /// It is wrong only while the group has no node to copy.
+    pub at_zero: bool,
 }

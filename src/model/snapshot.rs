@@ -110,8 +110,21 @@ pub struct SnapshotInfo {
     pub may_be_stale: bool,
     /// Set for a question about the present, if a half is too old to answer it.
     pub age_limit: Option<AgeLimit>,
+    /// Set if it was read from the cluster for this one answer.
+    pub live: Option<Arc<Live>>,
     pub kubernetes: Option<HalfInfo>,
     pub aws: Option<HalfInfo>,
+}
+
+/// How a live cluster was read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Live {
+    /// Empty if it is the one that kubectl finds by itself.
+    pub kubeconfig: Str,
+    pub context: Str,
+    pub namespace: Str,
+    /// Those that were denied across the cluster, and were listed in `namespace`.
+    pub only_in_namespace: Vec<Kind>,
 }
 
 /// How old a half may be to speak for the present.
@@ -151,6 +164,11 @@ pub enum Coverage {
 }
 
 impl Coverage {
+    /// Whether a snapshot with this coverage of a kind is not whole.
+    pub fn is_lacking(&self, kind: &str) -> bool {
+        *self != Self::Collected && !Kind::from_name(kind).is_some_and(Kind::is_optional)
+    }
+
     /// Why the kind is not known in full, unless it is.
     pub fn gap(&self, kind: Kind) -> Option<Gap> {
         let cause = match self {
@@ -192,10 +210,15 @@ impl SnapshotInfo {
         self.coverage(kind) == Some(&Coverage::Collected)
     }
 
-    /// The kinds that were denied, failed or left out.
+    pub fn is_collected_in(&self, kind: Kind, namespace: &str) -> bool {
+        let is_there = |live: &Arc<Live>| live.namespace == namespace && live.only_in_namespace.contains(&kind);
+        self.is_collected(kind) || self.live.as_ref().is_some_and(is_there)
+    }
+
+    /// The kinds that were denied, failed or left out, but for the optional ones.
     pub fn missing_kinds(&self) -> impl Iterator<Item = &Str> {
         let all = self.kubernetes.iter().chain(&self.aws).flat_map(|half| &half.coverage);
-        all.filter(|(_, coverage)| **coverage != Coverage::Collected).map(|(kind, _)| kind)
+        all.filter(|(kind, coverage)| coverage.is_lacking(kind)).map(|(kind, _)| kind)
     }
 
     pub fn coverage(&self, kind: Kind) -> Option<&Coverage> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     answer::{GroupVerdict, Victim},
     blocker::Blocker,
+    cost::Cost,
     gap::Gap,
     group_id::GroupId,
     growth::NewNodes,
@@ -61,6 +62,8 @@ pub struct Impact {
     pub victims: Vec<Victim>,
     pub victim_count: usize,
     pub new_nodes: Vec<NewNodes>,
+    /// Of the nodes that come, less those that go.
+    pub cost: Option<Cost>,
     /// Those that block first.
     pub budgets: Vec<BudgetConflict>,
     pub budget_count: usize,

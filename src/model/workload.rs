@@ -174,6 +174,11 @@ impl Workload {
         self.meta.owner.as_ref().is_none_or(|owner| !owner.kind.makes_workloads())
     }
 
+    /// Whether its number of pods can be set.
+    pub fn has_replicas(&self) -> bool {
+        !matches!(self.controller, Controller::Pod | Controller::DaemonSet { .. })
+    }
+
     pub fn id(&self) -> ObjectRef {
         ObjectRef::new(self.controller.kind(), self.meta.namespace.clone(), self.meta.name.clone())
     }

@@ -2,8 +2,10 @@
 
 use super::{
     brief_lines::{Brief, MOST_LINES},
+    capacity,
     facts::{cause, chain},
-    outcome::{by_workload, is_clean, is_good, is_whole},
+    groups, growth,
+    outcome::{by_workload, has_room, is_clean, is_good, is_whole},
     parts::{object, short_verdict, verdict},
     time::{age, stamp, taken_at},
     what_if,
@@ -85,6 +87,7 @@ pub fn placement(
             told.add("Finding", worst.filter(|_| it.fixes.is_empty()).map(|finding| finding.message.clone()));
         }
     }
+    told.add("Cost", it.cost.as_ref().filter(|_| is_good(it.verdict())).map(growth::change_in_cost));
     told.add_fix(fix);
     told.add("Chain", (!matches!(focus, Focus::Group(_))).then(|| join(chain(it), ", ")));
     let (same, rest): (Vec<_>, Vec<_>) =
@@ -138,6 +141,7 @@ pub fn impact(it: &v1::Impact, response: &v1::WhatIfResponse) -> v1::AskResponse
     let good = matches!(it.verdict(), ImpactVerdict::Safe | ImpactVerdict::Caution);
     let mut told = brief(good, &what_if::badge(it).text, format!("cluster {}", it.cluster));
     told.add("Effect", [it.summary.clone()]);
+    told.add("Cost", it.cost.as_ref().map(growth::change_in_cost));
     let stranded = it.workloads.iter().filter(|it| it.fate() == Fate::Stranded).take(2);
     told.add("Stranded", stranded.map(|it| format!("{}: {}", object(&it.workload), it.summary)));
     told.add(
@@ -150,6 +154,55 @@ pub fn impact(it: &v1::Impact, response: &v1::WhatIfResponse) -> v1::AskResponse
         [list(others.map(|other| format!("{}: {}", other.cluster, what_if::badge(other).text.to_lowercase())))],
     );
     told.with_data(it.snapshot.as_ref(), &response.skipped_clusters)
+}
+
+pub fn capacity(it: &v1::WorkloadCapacity, response: &v1::CapacityResponse) -> v1::AskResponse {
+    let mut told =
+        brief(has_room(it), &capacity::badge(it).text, format!("{} in {}", object(&it.workload), it.cluster));
+    told.add("Why", [it.summary.clone()]);
+    told.add("Ended by", capacity::limits(it));
+    told.add("Cost", it.cost.as_ref().map(growth::change_in_cost));
+    let others = response.capacities.iter().filter(|other| other.cluster != it.cluster);
+    told.add(
+        "Elsewhere",
+        [list(others.map(|other| format!("{} in {}", capacity::badge(other).text.to_lowercase(), other.cluster)))],
+    );
+    told.with_data(it.snapshot.as_ref(), &response.skipped_clusters)
+}
+
+pub fn groups(response: &v1::DescribeGroupsResponse) -> v1::AskResponse {
+    let clusters = list(std::collections::BTreeSet::from_iter(response.groups.iter().map(|it| &it.cluster)));
+    let line = |it: &v1::GetGroupResponse| {
+        let place = if clusters == it.cluster { String::new() } else { format!(" in {}", it.cluster) };
+        let size = format!("{}{place}, nodes: {}", groups::name(it), groups::size(it));
+        join([size].into_iter().chain(groups::troubles(it).into_iter().take(2)), "; ")
+    };
+    let mut told = brief(true, &count(response.groups.len(), "group"), format!("in {clusters}"));
+    told.add_up_to(LONG_LIST, "Group", response.groups.iter().map(line));
+    if let [only] = &response.groups[..] {
+        let [labels, taints] = groups::marks(only);
+        told.add("Labels", [labels]);
+        told.add("Taints", [taints]);
+        told.add("Free", [groups::room(only)]);
+        told.add("Tenants", [join(groups::tenants(only), ", ")]);
+        told.add("Cost", only.cost.as_ref().map(growth::cost));
+    }
+    told.with_data(response.groups.first().and_then(|it| it.snapshot.as_ref()), &response.skipped_clusters)
+}
+
+/// Opens an answer with how its question was read, and closes it with another way to read it.
+pub fn with_reading(
+    response: v1::AskResponse,
+    reading: String,
+    remarks: &[String],
+    other: Option<String>,
+) -> v1::AskResponse {
+    let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", join(remarks, "; ")) };
+    let mut told = Brief(v1::AskResponse { lines: Vec::new(), reading: reading.clone(), ..response });
+    told.add("Read as", [reading + &remarks]);
+    told.0.lines.extend(response.lines);
+    told.add("Or ask", other);
+    told.0
 }
 
 pub fn history(it: &v1::WorkloadHistory, response: &v1::WhyResponse) -> v1::AskResponse {

@@ -2,6 +2,7 @@
 
 use super::{
     document::{Block, Document, Readable, Tone},
+    growth,
     time::provenance,
 };
 use crate::{
@@ -14,10 +15,10 @@ pub const MOST_LINES: usize = 3;
 const LONGEST_LINE: usize = 600;
 /// A document's labels are not escaped, so one that a server sent is shown only if it is among these.
 #[rustfmt::skip]
-const LABELS: [&str; 25] = [
+const LABELS: [&str; 34] = [
     "Cause", "Why", "Fix", "Advice, not tried", "Owner", "Can run on", "Not on", "Elsewhere", "Also", "Finding", "Effect",
     "Stranded", "Budget", "Change", "Pods", "Cluster", "Not judged", "Data", "Problem", "Choice", "Try", "Missed", "Note",
-    "Chain", "Side effect",
+    "Chain", "Side effect", "Read as", "Or ask", "Cost", "Ended by", "Group", "Labels", "Taints", "Free", "Tenants",
 ];
 
 pub struct Brief(pub v1::AskResponse);
@@ -52,6 +53,7 @@ impl Brief {
         let Some(fix) = fix else { return };
         self.add(if fix.tried { "Fix" } else { "Advice, not tried" }, [fix.summary.clone()]);
         self.add("Side effect", fix.consequences.iter().map(|it| format!("It {}.", it.message)));
+        self.add("Cost", fix.cost.as_ref().map(growth::change_in_cost));
         self.add("Owner", fix.owners.first().map(|owner| owner.message.clone()));
     }
 

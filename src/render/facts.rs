@@ -2,6 +2,7 @@
 
 use super::{
     document::{Block, Cell},
+    growth,
     parts::{object, verdict},
 };
 use crate::{
@@ -41,6 +42,7 @@ pub fn facts(placement: &v1::Placement) -> Vec<Fact> {
         ("Chain", chain(placement)),
         ("Blocker", Vec::from_iter((!placement.cause.is_empty()).then(|| placement.summary.clone()))),
         ("Replicas", placement.replicas.as_ref().and_then(replicas).into_iter().collect()),
+        ("Cost", placement.cost.iter().map(growth::change_in_cost).collect()),
         ("On restart", restart.into_iter().collect()),
         ("Stopped by", blockers.iter().map(|blocker| blocker.message.clone()).collect()),
         ("Evicts", victims(placement)),

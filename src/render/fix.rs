@@ -2,6 +2,7 @@
 
 use super::{
     document::{Block, Document, Tone},
+    growth,
     parts::{object, verdict},
 };
 use crate::{
@@ -77,6 +78,7 @@ pub fn details(fix: &v1::Fix) -> Vec<(&'static str, String)> {
         ("tried", result),
         ("strands", names(&fix.strands)),
         ("side effect", join(fix.consequences.iter().map(|it| format!("it {}", it.message)), "; ")),
+        ("cost", fix.cost.as_ref().map(growth::change_in_cost).unwrap_or_default()),
         ("also frees", names(&fix.frees)),
         ("already set on", names(&fix.siblings)),
     ];

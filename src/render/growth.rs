@@ -1,6 +1,9 @@
 //! Nodes that do not exist yet.
 
-use super::document::{Cell, Tone};
+use super::{
+    document::{Cell, Tone},
+    time::stamp,
+};
 use crate::{
     model::{
         CPU, MEMORY, Quantity, amount, show_amount,
@@ -21,6 +24,37 @@ pub fn new_nodes(scale_up: &v1::ScaleUp, verdict: Verdict) -> Cell {
     } else {
         Tone::Good.on(format!("{nodes} would do{details}"))
     }
+}
+
+/// "2 nodes (m5.large) in general".
+pub fn added(nodes: &v1::NewNodes) -> String {
+    let (group, types) = (nodes.group.as_ref().map_or("", |group| &group.name), list(&nodes.instance_types));
+    let types = if types.is_empty() { types } else { format!(" ({types})") };
+    let own = if nodes.arriving > 0 {
+        format!(", {} with no help from an autoscaler", nodes.arriving)
+    } else {
+        String::new()
+    };
+    format!("{}{types} in {group}{own}", count(nodes.count as usize, "node"))
+}
+
+/// "140 USD a month, at list prices of 2026-03-01".
+pub fn cost(cost: &v1::Cost) -> String {
+    priced(cost, "")
+}
+
+pub fn change_in_cost(cost: &v1::Cost) -> String {
+    priced(cost, if cost.monthly < 0.0 { " less" } else { " more" })
+}
+
+fn priced(cost: &v1::Cost, direction: &str) -> String {
+    let date = stamp(&cost.priced_at);
+    format!(
+        "{:.0} {}{direction} a month, at list prices of {}",
+        cost.monthly.abs(),
+        cost.currency,
+        date.split('T').next().unwrap_or_default()
+    )
 }
 
 /// What the group's next node would be, and how that is known.

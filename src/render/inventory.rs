@@ -5,7 +5,10 @@ use super::{
     time::{age, provenance},
 };
 use crate::{
-    model::words::{count, join},
+    model::{
+        Kind,
+        words::{count, join},
+    },
     v1::{self, CoverageState},
 };
 
@@ -92,5 +95,6 @@ fn cluster_row(cluster: &v1::Cluster) -> Vec<Cell> {
 }
 
 pub(super) fn missing(kinds: &[v1::KindSummary]) -> impl Iterator<Item = &v1::KindSummary> {
-    kinds.iter().filter(|kind| kind.state() != CoverageState::Collected)
+    let is_needed = |name| !Kind::from_name(name).is_some_and(Kind::is_optional);
+    kinds.iter().filter(move |kind| kind.state() != CoverageState::Collected && is_needed(&kind.kind))
 }

@@ -16,6 +16,12 @@ pub fn is_clean(placement: &v1::Placement) -> bool {
     is_good(placement.verdict()) && placement.findings.iter().all(|finding| finding.severity() != Severity::Error)
 }
 
+/// Whether all the replicas that the workload wants could run, and at least one.
+pub fn has_room(capacity: &v1::WorkloadCapacity) -> bool {
+    capacity.most_replicas() >= capacity.wanted.max(1)
+        && capacity.gaps.iter().all(|gap| gap.reason() != v1::GapReason::TooOld || !gap.decisive)
+}
+
 /// Whether all that was asked about was checked. Otherwise an audit with no finding is no all-clear.
 pub fn is_whole(audit: &v1::AuditResponse) -> bool {
     audit.skipped_clusters.is_empty() && audit.clusters.iter().all(|cluster| decisive_gap(cluster).is_none())

@@ -36,6 +36,7 @@ fn moment(half: &v1::SnapshotHalf) -> String {
 /// The sentence that names a snapshot and its age.
 pub(super) fn provenance(snapshot: &v1::Snapshot) -> String {
     let name = match snapshot.id {
+        0 if snapshot.live => "Snapshot of the live cluster".into(),
         0 => "Snapshot from files".into(),
         id if snapshot.example => format!("Snapshot {id} of example data"),
         id => format!("Snapshot {id}"),

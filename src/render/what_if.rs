@@ -2,6 +2,7 @@
 
 use super::{
     document::{Block, Cell, Document, Readable, Tone},
+    growth,
     parts::{assumptions, gap, object, skipped},
     time::provenance,
 };
@@ -80,13 +81,6 @@ fn facts(impact: &v1::Impact) -> Option<Block> {
     ];
     let (least, most) = (impact.stranded_pods_min, impact.stranded_pods_max);
     let waiting = if least == most { "left waiting".into() } else { format!("left waiting at worst, {least} at best") };
-    let added = impact.new_nodes.iter().map(|it| {
-        let (group, types) = (it.group.as_ref().map_or("", |group| &group.name), list(&it.instance_types));
-        let types = if types.is_empty() { types } else { format!(" ({types})") };
-        let own =
-            if it.arriving > 0 { format!(", {} with no help from an autoscaler", it.arriving) } else { String::new() };
-        format!("{}{types} in {group}{own}", count(it.count as usize, "node"))
-    });
     let preempted = impact.victims.iter().map(|it| {
         let budget = if it.breaks_budget { ", breaking its disruption budget" } else { "" };
         format!("{} (priority {}) from {}{budget}", object(&it.pod), it.priority, it.node)
@@ -96,7 +90,8 @@ fn facts(impact: &v1::Impact) -> Option<Block> {
     Block::facts([
         ("Nodes", told(&nodes)),
         ("Pods", told(&[(impact.displaced_pod_count, "displaced"), (most, &waiting)])),
-        ("Adds", added.collect()),
+        ("Adds", impact.new_nodes.iter().map(growth::added).collect()),
+        ("Cost", impact.cost.iter().map(growth::change_in_cost).collect()),
         ("Preempts", preempted.collect()),
         ("Stuck before", stuck.into_iter().collect()),
     ])

@@ -166,6 +166,13 @@ impl From<QuestionError> for Error {
                 Limit::new("workload_replicas", limit, "replicas"),
                 message!("{}, with {replicas},", workload),
             ),
+            QuestionError::NoReplicas(workload) => Self::field(
+                "name",
+                format!(
+                    "is that of {}, whose number of pods cannot be set; name a Deployment, StatefulSet, ReplicaSet, Job or Rollout",
+                    workload.full_name()
+                ),
+            ),
             QuestionError::TooManyBlockers { workload, limit } => Self::over(
                 Limit::new("node_blockers", limit, "blockers"),
                 message!("the list of every node for {}", workload),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     error::Error,
     paging::{self, Page, PageRequest},
+    question::groups_named,
     state::Service,
     time::{MaxAge, PointInTime, SnapshotQuery},
     workers::compute,
@@ -146,19 +147,8 @@ impl Service {
 }
 
 fn find_group<'a>(cluster: &'a Cluster, kind: &str, name: &str) -> Result<&'a GroupEntry, Error> {
-    let is_meant = |group: &&GroupEntry| {
-        group.id.name == name && (kind.is_empty() || group.id.kind.as_str().eq_ignore_ascii_case(kind))
-    };
-    match Vec::from_iter(cluster.groups.iter().filter(is_meant))[..] {
+    match groups_named(cluster, kind, name)?[..] {
         [only] => Ok(only),
-        [] => {
-            let names = cluster.groups.iter().map(|group| group.id.name.as_str());
-            let similar: Vec<String> = words::similar(name, names).into_iter().map(String::from).collect();
-            let kind = if kind.is_empty() { "group" } else { kind };
-            let hint = similar.iter().find(|near| *near != name).map(|near| format!("; did you mean {near}?"));
-            let message = format!("there is no {kind} {name:?}{}", hint.unwrap_or_default());
-            Err(Error::NotInCluster { message, similar })
-        }
         ref several => {
             let kinds = words::list(several.iter().map(|group| group.id.kind.as_str()));
             Err(Error::field("kind", format!("is required, since {name:?} is the name of each of {kinds}")))

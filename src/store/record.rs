@@ -130,6 +130,7 @@ impl StoredSnapshot {
             id: Some(self.id),
             may_be_stale: self.may_be_stale,
             age_limit: None,
+            live: None,
             example: self.halves().any(|(_, half)| half.example),
             kubernetes: info(&self.kubernetes),
             aws: info(&self.aws),
@@ -150,7 +151,7 @@ impl StoredSnapshot {
     /// The kinds that were not listed in full.
     pub fn missing_kinds(&self) -> Vec<Str> {
         let kinds = self.halves().flat_map(|(_, half)| &half.info.coverage);
-        kinds.filter(|(_, coverage)| **coverage != Coverage::Collected).map(|(kind, _)| kind.clone()).collect()
+        kinds.filter(|(kind, coverage)| coverage.is_lacking(kind)).map(|(kind, _)| kind.clone()).collect()
     }
 
     pub fn object_count(&self) -> usize {

@@ -2,6 +2,7 @@
 
 mod actors;
 mod advisor;
+mod capacity;
 mod changes;
 #[path = "../support/control_plane/mod.rs"]
 mod control_plane;
@@ -37,8 +38,8 @@ use crate::{
 };
 
 const CASES_PER_CLUSTER: usize = generate::POD_CASES + generate::WORKLOAD_CASES;
-/// Cases, fixes, removals and changes.
-const SHORT_RUN: [usize; 4] = [1000, 40, 10, 50];
+/// Cases, fixes, removals, changes and capacities.
+const SHORT_RUN: [usize; 5] = [1000, 40, 10, 50, 20];
 
 #[derive(Parser)]
 struct Options {
@@ -58,6 +59,9 @@ struct Options {
     /// number]
     #[arg(long)]
     changes: Option<usize>,
+    /// How many workloads to start at their capacity, and with one replica more [default: 20, or none beside another number]
+    #[arg(long)]
+    capacities: Option<usize>,
     /// How many control planes run side by side
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
@@ -70,16 +74,16 @@ struct Options {
 async fn main() -> Result<ExitCode> {
     let options = Options::parse();
     let first = u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..)));
-    let [count, fixes, removals, changes] = match [options.count, options.fixes, options.removals, options.changes] {
-        [None, None, None, None] => SHORT_RUN,
-        stated => stated.map(|it| it.unwrap_or(0)),
-    };
-    ensure!(count + fixes + removals + changes > 0, "there is nothing to run");
+    let stated = [options.count, options.fixes, options.removals, options.changes, options.capacities];
+    let sizes = if stated == [None; 5] { SHORT_RUN } else { stated.map(|it| it.unwrap_or(0)) };
+    let [count, fixes, removals, changes, capacities] = sizes;
+    ensure!(sizes != [0; 5], "there is nothing to run");
     let (advisor, jobs) = (Advisor { binary: options.podberth.canonicalize()? }, options.jobs.into());
     let all = async {
         let agrees = count == 0 || compare(&advisor, first, count, jobs).await?;
         let agrees = (removals == 0 || removals::run(&advisor, first, removals).await?) && agrees;
         let agrees = (changes == 0 || changes::run(&advisor, first, changes, jobs).await?) && agrees;
+        let agrees = (capacities == 0 || capacity::run(&advisor, first, capacities, jobs).await?) && agrees;
         anyhow::Ok((fixes == 0 || fixes::run(&advisor, first, fixes, jobs).await?) && agrees)
     };
     // Leaving by a return drops the workers, which ends their processes.

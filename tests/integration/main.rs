@@ -27,6 +27,8 @@ mod limits;
 mod moto;
 mod overview;
 mod page;
+mod planning;
+mod plugin;
 mod poor_data;
 mod postgres;
 mod promises;

@@ -1,6 +1,7 @@
 //! Compares podberth with the real Karpenter on seeded random clusters. See docs/conformance.md.
 
 mod advisor;
+mod capacity;
 mod cases;
 mod changes;
 #[path = "../support/dice.rs"]
@@ -38,6 +39,9 @@ struct Options {
     /// Instead of cases: check edits to NodePools, until so many were harmless and a fifth as many harmful
     #[arg(long, conflicts_with = "count")]
     changes: Option<usize>,
+    /// Instead of cases: ask for the capacity of so many workloads, and start that many replicas and one more
+    #[arg(long, conflicts_with_all = ["count", "changes"])]
+    capacities: Option<usize>,
     /// Run only the judge of this name
     #[arg(long, value_parser = PROGRAMS)]
     judge: Option<String>,
@@ -64,9 +68,10 @@ fn main() -> Result<ExitCode> {
         recording::record(&advisor)?;
     }
     let first = u64::from(options.seed.unwrap_or_else(|| fastrand::u32(..)));
-    let passed = match (options.count, options.changes) {
-        (Some(count), _) => for_each_judge(&options, |program| compare(&advisor, &options, program, first, count))?,
-        (_, Some(count)) => for_each_judge(&options, |program| changes::run(&advisor, program, first, count))?,
+    let passed = match (options.count, options.changes, options.capacities) {
+        (Some(count), ..) => for_each_judge(&options, |program| compare(&advisor, &options, program, first, count))?,
+        (_, Some(count), _) => for_each_judge(&options, |program| changes::run(&advisor, program, first, count))?,
+        (.., Some(count)) => for_each_judge(&options, |program| capacity::run(&advisor, program, first, count))?,
         _ if options.filter.is_some_and(|filter| !"karpenter".contains(&filter)) => true,
         _ => recording::replay(&advisor)?,
     };

@@ -71,6 +71,14 @@ impl Ran {
         self
     }
 
+    /// However the lines are wrapped.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        let text = Vec::from_iter(self.stdout.split_whitespace()).join(" ");
+        assert!(text.contains(words), "no {words:?} in {}{}", self.stdout, self.stderr);
+        self
+    }
+
     #[track_caller]
     pub fn complains(self, words: &str) -> Self {
         assert!(self.stderr.contains(words), "no {words:?} in {:?}", self.stderr);

@@ -113,9 +113,10 @@ fn fault(scene: Scene) -> Option<Step> {
 fn limit(scene: Scene) -> Option<Step> {
     let (gate, group) = gate(&scene)?;
     let state = match gate {
-        GrowthGate::AtMaxSize { .. } | GrowthGate::PoolLimit { .. } | GrowthGate::ClusterLimit { .. } => {
-            LinkState::AtLimit
-        }
+        GrowthGate::AtMaxSize { .. }
+        | GrowthGate::PoolLimit { .. }
+        | GrowthGate::ClusterLimit { .. }
+        | GrowthGate::VcpuQuota { .. } => LinkState::AtLimit,
         GrowthGate::NotDiscovered { .. } | GrowthGate::LaunchSuspended | GrowthGate::Pool(PoolGate::NoImage { .. }) => {
             LinkState::Misconfigured
         }

@@ -5,14 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use super::{
-    plans::{self, Effect},
-    report::is_worse,
-};
+use super::report::is_worse;
 use crate::{
     advice::{
         case::{Case, Origin},
-        fix, subject,
+        fix,
+        plans::{self, Effect},
+        subject,
     },
     engine::{
         Cluster,

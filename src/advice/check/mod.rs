@@ -4,17 +4,17 @@
 //! release. Whatever goes wrong is compared with the cluster as it is, and only the difference is blamed on the change.
 
 mod bystanders;
-mod groups;
-mod plans;
-mod pools;
 mod report;
 mod rollout;
 mod workloads;
 
 use std::cmp::Reverse;
 
-use self::plans::Effect;
-use super::{error::QuestionError, release, what_if};
+use super::{
+    error::QuestionError,
+    plans::{self, Effect},
+    release, what_if,
+};
 use crate::{
     engine::{Cluster, judge},
     model::{Change, ChangeSet, CheckReport, CheckResult, FindingCode, Planned, Severity, Worded, message},
@@ -65,7 +65,7 @@ fn with_groups(cluster: &Cluster, change: &ChangeSet, effects: &[Effect], report
         world = settled;
     }
     for Planned { subject, source, .. } in &change.plans {
-        if let Some(harm) = pools::newly_over_limit(cluster, &world, subject) {
+        if let Some(harm) = plans::newly_over_limit(cluster, &world, subject) {
             report.add(FindingCode::ChangeLimitsScaling, Severity::Warning, subject, harm, source);
         }
     }

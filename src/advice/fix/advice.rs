@@ -302,6 +302,11 @@ pub fn for_gate(gate: &GrowthGate, group: &str) -> Option<Message> {
         GrowthGate::SubnetsExhausted { .. } => {
             message!("Give {group} a subnet with free addresses, or lower the VPC CNI's warm pool.")
         }
+        GrowthGate::VcpuQuota { code, used, needed, .. } => message!(
+            "Ask AWS for more vCPUs: aws service-quotas request-service-quota-increase --service-code ec2 --quota-code {code} \
+             --desired-value {}, or more.",
+            used.saturating_add(*needed).to_string()
+        ),
         GrowthGate::Unhealthy => message!("Repair or remove the nodes of {group} that are not ready."),
         GrowthGate::BelowPriorityCutoff { cutoff, .. } => message!("Give the pod a priority of {cutoff} or more."),
         GrowthGate::ClusterLimit { flag, .. } => message!("Raise the autoscaler's {flag}."),

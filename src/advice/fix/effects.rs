@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::trial::Attempt;
 use crate::{
-    advice::{problem::Problem, subject},
+    advice::{cost::Bill, problem::Problem, subject},
     engine::{
         Cluster,
         controllers::Mode,
@@ -29,6 +29,10 @@ pub fn of(problem: &Problem, before: &Judgement, changes: &[Change], attempt: &A
     let mut trial = Trial {
         verdict: Some(after.verdict),
         opens,
+        cost: Bill::default()
+            .with_new_nodes(&attempt.world, &after.new_nodes, 1.0)
+            .with_new_nodes(problem.cluster, &before.outcome.new_nodes, -1.0)
+            .total(problem.cluster),
         ..on_others(problem.cluster, &attempt.world, changes, &problem.id)
     };
     // Once the pods run, their anti-affinity and ports are in other workloads' way.

@@ -37,6 +37,7 @@ use crate::{
     model::{Cause, Change, ClusterRefusal, Finding, Fix, ObjectRef, Trial, WorkloadEdit},
 };
 
+#[derive(Default)]
 pub struct Fixes {
     /// For the workload's verdict, best first.
     pub of_workload: Vec<Fix>,

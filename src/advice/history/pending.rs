@@ -64,7 +64,10 @@ fn word(cause: &Cause) -> &'static str {
         Cause::PodAffinity(_) => "pod-affinity",
         Cause::PodAntiAffinity(_) | Cause::RepelledBy(_) => "anti-affinity",
         Cause::Growth(
-            GrowthGate::AtMaxSize { .. } | GrowthGate::PoolLimit { .. } | GrowthGate::ClusterLimit { .. },
+            GrowthGate::AtMaxSize { .. }
+            | GrowthGate::PoolLimit { .. }
+            | GrowthGate::ClusterLimit { .. }
+            | GrowthGate::VcpuQuota { .. },
         ) => "max-size",
         Cause::Growth(_) => "cannot-grow",
         Cause::Device(_) => "device",

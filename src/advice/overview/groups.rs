@@ -1,16 +1,22 @@
 //! What each group is, and its next node in each view.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use super::beliefs;
 use crate::{
+    advice::{cost, fix::labels::is_reserved},
     engine::{
         Cluster,
         index::{Column, GroupEntry, NodeTemplate},
         scale_up::cluster_autoscaler,
     },
     model::{
-        CPU, FactSource, FactTopic, GPU, GroupDetail, GroupSummary, GrowthGate, INSTANCE_TYPE_LABEL, MEMORY, Mention,
-        Node, NodeFact, ResourceUse, Size, Str, Worded, ZONE_LABEL,
+        CPU, FactSource, FactTopic, GPU, GroupDetail, GroupSummary, GrowthGate, INSTANCE_TYPE_LABEL, Kind, MEMORY,
+        Marks, Mention, Node, NodeFact, ObjectRef, ResourceUse, Size, Str, Worded, ZONE_LABEL,
     },
 };
 
@@ -76,8 +82,16 @@ pub fn detail(cluster: &Cluster, group: &GroupEntry, is_shown: impl Fn(&str) -> 
             .flat_map(|facts| facts.iter())
             .any(|fact| fact.topic == FactTopic::Label && fact.name == key.message())
     });
+    let mut disbeliefs = beliefs::differences(&real_node, &believed_node, false);
+    let at_zero = beliefs::differences(&real_node, &believed_node_at_zero, true);
+    disbeliefs.extend(at_zero.into_iter().filter(|_| group.scaling().is_some_and(|asg| asg.size.min == 0)));
     GroupDetail {
         summary: summary(cluster, group),
+        used: group.pool().map(|pool| pool.used.clone()).unwrap_or_default(),
+        marks: marks(cluster, group),
+        disbeliefs,
+        tenants: tenants(cluster, group, is_shown),
+        cost: cost::of_group(cluster, group),
         real_node,
         believed_node,
         believed_node_at_zero,
@@ -93,6 +107,31 @@ pub fn detail(cluster: &Cluster, group: &GroupEntry, is_shown: impl Fn(&str) -> 
         limits: group.pool().map(|pool| pool.limits.clone()).unwrap_or_default(),
         doubt: next.doubt.clone(),
     }
+}
+
+/// Those that all its nodes have, or else its next one.
+fn marks(cluster: &Cluster, group: &GroupEntry) -> Marks {
+    if let Some(pool) = group.pool() {
+        return Marks { labels: pool.labels.clone(), taints: pool.taints.clone() };
+    }
+    let mut nodes: Vec<&Node> = cluster.nodes_of(group).collect();
+    nodes.extend(group.next.real.iter().filter(|_| group.nodes.is_empty()).map(|it| &*it.node));
+    let Some(first) = nodes.first() else { return Marks::default() };
+    let mut marks = Marks { labels: first.labels.clone(), taints: first.taints.clone() };
+    marks.labels.retain(|key, value| !is_reserved(key) && nodes.iter().all(|node| node.labels.get(key) == Some(value)));
+    marks.taints.retain(|taint| nodes.iter().all(|node| node.taints.contains(taint)));
+    marks
+}
+
+fn tenants(cluster: &Cluster, group: &GroupEntry, is_shown: impl Fn(&str) -> bool) -> Vec<(ObjectRef, usize)> {
+    let mut counts: BTreeMap<&ObjectRef, usize> = BTreeMap::new();
+    let owners = group.nodes.iter().flat_map(|node| cluster.pods_on(node)).map(|pod| &*pod.workload);
+    owners
+        .filter(|id| id.kind != Kind::DaemonSet && is_shown(&id.namespace))
+        .for_each(|id| *counts.entry(id).or_default() += 1);
+    let mut tenants: Vec<_> = counts.into_iter().map(|(id, pods)| (id.clone(), pods)).collect();
+    tenants.sort_by_key(|(_, pods)| Reverse(*pods));
+    tenants
 }
 
 /// The possibility that is nearest to `other`, so that a comparison shows no difference that is only AWS's choice.

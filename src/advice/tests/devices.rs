@@ -91,7 +91,7 @@ fn each_replica_takes_its_own_device_from_a_template_and_shares_a_named_claim() 
 fn a_pod_that_moves_frees_its_devices_and_needs_others() {
     let drain = [Change::new(&ObjectRef::node("a1"), NodeEdit::Drain)];
     let verdict =
-        |more| what_if(&on_a1(objects![nodes(&["a2"]), template(""), holder(), more]), &drain, 9).unwrap().verdict;
+        |more| what_if(&on_a1(objects![nodes(&["a2"]), template(""), holder(), more]), &drain, &[], 9).unwrap().verdict;
     assert_eq!([vec![], vec![slice("a2", TWO)]].map(verdict), [ImpactVerdict::Strands, ImpactVerdict::Safe]);
     assert_eq!(explain(&on_a1(objects![template(""), holder()]), "rs/trainer").restart_verdict, Some(Verdict::Fits));
 }

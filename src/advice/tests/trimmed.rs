@@ -89,7 +89,7 @@ fn what_if_is_unknown_only_where_the_field_bears_on_a_fate() {
     for (change, rest, expected) in cases {
         let verdict = |affects| {
             let cluster = lacking_a_field(affects, running_web(&["a1"], "", "1", rest));
-            what_if(&cluster, std::slice::from_ref(&change), 50).unwrap().verdict
+            what_if(&cluster, std::slice::from_ref(&change), &[], 50).unwrap().verdict
         };
         assert_eq!(EFFECTS.map(verdict), expected, "{change:?} {rest}");
     }

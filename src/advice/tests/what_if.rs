@@ -18,7 +18,7 @@ fn edit(name: &str, edit: GroupEdit) -> Change {
 }
 
 fn ask(cluster: &Cluster, changes: &[Change]) -> Impact {
-    what_if(cluster, changes, 50).unwrap()
+    what_if(cluster, changes, &[], 50).unwrap()
 }
 
 fn remove_old(objects: Vec<String>) -> Impact {

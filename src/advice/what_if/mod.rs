@@ -2,6 +2,7 @@
 //!
 //! The same is done with no change at all, and only the difference is blamed on the changes.
 
+mod additions;
 mod budgets;
 mod changed;
 mod fates;
@@ -9,30 +10,40 @@ mod names;
 mod pods;
 mod provisioners;
 mod remaking;
+mod resolution;
 mod restart;
 mod summary;
 
 use std::collections::BTreeSet;
 
 pub use self::names::WhatIfError;
-pub(super) use self::provisioners::MOST_LAUNCHES;
 use self::{
     changed::{Changed, Tags},
     fates::Listing,
 };
+use super::cost::Bill;
 use crate::{
     engine::{Cluster, judge, simulation::Simulations},
     model::{
-        Affects, Change, Gap, GapCause, Impact, ImpactVerdict, Kind, Message, NewNodes, ObjectRef, OpenQuestion, Str,
-        Victim, Worded,
+        Affects, Change, Edit, Gap, GapCause, GroupId, Impact, ImpactVerdict, Kind, Message, NewNodes, ObjectRef,
+        OpenQuestion, Planned, Str, Victim, Worded,
     },
 };
 
 /// The changes name groups, zones and nodes as the user wrote them. `cap` is for each list in the answer.
-pub fn what_if(cluster: &Cluster, changes: &[Change], cap: usize) -> Result<Impact, WhatIfError> {
-    let changed = Changed::new(cluster, &names::resolve(cluster, changes)?, Tags::FollowMarks);
+pub fn what_if(cluster: &Cluster, changes: &[Change], plans: &[Planned], cap: usize) -> Result<Impact, WhatIfError> {
+    let (mut changes, mut conditions) = resolution::resolve(cluster, changes)?;
+    let adds_group = changes.iter().any(|change| matches!(change.edit, Edit::Set(_)));
+    let (planned, told) = additions::planned(cluster, plans)?;
+    changes.splice(..0, planned);
+    conditions.extend(told);
+    let mut changed = Changed::new(cluster, &changes, Tags::FollowMarks);
+    changed.assumptions.extend(
+        adds_group
+            .then(|| "A group that is added is a managed one, with all the tags that the autoscaler needs.".into()),
+    );
     let (mut impact, _) = play(cluster, changed, cap);
-    impact.summary = summary::of_impact(&impact, changes);
+    impact.summary = summary::of_impact(&impact, conditions);
     Ok(impact)
 }
 
@@ -74,6 +85,11 @@ fn play(cluster: &Cluster, changed: Changed, cap: usize) -> (Impact, Cluster) {
         victims,
         victim_count,
         new_nodes: beyond(&is.new_nodes, &was.new_nodes),
+        cost: Bill::default()
+            .with_new_nodes(&is.cluster, &is.new_nodes, 1.0)
+            .with_new_nodes(cluster, &was.new_nodes, -1.0)
+            .with_nodes(cluster, changed.removed.iter().map(|node| &**cluster.nodes.get(node)), -1.0)
+            .total(cluster),
         budgets,
         budget_count,
         blocking_budget_count,
@@ -85,8 +101,18 @@ fn play(cluster: &Cluster, changed: Changed, cap: usize) -> (Impact, Cluster) {
             .chain(judge::assumptions(cluster).iter().map(Worded::message))
             .collect(),
     };
+    impact.gaps.extend(unlaunched(&is.cluster, &changed.awaited));
     impact.verdict = summary::verdict(&impact);
     (impact, is.cluster.clone())
+}
+
+/// A gap for each group that the changes launch nodes in, and that a quota keeps from getting them all.
+fn unlaunched<'a>(after: &'a Cluster, awaited: &'a [GroupId]) -> impl Iterator<Item = Gap> + 'a {
+    awaited.iter().filter_map(|id| {
+        let (group, arrived) = (after.groups.get(id)?, after.growth.get(id).map_or(0, |it| it.arrived.len()));
+        let gate = after.supply.refusal(group, &group.next.arriving.get(arrived)?.first()?.node)?;
+        Some(Gap::decisive(group.reference(), GapCause::SizeNotReached(Box::new(gate))))
+    })
 }
 
 /// Those of the order that has the most, and every bare pod that any order loses. Some would go with no change at all.

@@ -1,11 +1,11 @@
-//! From changes as a person wrote them to the groups, zones and nodes that they mean. A name that means nothing is an
+//! From names as a person wrote them to the groups, zones and types that they mean. A name that means nothing is an
 //! error, since the answer would otherwise be that nothing breaks.
 
 use std::collections::BTreeSet;
 
 use crate::{
     engine::{Cluster, index::GroupEntry, scale_up::karpenter},
-    model::{Change, Edit, GroupEdit, GroupKind, Labels, MarkEdit, Str, Taint, ZONE_LABEL, words},
+    model::{GroupEdit, GroupKind, Labels, MarkEdit, Str, Taint, ZONE_LABEL, words},
 };
 
 /// An error lists this many of the names that exist.
@@ -20,38 +20,8 @@ pub enum WhatIfError {
     Impossible(String),
 }
 
-/// The same changes, with each group named in full.
-pub fn resolve(cluster: &Cluster, changes: &[Change]) -> Result<Vec<Change>, WhatIfError> {
-    let mut resolved = changes.to_vec();
-    for Change { target, edit } in &mut resolved {
-        let name = &target.name;
-        match edit {
-            Edit::LoseZone => {
-                let zones = zones(cluster);
-                if !zones.contains(name) {
-                    return Err(not_found(format!("zone {name:?}"), name, zones));
-                }
-            }
-            Edit::Node(_) => {
-                let existing = cluster.existing();
-                if !cluster.nodes.find(name).is_some_and(|node| existing.contains(node)) {
-                    let names = existing.iter().map(|node| cluster.node_name(node).clone()).collect();
-                    return Err(not_found(format!("node {name:?}"), name, names));
-                }
-            }
-            Edit::Group(edit) => {
-                let group = group(cluster, name)?;
-                check(cluster, group, edit)?;
-                *target = group.reference();
-            }
-            _ => {}
-        }
-    }
-    Ok(resolved)
-}
-
 /// Those that have a node, or could get one.
-fn zones(cluster: &Cluster) -> BTreeSet<Str> {
+pub fn zones(cluster: &Cluster) -> BTreeSet<Str> {
     let of_nodes = cluster.nodes.all().iter().filter_map(|node| cluster.nodes.get(node).zone()).cloned();
     let of_subnets = cluster.objects.cloud.subnets.values().map(|subnet| subnet.zone.clone());
     let of_groups = cluster.groups.iter().flat_map(|group| {
@@ -63,7 +33,7 @@ fn zones(cluster: &Cluster) -> BTreeSet<Str> {
 }
 
 /// By its name or its ASG's, or as `Kind/name`.
-fn group<'a>(cluster: &'a Cluster, name: &str) -> Result<&'a GroupEntry, WhatIfError> {
+pub fn group<'a>(cluster: &'a Cluster, name: &str) -> Result<&'a GroupEntry, WhatIfError> {
     let in_full = |group: &GroupEntry| format!("{}/{}", group.id.kind.as_str(), group.id.name);
     let is_named = |group: &&GroupEntry| {
         let (kind, own) = (group.id.kind.as_str(), &group.id.name);
@@ -82,7 +52,7 @@ fn group<'a>(cluster: &'a Cluster, name: &str) -> Result<&'a GroupEntry, WhatIfE
     }
 }
 
-fn check(cluster: &Cluster, group: &GroupEntry, edit: &GroupEdit) -> Result<(), WhatIfError> {
+pub fn check(cluster: &Cluster, group: &GroupEntry, edit: &GroupEdit) -> Result<(), WhatIfError> {
     let name = &group.id.name;
     let refuse = |why: &str| Err(WhatIfError::Impossible(format!("the group {name} {why}")));
     match edit {
@@ -101,7 +71,7 @@ fn check(cluster: &Cluster, group: &GroupEntry, edit: &GroupEdit) -> Result<(), 
                 }
             }
         }
-        GroupEdit::SetInstanceType(_) if !group.launches_instances() => {
+        GroupEdit::SetInstanceType(_) | GroupEdit::SetArchitecture(_) if !group.launches_instances() => {
             refuse("cannot be given another instance type: the snapshot holds neither its ASG nor its NodePool")
         }
         GroupEdit::SetInstanceType(wanted) if !cluster.objects.cloud.instance_types.contains_key(wanted) => {
@@ -134,7 +104,7 @@ fn all_marks<'a>(cluster: &'a Cluster, group: &'a GroupEntry) -> impl Iterator<I
     live.chain(next).map(|node| (&node.labels, &node.taints)).chain(of_pool)
 }
 
-fn not_found(what: String, written: &str, known: BTreeSet<Str>) -> WhatIfError {
+pub fn not_found(what: String, written: &str, known: BTreeSet<Str>) -> WhatIfError {
     let names = || known.iter().map(Str::as_str);
     // A node is often named without its domain.
     let longer = names().filter(|name| name.strip_prefix(written).is_some_and(|rest| rest.starts_with('.')));

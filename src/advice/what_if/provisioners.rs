@@ -3,15 +3,13 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
+    advice::plans::MOST_LAUNCHES,
     engine::{change::Draft, index::GroupEntry},
     model::{
-        Change, Cloud, GroupEdit, GroupValue, GrowthGate, Launching, NODES, Node, NodeEdit, NodePool, ObjectRef,
-        Provisioner, Quantity, ResourceList, ScalingGroup, Str, words,
+        ARCH_LABEL, Change, Cloud, GroupEdit, GroupValue, GrowthGate, Launching, NODES, Node, NodeEdit, NodePool,
+        ObjectRef, Provisioner, Quantity, ResourceList, ScalingGroup, Str, words,
     },
 };
-
-/// No ASG is taken to launch more than this at once, whatever its desired size says.
-pub const MOST_LAUNCHES: usize = 5000;
 
 /// `edits` are those that were made to the group. Gives what is assumed.
 pub fn react(draft: &mut Draft, group: &GroupEntry, edits: &[&GroupEdit]) -> Vec<String> {
@@ -40,6 +38,15 @@ pub fn react(draft: &mut Draft, group: &GroupEntry, edits: &[&GroupEdit]) -> Vec
         let nodes = draft.nodes_of(&group.id);
         zones_to_refill.extend(nodes.iter().filter_map(|node| node.zone().cloned()));
         let names = nodes.iter().map(|node| node.name.clone()).collect();
+        remove(draft, names);
+        assumptions.push(format!("The nodes of {} are replaced, and the pods' images run on {new}.", group.id.name));
+    }
+
+    if let Some(new) =
+        edits.iter().rev().find_map(|edit| if let GroupEdit::SetArchitecture(name) = edit { Some(name) } else { None })
+    {
+        let others = draft.nodes_of(&group.id).into_iter().filter(|node| node.label(ARCH_LABEL) != Some(new));
+        let names = others.map(|node| node.name.clone()).collect();
         remove(draft, names);
         assumptions.push(format!("The nodes of {} are replaced, and the pods' images run on {new}.", group.id.name));
     }

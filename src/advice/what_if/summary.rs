@@ -3,7 +3,7 @@
 use crate::{
     engine::simulation::Shortage,
     model::{
-        Affected, Change, Destination, Fate, GapReason, GroupKind, Impact, ImpactVerdict, Kind, Message, message,
+        Affected, Destination, Fate, GapReason, GroupKind, Impact, ImpactVerdict, Kind, Message, message,
         words::{count, join, list},
     },
 };
@@ -38,7 +38,7 @@ fn pods((least, most): (usize, usize)) -> String {
     }
 }
 
-pub fn of_impact(impact: &Impact, changes: &[Change]) -> Message {
+pub fn of_impact(impact: &Impact, conditions: Vec<Message>) -> Message {
     let new_nodes: usize = impact.new_nodes.iter().map(|it| it.count).sum();
     let is_all_pods = impact.workloads.iter().all(|it| it.fate != Fate::Lost || it.workload.kind == Kind::Pod);
     let lost = if is_all_pods { "bare pod" } else { "workload" };
@@ -57,7 +57,7 @@ pub fn of_impact(impact: &Impact, changes: &[Change]) -> Message {
     let said = join(parts.iter().filter(|it| it.0 > 0).map(|(n, noun, one, many)| doing(*n, noun, one, many)), "; ");
     let mut text = message!(
         "If {}: {}.",
-        Message::list(changes.iter().map(Change::as_condition)),
+        Message::list(conditions),
         if said.is_empty() { "no workload is affected" } else { &said }
     );
     if number(impact, Fate::Stranded) == 0 && impact.stranded_pods.0 > 0 {

@@ -33,6 +33,8 @@ pub(super) fn need(path: &str) -> Option<Need> {
         | "/podberth.v1.AdvisorService/Audit"
         | "/podberth.v1.AdvisorService/WhatIf"
         | "/podberth.v1.AdvisorService/Check"
+        | "/podberth.v1.AdvisorService/Capacity"
+        | "/podberth.v1.AdvisorService/DescribeGroups"
         | "/podberth.v1.AdvisorService/ListClusters"
         | "/podberth.v1.AdvisorService/ListWorkloads"
         | "/podberth.v1.AdvisorService/ListGroups"

@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::basic::{count, group_ref, object, same_names, verdict};
+use super::{
+    basic::{count, group_ref, object, same_names, verdict},
+    growth,
+};
 use crate::{
     model::{
         COMPUTE_TYPE_LABEL, Change, Consequence, Edit, Fix, GroupEdit, Manager, MarkEdit, NodeEdit, ObjectRef,
@@ -22,7 +25,7 @@ pub fn fixes(fixes: Vec<Fix>, to: &Audience) -> Vec<v1::Fix> {
 fn fix(Fix { summary, changes, steps, snippets, trial, owners, siblings }: Fix, to: &Audience) -> v1::Fix {
     let objects = |all: Vec<ObjectRef>| all.into_iter().filter_map(|it| object(it, to)).collect();
     let tried = trial.is_some();
-    let Trial { verdict: after, opens, frees, strands, consequences } = trial.unwrap_or_default();
+    let Trial { verdict: after, opens, frees, strands, consequences, cost } = trial.unwrap_or_default();
     v1::Fix {
         summary: to.text(summary),
         tried,
@@ -38,6 +41,7 @@ fn fix(Fix { summary, changes, steps, snippets, trial, owners, siblings }: Fix, 
         strands: objects(strands),
         owners: owners.into_iter().map(|it| ownership(it, to)).collect(),
         siblings: objects(siblings),
+        cost: cost.map(growth::cost),
         consequences: consequences.into_iter().map(|it| consequence(it, to)).collect(),
     }
 }
@@ -151,6 +155,7 @@ fn group_fields(edit: &GroupEdit) -> Fields<'_> {
         GroupEdit::Mark(MarkEdit::AddTaint(_) | MarkEdit::RemoveLabel(_))
         | GroupEdit::MarkNewNodes(_)
         | GroupEdit::SetMinSize(_)
+        | GroupEdit::SetArchitecture(_)
         | GroupEdit::SetInstanceType(_)
         | GroupEdit::RemovePoolLimit { .. }
         | GroupEdit::Remove => in_no_fix(),

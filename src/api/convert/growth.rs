@@ -1,10 +1,13 @@
 //! Nodes that do not exist yet.
 
-use super::basic::{count, each, group_ref, object, same_names};
+use super::{
+    basic::{count, each, group_ref, object, same_names},
+    snapshot::time,
+};
 use crate::{
     model::{
-        FactSource, FactTopic, FargateProblem, Fit, GrowthGate, NewNodes, NodeFact, PlannedNodes, PoolGate, ScaleUp,
-        View,
+        Cost, FactSource, FactTopic, FargateProblem, Fit, GrowthGate, NewNodes, NodeFact, PlannedNodes, PoolGate,
+        ScaleUp, View,
     },
     service::Audience,
     v1,
@@ -45,9 +48,13 @@ pub fn scale_up(scale_up: ScaleUp, to: &Audience) -> v1::ScaleUp {
     }
 }
 
+pub fn topic(topic: FactTopic) -> i32 {
+    same_names!(topic, FactTopic: Label, Taint, Allocatable, Daemon)
+}
+
 pub fn fact(NodeFact { topic, name, value, source }: &NodeFact, to: &Audience) -> v1::NodeFact {
     v1::NodeFact {
-        topic: same_names!(topic, FactTopic: Label, Taint, Allocatable, Daemon),
+        topic: self::topic(*topic),
         name: to.text(name.clone()),
         value: value.to_string(),
         source: same_names!(
@@ -65,6 +72,10 @@ pub fn new_nodes(NewNodes { group, count: number, arriving, instance_types, plan
         instance_types: each(instance_types),
         planned: planned.into_iter().map(planned_nodes).collect(),
     }
+}
+
+pub fn cost(Cost { monthly, currency, priced_at }: Cost) -> v1::Cost {
+    v1::Cost { monthly: monthly as f64 / 100.0, currency: currency.into(), priced_at: Some(time(priced_at)) }
 }
 
 fn planned_nodes(nodes: PlannedNodes) -> v1::PlannedNodes {
@@ -104,6 +115,10 @@ pub fn gate(gate: GrowthGate, to: &Audience) -> v1::GrowthGate {
         GrowthGate::LabelRefused { key } => Wire { key: key.into(), ..of(Why::LabelRefused) },
         GrowthGate::NoNetwork => of(Why::NoNetwork),
         GrowthGate::SubnetsExhausted { subnets } => Wire { ids: each(subnets), ..of(Why::SubnetsExhausted) },
+        GrowthGate::VcpuQuota { code, limit, used, needed } => {
+            let [limit, actual, needed] = [limit, used, needed].map(|vcpus| vcpus.to_string());
+            Wire { key: code.into(), limit, actual, needed, ..of(Why::VcpuQuota) }
+        }
         GrowthGate::ZonesLost { zones } => Wire { ids: each(zones), ..of(Why::ZonesLost) },
         GrowthGate::SpotLost => of(Why::SpotLost),
         GrowthGate::Deleting => of(Why::Deleting),

@@ -2,6 +2,7 @@
 
 mod basic;
 mod blocker;
+mod capacity;
 mod check;
 mod fix;
 mod growth;
@@ -15,6 +16,7 @@ mod trend;
 mod what_if;
 
 pub use basic::{count, sentences};
+pub use capacity::capacity;
 pub use check::check_report;
 pub use history::{churn, difference, finding_event, finding_life, workload_history};
 pub use overview::{group_detail, group_summary, workload_summary};

@@ -3,17 +3,19 @@
 use super::{
     basic::{count, each, group_ref, object, verdict},
     blocker::{blockers, requirement},
-    growth::fact,
+    growth::{self, fact},
     placement::{gaps, replicas},
 };
 use crate::{
     model::{
-        Blocker, Cause, GroupDetail, GroupFit, GroupSummary, NodeFact, ResourceUse, Size, Standing, View,
-        WorkloadSummary,
+        Blocker, Cause, Disbelief, GroupDetail, GroupFit, GroupSummary, NodeFact, Quantity, ResourceUse, Size,
+        Standing, Str, View, WorkloadSummary,
     },
     service::Audience,
     v1,
 };
+
+const MOST_TENANTS: usize = 100;
 
 pub fn workload_summary(workload: WorkloadSummary, to: &Audience) -> v1::WorkloadSummary {
     let WorkloadSummary { standing, summary, replicas: counts, groups } = workload;
@@ -75,9 +77,23 @@ pub fn group_detail(
         tags,
         requirements,
         limits,
+        used,
+        marks,
+        disbeliefs,
+        tenants,
+        cost,
         doubt,
     } = group;
     let facts = |facts: &[NodeFact]| facts.iter().map(|it| fact(it, to)).collect();
+    let quantity = |(resource, figure): (Str, Quantity)| (resource.into(), figure.to_string());
+    let tenant = |(workload, pods)| v1::Tenant { workload: object(workload, to), pod_count: count(pods) };
+    let disbelief = |Disbelief { topic, name, real, believed, at_zero }| v1::Disbelief {
+        topic: growth::topic(topic),
+        name: name.into(),
+        real: real.map(Into::into),
+        believed: believed.map(Into::into),
+        at_zero,
+    };
     v1::GetGroupResponse {
         cluster,
         snapshot: Some(snapshot),
@@ -89,7 +105,14 @@ pub fn group_detail(
         selected_labels: each(selected_labels),
         tags: tags.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
         requirements: requirements.into_iter().map(requirement).collect(),
-        limits: limits.into_iter().map(|(resource, limit)| (resource.into(), limit.to_string())).collect(),
+        limits: limits.into_iter().map(quantity).collect(),
+        used: used.into_iter().map(quantity).collect(),
+        labels: marks.labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+        taints: marks.taints.iter().map(ToString::to_string).collect(),
+        disbeliefs: disbeliefs.into_iter().map(disbelief).collect(),
+        tenant_count: count(tenants.len()),
+        tenants: tenants.into_iter().take(MOST_TENANTS).map(tenant).collect(),
+        cost: cost.map(growth::cost),
         gaps: gaps(Vec::from_iter(doubt), to),
     }
 }

@@ -21,8 +21,18 @@ use crate::{
 };
 
 pub fn placement(placement: Placement, now: Timestamp, to: &Audience) -> v1::Placement {
-    let Placement { snapshot: info, workload, source, outcome, restart_verdict, chain, cause, findings, fixes: cures } =
-        placement;
+    let Placement {
+        snapshot: info,
+        workload,
+        source,
+        outcome,
+        restart_verdict,
+        chain,
+        cause,
+        cost,
+        findings,
+        fixes: cures,
+    } = placement;
     let Outcome {
         verdict: current,
         summary,
@@ -63,6 +73,7 @@ pub fn placement(placement: Placement, now: Timestamp, to: &Audience) -> v1::Pla
         fixes: fixes(cures, to),
         chain: links(chain, to),
         cause: to.text(cause),
+        cost: cost.map(growth::cost),
     }
 }
 

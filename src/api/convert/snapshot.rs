@@ -33,6 +33,7 @@ pub fn snapshot(info: &SnapshotInfo, now: Timestamp) -> v1::Snapshot {
         id: info.id.unwrap_or(0),
         kubernetes: info.kubernetes.as_ref().map(half),
         aws: info.aws.as_ref().map(half),
+        live: info.live.is_some(),
         example: info.example,
         may_be_stale: info.may_be_stale,
     }

@@ -31,6 +31,8 @@ static METHODS: &[Method] = methods! {
     "AdvisorService/Audit": AuditRequest -> AuditResponse,
     "AdvisorService/WhatIf": WhatIfRequest -> WhatIfResponse,
     "AdvisorService/Check": CheckRequest -> CheckResponse,
+    "AdvisorService/Capacity": CapacityRequest -> CapacityResponse,
+    "AdvisorService/DescribeGroups": DescribeGroupsRequest -> DescribeGroupsResponse,
     "AdvisorService/ListClusters": ListClustersRequest -> ListClustersResponse,
     "AdvisorService/ListWorkloads": ListWorkloadsRequest -> ListWorkloadsResponse,
     "AdvisorService/ListGroups": ListGroupsRequest -> ListGroupsResponse,

@@ -13,7 +13,7 @@ use super::{
     exit::{Failure, Outcome},
     files::{KindsArgs, check_stdin},
     output,
-    question::Common,
+    source::Common,
 };
 use crate::v1;
 
@@ -25,9 +25,10 @@ pub struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     chart: ChartArgs,
-    /// The namespace of objects that state none, and of the chart's release
-    #[arg(short, long, default_value = "default")]
-    namespace: String,
+    /// The namespace of objects that state none, and of the chart's release [default: default, or that of a live cluster's
+    /// context]
+    #[arg(short, long)]
+    namespace: Option<String>,
     #[command(flatten)]
     kinds: KindsArgs,
     /// Exit with 1 if a finding matters at least this much. With any value but never, so does data that is too old or too
@@ -42,17 +43,18 @@ pub struct Args {
 }
 
 pub async fn run(Args { files, chart, namespace, kinds, fail_on, wide, common }: Args) -> Result<Outcome, Failure> {
-    check_stdin(files.iter().chain(&common.from))?;
+    check_stdin(files.iter().chain(&common.source.from))?;
+    let namespace = common.source.live.namespace_to_apply(namespace).await?;
     let (operators, chart) = (kinds.read()?, chart.open(&namespace)?);
     let sources = Sources::read(&files, chart.as_ref())?;
     let request = v1::CheckRequest {
         files: sources.stripped(&operators)?,
         default_namespace: namespace.clone(),
-        cluster: common.cluster.clone().unwrap_or_default(),
+        cluster: common.cluster(),
         at: common.at,
         max_age: common.max_age,
     };
-    let mut response = common.ask(request, async |advisor, request| advisor.check(request).await).await?;
+    let mut response = common.ask(request, &namespace, async |advisor, request| advisor.check(request).await).await?;
     let mut edits = diff::Edits::new(&sources, chart.as_ref(), &namespace, &operators);
     for finding in &mut response.findings {
         edits.mend(finding);
@@ -69,10 +71,8 @@ pub async fn run(Args { files, chart, namespace, kinds, fail_on, wide, common }:
         let (folder, diff) = edits.unified();
         folder.iter().for_each(|it| output::note(&format!("apply the diff in {}", it.display())));
         output::print_verbatim(&diff)?;
-    } else if wide {
-        common.output.show(&response)?;
     } else {
-        common.output.show_short(&response)?;
+        common.output.show_at_length(wide, &response)?;
     }
     let is_complete = response.gaps.iter().all(|gap| !gap.decisive) || matches!(fail_on, Threshold::Never);
     Ok(Outcome::of(is_complete && response.findings.iter().all(|finding| finding.severity < fail_on as i32)))

@@ -74,7 +74,7 @@ async fn repeat(
                 continue;
             }
         };
-        let warnings = half.warnings();
+        let warnings = [half.warnings(), half.notes()].concat();
         for warning in warnings.iter().filter(|warning| !warned.contains(*warning)) {
             tracing::warn!("{}", printable(warning));
         }

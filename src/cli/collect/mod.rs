@@ -10,8 +10,9 @@ use anyhow::anyhow;
 use backon::Retryable;
 use clap::builder::NonEmptyStringValueParser as NotEmpty;
 
+pub(super) use self::job::Aws;
 use self::{
-    job::{Aws, CollectJob, NO_AWS_IN_BUILD},
+    job::{CollectJob, NO_AWS_IN_BUILD},
     sink::{Receipt, Sink},
 };
 use super::{
@@ -137,6 +138,7 @@ async fn once(CollectJob { cluster, aws, sink }: CollectJob, output: &Output) ->
     }
     let is_whole = halves.iter().all(Collected::is_whole);
     halves.iter().flat_map(Collected::warnings).for_each(|warning| output::warning(&warning));
+    halves.iter().flat_map(Collected::notes).for_each(|note| output::note(&note));
     if !halves.is_empty() {
         match persist(|| sink.deliver(halves.clone())).await? {
             Receipt::Stored(response) => output.show(&response)?,

@@ -16,6 +16,7 @@ use crate::collect::{
 
 /// The account's rate limits are shared with the autoscaler, so a throttled call waits patiently.
 const ATTEMPTS: u32 = 8;
+const OPTIONAL_ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -66,7 +67,19 @@ pub(super) async fn connect(settings: &AwsSettings, clues: &Clues) -> Result<Cli
             }
         }));
     }
+    // A private network may have no way to these two, and the rest should not wait for them.
+    let optional = config
+        .to_builder()
+        .retry_config(
+            RetryConfig::standard()
+                .with_max_attempts(OPTIONAL_ATTEMPTS.min(attempts.unwrap_or(ATTEMPTS)))
+                .with_initial_backoff(FIRST_PAUSE),
+        )
+        .build();
+    let of_prices = Region::new(if region.starts_with("cn-") { "cn-northwest-1" } else { "us-east-1" });
     Ok(Clients {
+        pricing: aws_sdk_pricing::Client::new(&optional.to_builder().region(of_prices).build()),
+        quotas: aws_sdk_servicequotas::Client::new(&optional),
         auto_scaling: aws_sdk_autoscaling::Client::new(&config),
         ec2: aws_sdk_ec2::Client::new(&config),
         eks: aws_sdk_eks::Client::new(&config),

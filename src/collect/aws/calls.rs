@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use aws_sdk_autoscaling::types as auto_scaling;
-use aws_sdk_ec2::types as ec2;
+use aws_sdk_ec2::{primitives::DateTime, types as ec2};
 use aws_sdk_eks::types as eks;
+use aws_sdk_pricing::types as pricing;
 use jiff::Timestamp;
 
 use super::error::{CallError, unless_gone};
-use crate::collect::half::Fault;
+use crate::{collect::half::Fault, model::VcpuQuota};
 
 const VALUES_IN_A_FILTER: usize = 200;
 const NAMES_IN_A_CALL: usize = 50;
@@ -17,6 +18,8 @@ pub(super) struct Clients {
     pub auto_scaling: aws_sdk_autoscaling::Client,
     pub ec2: aws_sdk_ec2::Client,
     pub eks: aws_sdk_eks::Client,
+    pub pricing: aws_sdk_pricing::Client,
+    pub quotas: aws_sdk_servicequotas::Client,
     pub region: String,
 }
 
@@ -127,6 +130,48 @@ impl Clients {
     pub async fn offerings(&self) -> Result<Vec<ec2::InstanceTypeOffering>, Fault> {
         let request = self.ec2.describe_instance_type_offerings().location_type(ec2::LocationType::AvailabilityZone);
         Ok(pages!("ec2:DescribeInstanceTypeOfferings", request.max_results(1000), instance_type_offerings)?)
+    }
+
+    pub async fn running_instances(&self) -> Result<Vec<ec2::Instance>, Fault> {
+        let filter = ec2::Filter::builder().name("instance-state-name").values("pending").values("running").build();
+        let request = self.ec2.describe_instances().filters(filter).max_results(1000);
+        let reservations = pages!("ec2:DescribeInstances", request, reservations)?;
+        Ok(reservations.into_iter().flat_map(|reservation| reservation.instances).flatten().collect())
+    }
+
+    /// With a start and no end, it gives the prices that hold at that time.
+    pub async fn spot_prices(&self, now: Timestamp) -> Result<Vec<ec2::SpotPrice>, Fault> {
+        let request = self.ec2.describe_spot_price_history().product_descriptions("Linux/UNIX").max_results(1000);
+        let request = request.start_time(DateTime::from_secs(now.as_second()));
+        Ok(pages!("ec2:DescribeSpotPriceHistory", request, spot_price_history)?)
+    }
+
+    /// Each product as JSON.
+    pub async fn on_demand_prices(&self) -> Result<Vec<String>, Fault> {
+        let wanted = [
+            ("regionCode", self.region.as_str()),
+            ("operatingSystem", "Linux"),
+            ("tenancy", "Shared"),
+            ("preInstalledSw", "NA"),
+            ("capacitystatus", "Used"),
+            ("marketoption", "OnDemand"),
+        ];
+        let filter = |(field, value)| {
+            pricing::Filter::builder().r#type(pricing::FilterType::TermMatch).field(field).value(value).build()
+        };
+        let filters = wanted.into_iter().flat_map(filter).collect();
+        let request = self.pricing.get_products().service_code("AmazonEC2").set_filters(Some(filters)).max_results(100);
+        Ok(pages!("pricing:GetProducts", request, price_list)?)
+    }
+
+    /// Each with its code.
+    pub async fn vcpu_quotas(&self) -> Result<Vec<(String, f64)>, Fault> {
+        let request = self.quotas.list_service_quotas().service_code("ec2").max_results(100);
+        let all = pages!("servicequotas:ListServiceQuotas", request, quotas)?.into_iter();
+        Ok(all
+            .filter_map(|it| it.quota_code.zip(it.value))
+            .filter(|(code, _)| VcpuQuota::describe(code).is_some())
+            .collect())
     }
 
     pub async fn cluster(&self, name: &str) -> Result<Option<eks::Cluster>, Fault> {

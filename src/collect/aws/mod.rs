@@ -6,6 +6,7 @@ mod account;
 mod calls;
 mod error;
 mod json;
+mod market;
 mod membership;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use aws_sdk_eks::types::{Cluster, FargateProfile, Nodegroup};
 use futures::{StreamExt, join, stream};
 use jiff::{SignedDuration, Timestamp};
 
-use self::{calls::Clients, json::Output};
+use self::{calls::Clients, json::Output, market::Market};
 use super::{
     clues::{AwsSettings, Clues, name_and_region},
     error::CollectError,
@@ -33,8 +34,9 @@ const ACTIVITY_WINDOW: SignedDuration = SignedDuration::from_hours(24);
 pub async fn collect(settings: &AwsSettings, clues: &Clues) -> Result<Collected, CollectError> {
     let mut half = Collected::new(Half::Aws, Timestamp::now());
     let aws = account::connect(settings, clues).await?;
-    let (groups, of_nodes, types, offerings) =
-        join!(aws.groups(), aws.instances(&clues.instances), aws.instance_types(), aws.offerings());
+    let market = Box::pin(Market::read(&aws, half.taken_at));
+    let (groups, of_nodes, types, offerings, market) =
+        join!(aws.groups(), aws.instances(&clues.instances), aws.instance_types(), aws.offerings(), market);
     let (mut groups, of_nodes) = (Described::from(groups), Described::from(of_nodes));
     Described::from(types).add_to(&mut half, None);
     Described::from(offerings).add_to(&mut half, None);
@@ -96,6 +98,7 @@ pub async fn collect(settings: &AwsSettings, clues: &Clues) -> Result<Collected,
     let reservations =
         if clues.reservations.is_empty() { Ok(Vec::new()) } else { aws.reservations(&clues.reservations).await };
     Described::from(reservations).add_to(&mut half, None);
+    market.add_to(&mut half);
     Ok(half.sorted())
 }
 

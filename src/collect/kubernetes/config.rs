@@ -19,12 +19,16 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// A kubeconfig that is there but broken is an error: falling back would read some other cluster.
-    pub(super) async fn load(&self) -> Result<(Config, Clues), CollectError> {
+    /// Also gives the name of the context. A kubeconfig that is there but broken is an error: falling back would read some other cluster.
+    pub(super) async fn load(&self) -> Result<(Config, Clues, String), CollectError> {
         let Some(kubeconfig) = self.read()? else {
             let in_cluster = Config::incluster().ok().filter(|_| self.context.is_none());
             let nothing = "found no kubeconfig, and no service account of a pod; give --kubeconfig or set KUBECONFIG";
-            return Ok((in_cluster.ok_or_else(|| CollectError::Settings(nothing.into()))?, Clues::default()));
+            return Ok((
+                in_cluster.ok_or_else(|| CollectError::Settings(nothing.into()))?,
+                Clues::default(),
+                String::new(),
+            ));
         };
         let wanted = self.context.clone().or(kubeconfig.current_context.clone()).unwrap_or_default();
         let Some(context) = kubeconfig.contexts.iter().find(|context| context.name == wanted) else {
@@ -34,12 +38,12 @@ impl Settings {
             return Err(CollectError::Settings(format!("the kubeconfig has no {lacks}{choice}")));
         };
         let cluster = context.context.as_ref().map(|context| context.cluster.clone()).unwrap_or_default();
-        let options = KubeConfigOptions { context: Some(wanted), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions { context: Some(wanted.clone()), ..KubeConfigOptions::default() };
         let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
         let config = config.map_err(|error| CollectError::Settings(format!("the kubeconfig is unusable: {error}")))?;
         let host = config.cluster_url.host().unwrap_or_default();
         let clues = Clues::from_kubeconfig(&cluster, host, config.auth_info.exec.as_ref());
-        Ok((config, clues))
+        Ok((config, clues, wanted))
     }
 
     /// Of the files that KUBECONFIG lists, those that do not exist are skipped and the first to set a value wins.

@@ -61,6 +61,17 @@ pub(super) async fn list(api: &ApiServer, source: &Source) -> Result<Listing, Fa
     listed.map_err(|error| error.into_fault(source.permission("list")))
 }
 
+/// What one namespace has of the source. Of namespaces, that is itself.
+pub(super) async fn within(api: &ApiServer, source: &Source, namespace: &str) -> Option<Vec<Arc<Object>>> {
+    match source.kind {
+        Kind::Namespace => {
+            trim(Kind::Namespace, &api.get(&format!("/api/v1/namespaces/{}", escape(namespace))).await.ok()?).ok()
+        }
+        kind if kind.is_namespaced() => Some(list(api, &source.within(namespace)).await.ok()?.objects),
+        _ => None,
+    }
+}
+
 async fn list_at(api: &ApiServer, source: &Source, api_version: &str) -> Result<Listing, RequestError> {
     let (mut objects, mut token, mut restarts) = (Vec::new(), String::new(), 0);
     loop {

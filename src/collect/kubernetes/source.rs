@@ -10,6 +10,7 @@ use crate::{
 pub(super) struct Source {
     pub kind: Kind,
     field_selector: Option<String>,
+    namespace: Option<String>,
 }
 
 impl Source {
@@ -21,15 +22,22 @@ impl Source {
             Kind::Event => EVENT_REASONS.iter().map(|reason| Some(format!("reason={reason}"))).collect(),
             _ => vec![None],
         };
-        let sources = |kind| selectors(kind).into_iter().map(move |field_selector| Self { kind, field_selector });
+        let sources = |kind| {
+            selectors(kind).into_iter().map(move |field_selector| Self { kind, field_selector, namespace: None })
+        };
         kinds.flat_map(sources).collect()
+    }
+
+    pub fn within(&self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self.clone() }
     }
 
     /// `query` must not be empty.
     pub fn path(&self, api_version: &str, query: &str) -> String {
         let root = if self.kind.group().is_empty() { "api" } else { "apis" };
         let selector = self.field_selector.as_ref().map(|selector| format!("&fieldSelector={}", escape(selector)));
-        format!("/{root}/{api_version}/{}?{query}{}", self.kind.plural(), selector.unwrap_or_default())
+        let scope = self.namespace.as_ref().map(|it| format!("namespaces/{}/", escape(it))).unwrap_or_default();
+        format!("/{root}/{api_version}/{scope}{}?{query}{}", self.kind.plural(), selector.unwrap_or_default())
     }
 
     /// As `kubectl auth can-i` takes it, such as `list deployments.apps`.

@@ -6,9 +6,9 @@ use super::draft::{Draft, Stale, put};
 use crate::{
     engine::scale_up::karpenter,
     model::{
-        CapacityType, GroupEdit, GroupId, GroupValue, Health, INSTANCE_TYPE_LABEL, Launch, LaunchedType, MarkEdit,
-        NODES, Node, NodeClaim, NodeGroup, NodePool, Operator, PoolRequirement, Provisioner, Quantity, Requirement,
-        ScalingGroup, Str,
+        ARCH_LABEL, CapacityType, GroupEdit, GroupId, GroupValue, Health, INSTANCE_TYPE_LABEL, Launch, LaunchedType,
+        MarkEdit, NODES, Node, NodeClaim, NodeGroup, NodePool, Operator, PoolRequirement, Provisioner, Quantity,
+        Requirement, ScalingGroup, Str,
     },
 };
 
@@ -115,6 +115,11 @@ pub fn edit_pool(pool: &mut NodePool, edit: &GroupEdit, nodes: usize) {
                 }
             }
         }
+        GroupEdit::SetArchitecture(name) => {
+            pool.requirements.retain(|own| own.requirement.key != ARCH_LABEL);
+            pool.requirements
+                .push(PoolRequirement { requirement: Requirement::equals(ARCH_LABEL, name.clone()), min_values: None });
+        }
         GroupEdit::SetInstanceType(name) => {
             let others = pool.requirements.iter().filter(|own| !karpenter::is_type_key(pool, &own.requirement.key));
             let only = PoolRequirement {
@@ -134,6 +139,7 @@ fn edit_claims(claims: &mut Vec<NodeClaim>, edit: &GroupEdit) {
                 mark.apply(&mut node.labels, &mut node.taints);
             }
         }
+        GroupEdit::SetArchitecture(name) => claims.retain(|claim| claim.node.label(ARCH_LABEL) == Some(name)),
         GroupEdit::SetInstanceType(name) => claims.retain(|claim| claim.node.label(INSTANCE_TYPE_LABEL) == Some(name)),
         _ => {}
     }

@@ -12,6 +12,7 @@ mod pod_entry;
 mod pods;
 mod room;
 mod shared;
+mod supply;
 mod template;
 mod users;
 
@@ -28,5 +29,6 @@ pub use pod_entry::{PodEntry, PodId, Profile};
 pub use pods::{NamespaceScope, PodIndex};
 pub(super) use room::{Room, Stock};
 pub use shared::Column;
+pub use supply::Supply;
 pub use template::{NodeTemplate, TemplateBuilder};
 pub(super) use users::{Users, largest_users};

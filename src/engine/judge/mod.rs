@@ -39,7 +39,12 @@ pub fn judge_quickly(cluster: &Cluster, subject: &Subject, mode: Mode) -> Judgem
 }
 
 pub fn is_good(cluster: &Cluster, subject: &Subject, mode: Mode) -> bool {
-    judge_in(cluster, subject, mode, None).outcome.verdict.is_good()
+    outcome(cluster, subject, mode).verdict.is_good()
+}
+
+/// With no blockers, so that a verdict which is not good may be the wrong one of those.
+pub fn outcome(cluster: &Cluster, subject: &Subject, mode: Mode) -> Outcome {
+    judge_in(cluster, subject, mode, None).outcome
 }
 
 /// With no `detail`, no blockers are worked out. They can make a blocked verdict unknown, but never change a good one.

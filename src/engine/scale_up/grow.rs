@@ -1,6 +1,6 @@
 //! Carries a run on past the point where no node fits, adding nodes as the autoscaler, Karpenter and Fargate would.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use super::{
     cluster_autoscaler::Round,
@@ -12,7 +12,7 @@ use crate::{
     engine::{
         cluster::Cluster,
         filter::Filter,
-        index::{GroupEntry, NodeId, PodEntry},
+        index::{GroupEntry, NodeId, PodEntry, Supply},
         run::{Choice, Run, SchedulingCycle},
     },
     model::{CPU, GPU, Gap, INSTANCE_TYPE_LABEL, MEMORY, NewNodes, Node, PlannedNodes, Verdict, add_resources},
@@ -90,12 +90,17 @@ fn provision<'a>(run: &Run<'a>) -> Option<(Run<'a>, Vec<(NodeId, PlannedNode)>)>
     })
 }
 
-/// Adds the nodes of a plan, and gives each with its place in the cluster.
+/// Adds the nodes of a plan that AWS would launch, and gives each with its place in the cluster.
 pub fn launch_planned(cluster: &mut Cluster, nodes: Vec<PlannedNode>) -> Vec<(NodeId, PlannedNode)> {
     let groups = cluster.groups.clone();
+    let mut with_pods = Supply::clone(&cluster.supply);
     let launched = nodes.into_iter().filter_map(|planned| {
-        let template = &planned.template;
-        Some((launch(cluster, groups.get(&planned.group)?, None, &template.node, &template.daemons), planned))
+        let (template, group) = (&planned.template, groups.get(&planned.group)?);
+        with_pods.refusal(group, &template.node).is_none().then_some(())?;
+        let node = launch(cluster, group, None, &template.node, &template.daemons);
+        with_pods.launch(group, node, &template.node);
+        with_pods.take_addresses(node, planned.pods.len());
+        Some((node, planned))
     });
     launched.collect()
 }
@@ -129,6 +134,9 @@ pub fn launch(
     let node = cluster.add_node(template.clone(), csi);
     cluster.live.insert(node);
     cluster.launched.insert(node);
+    if !cluster.supply.is_boundless() {
+        Arc::make_mut(&mut cluster.supply).launch(group, node, template);
+    }
     daemons.iter().for_each(|daemon| _ = cluster.bind(daemon, node));
     let growth = cluster.growth.entry(group.id.clone()).or_default();
     match arriving {

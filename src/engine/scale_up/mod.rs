@@ -26,4 +26,4 @@ pub use daemons::of_cluster as daemon_pods;
 pub use gaps::gap;
 pub use grow::{Grown, grow, launch, launch_planned, preference};
 pub use offer::Offer;
-pub use provisioners::{is_awaited, needs_plan, next_node, offer};
+pub use provisioners::{is_awaited, may_come, needs_plan, next_node, offer};

@@ -13,7 +13,7 @@ use crate::{
         filter::Filter,
         index::{GroupEntry, NextNode, NodeTemplate},
     },
-    model::{Fit, GroupKind, Provisioner, Verdict},
+    model::{Fit, GroupKind, GrowthGate, Provisioner, Verdict},
 };
 
 /// Works out a group's next node, and adds its templates to the index.
@@ -61,7 +61,14 @@ fn coming<'a>(
     group: &'a GroupEntry,
 ) -> impl Iterator<Item = (usize, &'a Vec<Arc<NodeTemplate>>)> {
     let taken = cluster.growth.get(&group.id).map_or(&[][..], |growth| &growth.arrived);
-    group.next.arriving.iter().enumerate().filter(|(at, _)| !taken.contains(at))
+    group.next.arriving.iter().enumerate().filter(move |(at, all)| !taken.contains(at) && may_come(cluster, group, all))
+}
+
+/// Whether the account's quota lets one of these possibilities be launched. Its address may have been taken already.
+pub fn may_come(cluster: &Cluster, group: &GroupEntry, possibilities: &[Arc<NodeTemplate>]) -> bool {
+    let is_over =
+        |it: &Arc<NodeTemplate>| matches!(cluster.supply.refusal(group, &it.node), Some(GrowthGate::VcpuQuota { .. }));
+    possibilities.is_empty() || !possibilities.iter().all(is_over)
 }
 
 /// The first of those that is sure to fit the pod.

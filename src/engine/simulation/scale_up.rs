@@ -1,6 +1,9 @@
 //! Adds nodes to a simulation, as the autoscaler, Karpenter and Fargate would.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::state::{Batch, Landing, Launched, Reach, Search, Simulation};
 use crate::{
@@ -10,7 +13,7 @@ use crate::{
         run::Choice,
         scale_up::{
             self, Offer, cluster_autoscaler,
-            karpenter::{self, PlannedNode},
+            karpenter::{self, Plan, PlannedNode},
         },
     },
     model::{
@@ -33,7 +36,9 @@ impl Simulation {
         let Some(group) = groups.get(id) else { return };
         for (which, templates) in group.next.arriving.iter().enumerate() {
             let size = |it: &&Arc<NodeTemplate>| [CPU, MEMORY].map(|name| it.node.allocatable.get(name).copied());
-            if let Some(smallest) = templates.iter().min_by_key(size) {
+            if let Some(smallest) =
+                templates.iter().min_by_key(size).filter(|_| scale_up::may_come(&self.cluster, group, templates))
+            {
                 self.launch(group, smallest, Some(which), group.next.doubt.clone());
                 NewNodes::add(&mut self.new_nodes, &group.id, true, smallest.node.labels.get(INSTANCE_TYPE_LABEL));
             }
@@ -143,12 +148,52 @@ impl Simulation {
         });
         let Some((node, cluster, filter, launched)) = tried else { return false };
         (self.cluster, search.filter) = (cluster, filter);
+        self.record(launched);
+        self.bind(search, node);
+        true
+    }
+
+    fn record(&mut self, launched: Vec<(NodeId, PlannedNode)>) {
         for (node, PlannedNode { group, summary, pods, .. }) in launched {
             NewNodes::add_planned(&mut self.new_nodes, &group, PlannedNodes { replicas: pods.len(), ..summary });
             self.launched.insert(node, Launched { group, doubt: None, possibilities: Vec::new() });
         }
         self.openings += 1;
-        self.bind(search, node);
+    }
+
+    /// Karpenter packs the pods of all workloads in one batch. Says whether that gave any of them a node.
+    pub(super) fn provision_together(&mut self, queue: &mut Vec<Batch>) -> bool {
+        if queue.len() < 2 || self.cluster.groups.iter().all(|group| group.pool().is_none()) {
+            return false;
+        }
+        let is_awaited = |pod| scale_up::is_awaited(&self.cluster, &Filter::new(&self.cluster, pod));
+        let asking =
+            queue.iter().enumerate().filter(|(_, batch)| batch.pods.first().is_some_and(|pod| !is_awaited(pod)));
+        let places: Vec<(usize, usize)> = asking
+            .flat_map(|(at, batch)| (0..if batch.ordered { 1 } else { batch.pods.len() }).map(move |pod| (at, pod)))
+            .collect();
+        let pods: Vec<&PodEntry> = places.iter().map(|(batch, pod)| &queue[*batch].pods[*pod]).collect();
+        let Some(Plan { nodes, on_existing }) = karpenter::plan(&self.cluster, &pods).next() else { return false };
+        let mut next = self.clone();
+        let launched = scale_up::launch_planned(&mut next.cluster, nodes);
+        let on_launched = launched.iter().flat_map(|(node, planned)| planned.pods.iter().map(|pod| (*pod, *node)));
+        let intended: BTreeMap<usize, NodeId> = on_launched.chain(on_existing).collect();
+        next.record(launched);
+
+        let (mut search, mut placed) = (None::<Search>, BTreeSet::new());
+        for (at, node) in intended {
+            let search = Search::turn_to(&mut search, &next.cluster, pods[at].clone());
+            if search.filter.fits(&next.cluster, node) {
+                next.bind(search, node);
+                placed.insert(places[at]);
+            }
+        }
+        if placed.is_empty() {
+            return false;
+        }
+        placed.into_iter().rev().for_each(|(batch, pod)| _ = queue[batch].pods.remove(pod));
+        queue.retain(|batch| !batch.pods.is_empty());
+        *self = next;
         true
     }
 

@@ -7,7 +7,6 @@ use super::state::{Batch, Landing, Reach, Search, Simulation};
 use crate::{
     engine::{
         controllers::{self, Mode},
-        filter::Filter,
         index::{NodeId, NodeSet, PodEntry, PodId},
         preemption::{self, Eviction},
         run::Choice,
@@ -34,7 +33,11 @@ impl Simulation {
 
     /// As in a cluster, existing nodes and preemption come first: an autoscaler sees only what the scheduler gave up on.
     pub(super) fn place(&mut self, mut queue: Vec<Batch>, choice: Choice) {
-        for reach in [Reach::Existing, Reach::Sure, Reach::Unsure] {
+        queue = self.pass(queue, Reach::Existing, choice);
+        while self.provision_together(&mut queue) {
+            queue = self.pass(queue, Reach::Existing, choice);
+        }
+        for reach in [Reach::Sure, Reach::Unsure] {
             queue = self.pass(queue, reach, choice);
         }
         queue.into_iter().for_each(|batch| self.waiting.entry(batch.workload).or_default().extend(batch.pods));
@@ -77,13 +80,7 @@ impl Simulation {
                 batch.pods.push(pod);
                 continue;
             }
-            let search = match &mut search {
-                Some(search) if search.filter.serves(&pod) => {
-                    search.filter.pod = pod;
-                    search
-                }
-                other => other.insert(Search { filter: Filter::new(&self.cluster, &pod), full: NodeSet::default() }),
-            };
+            let search = Search::turn_to(&mut search, &self.cluster, pod);
             if let Some(node) = self.choose(search, choice).or_else(|| self.preempt(search, choice)) {
                 self.bind(search, node);
             } else if batch.is_hopeless || !self.grow(search, reach, pending, &mut has_hope) {

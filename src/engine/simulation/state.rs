@@ -63,6 +63,16 @@ pub(super) struct Search {
     pub full: NodeSet,
 }
 
+impl Search {
+    /// The last search if it serves this pod too, and otherwise a new one in its place.
+    pub fn turn_to<'a>(last: &'a mut Option<Self>, cluster: &Cluster, pod: PodEntry) -> &'a mut Self {
+        last.take_if(|it| !it.filter.serves(&pod));
+        let search = last.get_or_insert_with(|| Self { filter: Filter::new(cluster, &pod), full: NodeSet::default() });
+        search.filter.pod = pod;
+        search
+    }
+}
+
 impl Simulation {
     pub fn new(cluster: Cluster) -> Self {
         Self {

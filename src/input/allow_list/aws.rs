@@ -15,7 +15,7 @@ use crate::{
         },
         user_data,
     },
-    model::{Affects, Kind},
+    model::{Affects, Kind, VcpuQuota},
 };
 
 pub(super) const KINDS: &[(Kind, &Keep)] = &[
@@ -29,6 +29,7 @@ pub(super) const KINDS: &[(Kind, &Keep)] = &[
     (Kind::InstanceTypeOffering, &OFFERING),
     (Kind::OnDemandPrice, &Keep::Since(2, Affects::NoVerdict, &ON_DEMAND_PRICE)),
     (Kind::SpotPrice, &Keep::Since(2, Affects::NoVerdict, &SPOT_PRICE)),
+    (Kind::ServiceQuota, &Keep::Since(2, Affects::NoVerdict, &SERVICE_QUOTA)),
     (Kind::CapacityReservation, &Keep::Since(2, Affects::NoVerdict, &CAPACITY_RESERVATION)),
     (Kind::Subnet, &SUBNET),
     (Kind::NodeGroup, &NODE_GROUP),
@@ -192,6 +193,7 @@ const INSTANCE_TYPE: Keep = Refined(
 /// Only the product that Karpenter goes by: Linux with no other software, on hardware that is not reserved.
 const ON_DEMAND_PRICE: Keep = Refined(
     &fields! {
+        "publicationDate": TIME,
         "product": fields! {
             "attributes": fields! { "instanceType", "operatingSystem", "preInstalledSw", "capacitystatus", "tenancy" },
         },
@@ -217,6 +219,11 @@ const SPOT_PRICE: Keep =
     Refined(&fields! { "InstanceType", "AvailabilityZone", "ProductDescription", "SpotPrice": TEXT }, |price| {
         price["ProductDescription"].as_str().is_none_or(|product| product.starts_with("Linux/UNIX"))
     });
+
+/// `OtherVCpus` is the collector's own: those of the running instances that it did not keep.
+const SERVICE_QUOTA: Keep = Refined(&fields! { "QuotaCode", "Value", "OtherVCpus" }, |quota| {
+    quota["QuotaCode"].as_str().and_then(VcpuQuota::describe).is_some()
+});
 
 const CAPACITY_RESERVATION: Keep = fields! { "CapacityReservationId", "AvailableInstanceCount", "State" };
 

@@ -1,18 +1,18 @@
 //! A chat message as words, without the marks that chat and habit add.
 
-/// Words that carry no meaning for the grammar. Any other that is not a keyword is a name.
-const FILLERS: &str = "a about actually again all am an and any anything anywhere app are arent at be been being but by can \
-    cannot cant could currently did didnt do does doesnt entire for from get getting give go going got has have having hello \
-    hey hi how i in into is isnt it its just keep keeps let lets list me my no not now of ok on or our out please pls pod pods \
-    possible quick really right s service show so still tell thanks that the there these they this to up us was we were what \
-    whats which whole will with wont workload would you your";
+use super::vocabulary::{ACTIONS, COMMON, CUES, LABELS};
 
 #[derive(Clone, Debug)]
 pub struct Word {
     /// As typed. The names of clusters and groups may have capitals.
     pub text: String,
-    /// In lower case and without apostrophes, to compare with the grammar's words. Empty if it was quoted.
+    /// In lower case and without apostrophes, to compare with the vocabulary. Empty once it is known to be a name.
     pub key: String,
+    /// It was in quotes or part of a path, and so is meant as a name.
+    pub is_marked: bool,
+    pub line: usize,
+    /// Counts the sentences of the message, and its lines.
+    pub sentence: usize,
 }
 
 impl Word {
@@ -21,9 +21,42 @@ impl Word {
         list.split(' ').any(|word| word == self.key)
     }
 
-    pub fn is_filler(&self) -> bool {
-        self.is(FILLERS)
+    pub fn is_ordinary(&self) -> bool {
+        self.number().is_some() || CUES.iter().chain(&LABELS).chain(&[COMMON, ACTIONS]).any(|list| self.is(list))
     }
+
+    /// Such as `20`, `x20`, `1k` or `twenty`.
+    pub fn number(&self) -> Option<u32> {
+        const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve";
+        const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety hundred";
+        let place = |list: &str| list.split(' ').position(|it| it == self.key).map(|at| at as u32);
+        let digits = self.key.strip_prefix('x').unwrap_or(&self.key);
+        let thousands = || digits.strip_suffix('k')?.parse::<u32>().ok()?.checked_mul(1000);
+        digits.parse().ok().or_else(thousands).or_else(|| place(SMALL)).or_else(|| Some(20 + 10 * place(TENS)?))
+    }
+
+    /// Takes a misspelt cue or label for the word that was meant.
+    pub fn correct(&mut self) {
+        let known = CUES.iter().chain(&LABELS).flat_map(|list| list.split(' '));
+        let mut near = known.filter(|it| it.len() >= 5 && it.len().abs_diff(self.key.len()) <= 1);
+        if let Some(meant) = near.find(|it| !self.is_marked && strsim::osa_distance(it, &self.key) == 1) {
+            self.key = meant.into();
+        }
+    }
+
+    /// The parts of `deploy/shop/checkout` or `cluster=prod`.
+    pub fn parts(&self) -> Vec<Self> {
+        let is_path = self.text.contains('/');
+        let part = |text: &str| {
+            let stem = text.strip_suffix(".apps").or(text.strip_suffix(".batch")).unwrap_or(text);
+            Self { text: stem.into(), key: key_of(stem), is_marked: self.is_marked || is_path, ..*self }
+        };
+        self.text.split(['/', '=', ':']).filter(|text| !text.is_empty()).map(part).collect()
+    }
+}
+
+fn key_of(text: &str) -> String {
+    text.to_lowercase().replace('\'', "")
 }
 
 /// Takes out mentions, turns links back into what was typed, and straightens quotes.
@@ -51,17 +84,23 @@ pub fn plain(message: &str) -> String {
 }
 
 pub fn split(text: &str) -> Vec<Word> {
-    const MARKS: &str = "?!.,;:()*_~>\u{2014}\u{2026}";
+    const MARKS: &str = "?!.,;:()[]*_~>#\u{2026}";
     const QUOTES: [char; 3] = ['`', '"', '\''];
-    let word = |typed: &str| {
+    let word = |line: usize, sentence: usize, typed: &str| {
         let is_emoji = typed.starts_with(':') && typed.ends_with(':');
-        let typed = typed.trim_matches(|c| MARKS.contains(c));
-        let is_quoted = typed.len() > 2 && typed.starts_with(QUOTES) && typed.ends_with(QUOTES);
+        let typed = typed.trim_matches(|c: char| MARKS.contains(c) || !c.is_ascii() && !c.is_alphanumeric());
+        let is_marked = typed.len() > 2 && typed.starts_with(QUOTES) && typed.ends_with(QUOTES);
         let text = typed.trim_matches(|c| MARKS.contains(c) || QUOTES.contains(&c));
         let text = text.strip_suffix("'s").unwrap_or(text);
-        let key = if is_quoted { String::new() } else { text.to_lowercase().replace('\'', "") };
-        let is_noise = text.starts_with(['@', '/']) || !text.contains(char::is_alphanumeric) || key == "podberth";
-        (!is_noise && !is_emoji).then(|| Word { text: text.into(), key })
+        let is_noise = text.starts_with(['@', '/']) || text.contains("://") || !text.contains(char::is_alphanumeric);
+        let word = Word { text: text.into(), key: key_of(text), is_marked, line, sentence };
+        (!is_noise && !is_emoji && word.key != "podberth").then_some(word)
     };
-    text.split([' ', '\t', '\n', '\r', ',']).filter_map(word).collect()
+    let text = text.replace("...", " ").replace("--- ", " ").replace(". ", "?");
+    let sentences = text.lines().enumerate().flat_map(|(line, text)| text.split(['?', ';']).map(move |it| (line, it)));
+    let of_sentence = |(sentence, (line, text)): (usize, (usize, &str))| {
+        let typed = text.split([' ', '\t', ',', '\u{2014}', '\u{2013}', '\u{2026}']);
+        Vec::from_iter(typed.filter_map(|it| word(line, sentence, it)))
+    };
+    sentences.enumerate().flat_map(of_sentence).collect()
 }

@@ -115,6 +115,8 @@ pub enum GroupEdit {
     SetDesiredSize(i32),
     /// For the nodes to come.
     SetInstanceType(Str),
+    /// Of a NodePool, as `kubernetes.io/arch` spells it.
+    SetArchitecture(Str),
     ResumeLaunch,
     /// Takes `autoScaler` out of an eksctl group's add-on policies.
     DropAutoscalerPolicy,

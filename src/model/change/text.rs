@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use super::edit::{Change, Edit, GroupEdit, NodeEdit, WorkloadEdit};
+use super::{
+    edit::{Change, Edit, GroupEdit, NodeEdit, WorkloadEdit},
+    value::{GroupValue, Value},
+};
 use crate::model::{
     affinity::PodAffinityTerm,
     labels::COMPUTE_TYPE_LABEL,
@@ -24,7 +27,12 @@ impl Change {
             Edit::Group(GroupEdit::Remove) => of_group("is removed".into()),
             Edit::Group(GroupEdit::SetDesiredSize(size)) => of_group(format!("is resized to {size}")),
             Edit::Group(GroupEdit::SetMaxSize(size)) => of_group(format!("gets a max size of {size}")),
-            Edit::Group(GroupEdit::SetInstanceType(new)) => of_group(format!("changes to {new}")),
+            Edit::Group(GroupEdit::SetInstanceType(new) | GroupEdit::SetArchitecture(new)) => {
+                of_group(format!("changes to {new}"))
+            }
+            Edit::Set(value) if matches!(**value, Value::Group(GroupValue::Whole(Some(_)))) => {
+                of_group("is added".into())
+            }
             Edit::Group(GroupEdit::Mark(edit)) => of_group(match edit {
                 MarkEdit::SetLabel { key, value } => format!("gets the label {key}={value}"),
                 MarkEdit::RemoveLabel(key) => format!("loses the label {key}"),
@@ -61,7 +69,7 @@ impl fmt::Display for GroupEdit {
             Self::SetMinSize(size) => write!(f, "set the min size to {size}"),
             Self::SetMaxSize(size) => write!(f, "raise the max size to {size}"),
             Self::SetDesiredSize(size) => write!(f, "raise the desired size to {size}"),
-            Self::SetInstanceType(name) => write!(f, "launch {name} instances"),
+            Self::SetInstanceType(name) | Self::SetArchitecture(name) => write!(f, "launch {name} instances"),
             Self::ResumeLaunch => f.write_str("resume the ASG's Launch process"),
             Self::DropAutoscalerPolicy => {
                 f.write_str("drop the autoscaler add-on policy, and grant its IAM actions to the role separately")

@@ -8,7 +8,11 @@ use crate::{
     advice::{self, Detail, Identified, Target},
     input,
     model::{Answer, Intent, Pasted, PastedMessage, Placement},
-    service::{error::Error, fleet::Fleet, limits::Limits},
+    service::{
+        error::Error,
+        fleet::Fleet,
+        limits::{Limit, Limits},
+    },
 };
 
 pub struct Explain {
@@ -16,6 +20,8 @@ pub struct Explain {
     target: Target,
     pasted: Pasted,
     intent: Intent,
+    /// The size to judge it at, if not its own.
+    replicas: Option<usize>,
 }
 
 pub enum Explanation<T> {
@@ -25,16 +31,25 @@ pub enum Explanation<T> {
 }
 
 impl Explain {
-    pub fn read(target: Target, pasted_text: &str, intents: &[NamedText], limits: &Limits) -> Result<Self, Error> {
+    pub fn read(
+        target: Target,
+        pasted_text: &str,
+        replicas: Option<usize>,
+        intents: &[NamedText],
+        limits: &Limits,
+    ) -> Result<Self, Error> {
         if target.name.is_empty() && pasted_text.is_empty() {
             return Err(Error::field("name", "is required"));
+        }
+        if replicas.is_some_and(|it| it > limits.replicas) {
+            return Err(Error::over(Limit::new("replicas", limits.replicas, "replicas"), "the request"));
         }
         let budget = files::budget(intents.len(), limits)?;
         let pasted = match pasted_text {
             "" => Pasted::default(),
             text => input::read_pasted("pasted_text", text.as_bytes())?,
         };
-        Ok(Self { target, pasted, intent: files::read_intent(intents, &budget)? })
+        Ok(Self { target, pasted, replicas, intent: files::read_intent(intents, &budget)? })
     }
 
     pub fn pasted_messages(&self) -> &[PastedMessage] {
@@ -86,7 +101,10 @@ impl Explain {
         let clusters = fleet.ask_some(
             |name| only_in.as_ref().is_none_or(|names| names.contains(name)),
             |cluster| {
-                let Answer { placement, assumptions } = advice::explain(cluster, &target, &self.intent, detail)?;
+                let Answer { placement, assumptions } = match self.replicas {
+                    Some(replicas) => advice::explain_at_size(cluster, &target, replicas, &self.intent, detail)?,
+                    None => advice::explain(cluster, &target, &self.intent, detail)?,
+                };
                 let answer = Answer { placement: advice::with_sequel(placement, &self.pasted), assumptions };
                 let entry = Entry::new(0, answer, &mut *present)?;
                 Ok(ClusterEntries { caveat: at.caveat(cluster.info()), entries: vec![entry] })

@@ -4,17 +4,26 @@
 //! keeps only what that gives back. `present` can stop the question with an error.
 
 mod audit;
+mod capacity;
 mod check;
+mod directory;
 mod explain;
 mod files;
+mod groups;
 mod place;
 mod placements;
+mod stuck;
 mod what_if;
 
 pub use audit::{Audited, audit, audit_code};
+pub use capacity::CapacityOf;
 pub use check::Check;
+pub use directory::directory;
 pub use explain::{Explain, Explanation};
 pub use files::NamedText;
+pub use groups::describe_groups;
+pub(super) use groups::named as groups_named;
 pub use place::Place;
 pub use placements::Placements;
-pub use what_if::what_if;
+pub use stuck::{StuckIn, stuck};
+pub use what_if::{read_plans, what_if};

@@ -50,7 +50,7 @@ fn case(method: &str, cluster: &str, namespace: &str, at: Value) -> Case {
             (ANY_TOKEN, json!({"listServices": ""}).to_string(), None)
         }
         "AdvisorService.Place" => ask(denied, json!({"manifest": POD, "defaultNamespace": namespace, "at": at})),
-        "AdvisorService.Explain" | "HistoryService.Why" => {
+        "AdvisorService.Explain" | "AdvisorService.Capacity" | "HistoryService.Why" => {
             ask(not_found, json!({"kind": "deploy", "name": "checkout", "namespace": namespace, "at": at}))
         }
         "AdvisorService.Audit" => ask(denied, json!({"namespaces": [namespace], "at": at})),
@@ -62,7 +62,7 @@ fn case(method: &str, cluster: &str, namespace: &str, at: Value) -> Case {
         }
         "AdvisorService.ListClusters" => (READERS, "{}".into(), None),
         "AdvisorService.ListWorkloads" => ask(denied, json!({"namespaces": [namespace], "at": at})),
-        "AdvisorService.ListGroups" => ask(None, json!({"at": at})),
+        "AdvisorService.ListGroups" | "AdvisorService.DescribeGroups" => ask(None, json!({"at": at})),
         "AdvisorService.GetGroup" => ask(None, json!({"name": "general", "at": at})),
         "AskService.Ask" => ask(denied, json!({"text": format!("audit namespace {namespace}")})),
         "HistoryService.ListSnapshots" => ask(None, json!({})),

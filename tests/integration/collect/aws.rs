@@ -50,10 +50,53 @@ fn the_iam_policy_allows_exactly_the_calls_that_are_made() {
     let scene = scene(vec![class], |_, _| None);
     scene.collector.write(&[]).exits(0);
     assert_eq!(scene.collector.written("aws").each("CapacityReservation", "/CapacityReservationId"), ["cr-1"]);
-    let [statement] = &shipped("iam-policy.json")["Statement"].as_array().unwrap().clone()[..] else { panic!() };
-    let allowed: BTreeSet<String> = serde_json::from_value(statement["Action"].clone()).unwrap();
+    let allowed: BTreeSet<String> = actions_of_statement(0).into_iter().chain(actions_of_statement(1)).collect();
     assert_eq!(scene.aws.calls().iter().map(action).collect::<BTreeSet<_>>(), allowed);
-    assert!(scene.aws.calls().iter().all(|call| call.authorization.contains("/eu-west-1/")), "the node's region");
+    for call in scene.aws.calls() {
+        let region = if action(&call) == "pricing:GetProducts" { "/us-east-1/" } else { "/eu-west-1/" };
+        assert!(call.authorization.contains(region), "{call:?}");
+    }
+}
+
+fn actions_of_statement(at: usize) -> Vec<String> {
+    serde_json::from_value(shipped("iam-policy.json")["Statement"][at]["Action"].clone()).unwrap()
+}
+
+#[test]
+fn a_quota_counts_the_instances_of_the_account_that_are_not_the_clusters() {
+    let scene = scene(Vec::new(), |action, call| {
+        let instance = |id, instance_type, more| {
+            let cpu = "<cpuOptions><coreCount>2</coreCount><threadsPerCore>2</threadsPerCore></cpuOptions>";
+            format!("<item><instanceId>{id}</instanceId><instanceType>{instance_type}</instanceType>{cpu}{more}</item>")
+        };
+        let all = [
+            instance("i-1", "m5.xlarge", ""),
+            instance("i-2", "c5.xlarge", ""),
+            instance("i-3", "g4dn.xlarge", ""),
+            instance("i-4", "m5.xlarge", "<instanceLifecycle>spot</instanceLifecycle>"),
+        ];
+        let set =
+            format!("<reservationSet><item><instancesSet>{}</instancesSet></item></reservationSet>", all.concat());
+        (action == "ec2:DescribeInstances" && call.get("Filter.1.Name") == "instance-state-name")
+            .then(|| reply(call, &set))
+    });
+    scene.collector.write(&[]).exits(0);
+    let written = scene.collector.written("aws");
+    assert_eq!(written.each("ServiceQuota", "/QuotaCode"), ["L-1216C47A"]);
+    assert_eq!(written.each("ServiceQuota", "/OtherVCpus"), ["4"]);
+    assert_eq!(written.each("Instance", "/InstanceId"), ["i-1"]);
+    assert!(written.is_collected("OnDemandPrice") && written.is_collected("SpotPrice"));
+}
+
+#[test]
+fn prices_and_quotas_may_be_denied() {
+    let optional = actions_of_statement(1);
+    let scene = scene(Vec::new(), move |action, call| {
+        let code = if action.starts_with("ec2:") { "UnauthorizedOperation" } else { "AccessDeniedException" };
+        optional.iter().any(|it| it == action).then(|| error(call, 403, code))
+    });
+    scene.collector.write(&[]).exits(0);
+    assert_eq!(scene.collector.written("aws").collection["denied"]["OnDemandPrice"], "pricing:GetProducts");
 }
 
 #[test]

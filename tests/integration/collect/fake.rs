@@ -9,6 +9,7 @@ use std::{
 use axum::{
     Form, Router,
     body::Body,
+    extract::rejection::FormRejection,
     http::{HeaderMap, StatusCode, Uri},
     response::{IntoResponse, Response},
 };
@@ -22,6 +23,9 @@ pub struct Call {
     pub parameters: BTreeMap<String, String>,
     #[cfg_attr(not(feature = "aws"), allow(dead_code))]
     pub authorization: String,
+    /// The operation, for AWS's JSON services.
+    #[cfg_attr(not(feature = "aws"), allow(dead_code))]
+    pub target: String,
 }
 
 impl Call {
@@ -53,9 +57,13 @@ impl Fake {
     pub fn start(answer: impl FnMut(&Call) -> Response + Send + 'static) -> Self {
         let (calls, answer) = (Arc::<Mutex<Vec<Call>>>::default(), Arc::new(Mutex::new(answer)));
         let seen = calls.clone();
-        let handle = move |uri: Uri, headers: HeaderMap, Form(parameters): Form<BTreeMap<String, String>>| async move {
-            let authorization = headers.get("authorization").map_or("", |value| value.to_str().unwrap()).into();
-            let call = Call { path: uri.path().into(), parameters, authorization };
+        let handle = move |uri: Uri,
+                           headers: HeaderMap,
+                           form: Result<Form<BTreeMap<String, String>>, FormRejection>| async move {
+            let header = |name| headers.get(name).map_or("", |value| value.to_str().unwrap()).into();
+            let (parameters, authorization, target) =
+                (form.unwrap_or_default().0, header("authorization"), header("x-amz-target"));
+            let call = Call { path: uri.path().into(), parameters, authorization, target };
             seen.lock().unwrap().push(call.clone());
             answer.lock().unwrap()(&call)
         };

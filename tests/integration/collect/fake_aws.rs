@@ -1,4 +1,4 @@
-//! Auto Scaling, EC2 and EKS as they answer on the wire, for an account that has one of everything.
+//! Auto Scaling, EC2, EKS, the price list and the quotas as they answer on the wire, for an account that has one of everything.
 
 use axum::{
     Json,
@@ -23,7 +23,7 @@ pub fn action(call: &Call) -> String {
         ["clusters", _, "node-groups", _] => "DescribeNodegroup",
         ["clusters", _, "fargate-profiles"] => "ListFargateProfiles",
         ["clusters", _, "fargate-profiles", _] => "DescribeFargateProfile",
-        _ => call.get("Action"),
+        _ => call.target.split_once('.').map_or(call.get("Action"), |(_, operation)| operation),
     };
     format!("{service}:{operation}")
 }
@@ -42,7 +42,9 @@ pub fn error(call: &Call, status: u16, code: &str) -> Response {
     let (status, xml) =
         (StatusCode::from_u16(status).unwrap(), format!("<Error><Code>{code}</Code><Message>no</Message></Error>"));
     match action(call).split(':').next() {
-        Some("eks") => (status, [("x-amzn-errortype", code)], Json(json!({"message": "no"}))).into_response(),
+        Some("eks" | "pricing" | "servicequotas") => {
+            (status, [("x-amzn-errortype", code)], Json(json!({"message": "no"}))).into_response()
+        }
         Some("ec2") => (status, format!("<Response><Errors>{xml}</Errors></Response>")).into_response(),
         _ => (status, format!("<ErrorResponse>{xml}</ErrorResponse>")).into_response(),
     }
@@ -101,6 +103,20 @@ fn usual(call: &Call) -> Response {
             "<capacityReservationId>cr-1</capacityReservationId><availableInstanceCount>2</availableInstanceCount>",
         ),
         "DescribeSubnets" => set("subnetSet", "<subnetId>subnet-1</subnetId>"),
+        "DescribeSpotPriceHistory" => set(
+            "spotPriceHistorySet",
+            "<instanceType>m5.large</instanceType><availabilityZone>eu-west-1a</availabilityZone><spotPrice>0.04</spotPrice>",
+        ),
+        "GetProducts" => {
+            let price = json!({"priceDimensions": {"a": {"unit": "Hrs", "pricePerUnit": {"USD": "0.107"}}}});
+            let attributes = json!({"instanceType": "m5.large", "operatingSystem": "Linux", "tenancy": "Shared"});
+            let product = json!({"product": {"attributes": attributes}, "terms": {"OnDemand": {"a": price}}});
+            Json(json!({"PriceList": [product.to_string()]})).into_response()
+        }
+        "ListServiceQuotas" => {
+            let quota = |code, value| json!({"ServiceCode": "ec2", "QuotaCode": code, "Value": value});
+            Json(json!({"Quotas": [quota("L-1216C47A", 64.0), quota("L-0263D0A3", 5.0)]})).into_response()
+        }
         "DescribeCluster" => Json(
             json!({"cluster": {"name": name, "arn": format!("arn:aws:eks:eu-west-1:123456789012:cluster/{name}")}}),
         )

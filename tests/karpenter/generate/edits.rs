@@ -16,7 +16,7 @@ use crate::{
 
 const MOST_WORKLOADS: usize = 5;
 
-/// One with no node of a pool, and with workloads whose fate does not lie with the scheduler.
+/// One with no node of a pool, and with workloads whose fate lies neither with the scheduler nor with a device plugin.
 pub fn empty_scenario(seed: u64, version: &str) -> Scenario {
     let mut scenario = scenario(seed, version);
     let is_of_pool = |it: &&Value| it["metadata"]["labels"]["karpenter.sh/nodepool"].is_string();
@@ -26,7 +26,7 @@ pub fn empty_scenario(seed: u64, version: &str) -> Scenario {
     scenario.objects.retain(|it| it.name() != "node-exporter-roomy" && it.name() != "windows");
     scenario.workloads.retain(|it| {
         let text = it.to_string();
-        let leans = ["topologyKey", "preferred", ROOMY_TAINT].iter().any(|word| text.contains(word));
+        let leans = ["topologyKey", "preferred", "nvidia.com", ROOMY_TAINT].iter().any(|word| text.contains(word));
         it["kind"] == "Deployment" && it.count("/spec/replicas") < 10 && !leans
     });
     scenario.workloads.truncate(MOST_WORKLOADS);
@@ -88,7 +88,7 @@ pub fn edit(dice: &mut Dice, pool: &mut Value) {
     match dice.between(0..=8) {
         0 => template["spec"]["taints"]
             .push(json!({"key": "new", "effect": dice.pick(&["NoSchedule", "PreferNoSchedule"])})),
-        1 => template["spec"]["taints"] = json!([]),
+        1 => template["spec"]["taints"] = Value::Null,
         2 => template["metadata"]["labels"][dice.pick(&["team", "owner"])] = dice.pick(&["a", "b"]).into(),
         3 => template["spec"]["requirements"] = requirements(dice).into(),
         4 => requirements(dice).into_iter().take(1).for_each(|it| template["spec"]["requirements"].push(it)),

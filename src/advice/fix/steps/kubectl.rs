@@ -8,6 +8,7 @@ use crate::model::{Controller, ObjectRef, SnapshotInfo, Workload, words};
 /// The commands for one namespace, or for objects that have none.
 #[derive(Clone, Copy)]
 pub struct Kubectl<'a> {
+    kubeconfig: &'a str,
     context: &'a str,
     namespace: &'a str,
 }
@@ -16,17 +17,20 @@ impl<'a> Kubectl<'a> {
     /// Where the cluster's name is not the user's own, a real context may have it too. kubectl refuses the stand-ins.
     pub fn new(info: &'a SnapshotInfo, namespace: &'a str) -> Self {
         let context = match info {
+            SnapshotInfo { live: Some(live), .. } => &live.context,
             SnapshotInfo { example: true, .. } => "<none for an example>",
             SnapshotInfo { unnamed: true, .. } => "<give it as --cluster>",
             _ => &info.cluster,
         };
-        Self { context, namespace }
+        Self { kubeconfig: info.live.as_ref().map_or("", |live| &live.kubeconfig), context, namespace }
     }
 
     /// `kubectl`, the verb and its objects, the namespace and the context, and then the rest.
     pub fn command(self, start: &[&str], rest: &[&str]) -> String {
         let scope = if self.namespace.is_empty() { &[][..] } else { &["-n", self.namespace] };
-        let context = shell::option("context", self.context);
+        let stated =
+            [("kubeconfig", self.kubeconfig), ("context", self.context)].into_iter().filter(|(_, it)| !it.is_empty());
+        let context: Vec<String> = stated.flat_map(|(flag, value)| shell::option(flag, value)).collect();
         let context: Vec<&str> = context.iter().map(String::as_str).collect();
         shell::command(&[&["kubectl"], start, scope, &context, rest].concat())
     }

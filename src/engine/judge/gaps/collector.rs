@@ -55,6 +55,11 @@ impl<'a> Collector<'a> {
         true
     }
 
+    /// The same for one namespace, which may have been listed by itself.
+    pub fn not_listed_in(&mut self, kind: Kind, namespace: &str, could: Could) -> bool {
+        !self.cluster.info().is_collected_in(kind, namespace) && self.not_listed(kind, could)
+    }
+
     pub fn unreadable(&mut self, kind: Kind, concerns: impl Fn(&ObjectRef) -> bool, could: Could) {
         for unreadable in self.cluster.unreadable.iter().filter(|it| it.object.kind == kind && concerns(&it.object)) {
             self.add(unreadable.gap(), could);
@@ -63,7 +68,7 @@ impl<'a> Collector<'a> {
 
     /// Notes a kind that was not listed, and its unreadable objects in one namespace or with `None` in any.
     pub fn incomplete(&mut self, kind: Kind, namespace: Option<&Str>, could: Could) {
-        self.not_listed(kind, could);
+        self.not_listed_in(kind, namespace.map_or("", Str::as_str), could);
         self.unreadable(kind, |object| namespace.is_none_or(|namespace| object.namespace == *namespace), could);
     }
 
@@ -71,7 +76,7 @@ impl<'a> Collector<'a> {
     pub fn dependency(&mut self, kind: Kind, namespace: &str, name: &str, could: Could) {
         let object = ObjectRef::new(kind, namespace, name);
         self.unreadable(kind, |other| name.is_empty() || *other == object, could);
-        if !self.not_listed(kind, could) && self.cluster.info().coverage(kind).is_none() {
+        if !self.not_listed_in(kind, namespace, could) && self.cluster.info().coverage(kind).is_none() {
             self.add(Gap::new(object, GapCause::DependencyAbsent), could);
         }
     }

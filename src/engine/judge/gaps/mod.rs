@@ -53,7 +53,7 @@ pub(super) fn of_workload(
         gaps.add(Gap::new(SnapshotHalf::Kubernetes.reference(), GapCause::KubernetesAbsent), Could::EITHER);
     }
     if mode != Mode::Apply {
-        gaps.not_listed(Kind::Pod, Could::EITHER);
+        gaps.not_listed_in(Kind::Pod, &workload.namespace, Could::EITHER);
     }
     if is_daemon_set {
         gaps.not_listed(Kind::Node, Could::HINDER);

@@ -111,7 +111,7 @@ pub fn admission(gaps: &mut Collector, result: &PodResult, mode: Mode) {
         gaps.incomplete(kind, Some(namespace), Could::HINDER);
     }
     if unseen_account(cluster, result.pod).is_some() {
-        gaps.not_listed(Kind::ServiceAccount, Could::HINDER);
+        gaps.not_listed_in(Kind::ServiceAccount, namespace, Could::HINDER);
     }
     if !objects.namespaces.contains_key(namespace) {
         // Its labels may enforce a Pod Security level.

@@ -1,6 +1,6 @@
 //! Whether the autoscaler would add a node for a pod, and whether the pod would then fit it.
 
-use std::sync::Arc;
+use std::{mem::discriminant, sync::Arc};
 
 use super::gates::{self, autoscaler_for};
 use crate::{
@@ -56,6 +56,14 @@ pub fn offer(cluster: &Cluster, filter: &Filter, group: &GroupEntry, scaling: &S
     }
     let (headroom, pod_gates) = gates::for_pod(cluster, group, scaling, &filter.pod);
     offer.close(next.gates.iter().cloned().chain(pod_gates.into_iter().filter(|_| has_autoscaler)));
+    let refusal = |it: &Arc<NodeTemplate>| cluster.supply.refusal(group, &it.node);
+    let mut launchable = real.fitting.clone();
+    launchable.retain(|it| refusal(it).is_none());
+    if launchable.is_empty() {
+        let is_told = |gate: &GrowthGate| next.gates.iter().any(|it| discriminant(it) == discriminant(gate));
+        offer.close(real.fitting.first().and_then(|it| refusal(it)).filter(|gate| !is_told(gate)));
+        launchable.clone_from(&real.fitting);
+    }
 
     let name = &group.id.name;
     let chance = |cause| Gap::new(group.reference(), cause);
@@ -91,8 +99,8 @@ pub fn offer(cluster: &Cluster, filter: &Filter, group: &GroupEntry, scaling: &S
     // The smallest of the possibilities, in the zones by turns, as an ASG balances them.
     let size =
         |it: &&&Arc<NodeTemplate>| (it.node.allocatable.get(CPU).copied(), it.node.allocatable.get(MEMORY).copied());
-    let least = real.fitting.iter().map(|it| size(&it)).min();
-    let smallest: Vec<_> = real.fitting.iter().filter(|it| Some(size(it)) == least).collect();
+    let least = launchable.iter().map(|it| size(&it)).min();
+    let smallest: Vec<_> = launchable.iter().filter(|it| Some(size(it)) == least).collect();
     let turn = cluster.growth.get(&group.id).map_or(0, |growth| growth.added);
     let unsure = believed.fitting.first().filter(|_| offer.scale_up.real == Fit::Unknown);
     offer.node = smallest.get(turn % smallest.len().max(1)).copied().or(unsure).map(|it| (*it).clone());

@@ -1,8 +1,8 @@
 //! A NodeClaim while a batch is packed. It keeps every instance type that would hold its pods, and each pod narrows those.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
-use super::{class::narrow, controller::Controller, demand::Demand};
+use super::{class::narrow, controller::Controller, demand::Demand, supply};
 use crate::{
     engine::index::{Catalogue, GroupEntry, Offering, TypeSet, figure},
     model::{
@@ -26,6 +26,8 @@ pub struct Pool<'a> {
     left: Vec<(Str, i64)>,
     /// The host ports of all its claims, in releases that keep one record of them.
     pub ports: Vec<HostPort>,
+    /// The types that AWS would still launch.
+    obtainable: OnceCell<TypeSet>,
 }
 
 impl<'a> Pool<'a> {
@@ -38,7 +40,7 @@ impl<'a> Pool<'a> {
                 amount(name, *limit).saturating_add(grace).saturating_sub(used(controller, group, spec, name)),
             )
         });
-        Self { group, spec, left: left.collect(), ports: Vec::new() }
+        Self { group, spec, left: left.collect(), ports: Vec::new(), obtainable: OnceCell::new() }
     }
 
     /// The first limit that the type's whole capacity would pass.
@@ -142,6 +144,12 @@ impl<'a> Claim<'a> {
                 .ones()
                 .filter(|at| pool.passed_limit(catalogue, *at).is_some())
                 .for_each(|at| types.remove(at));
+        }
+        if terms.bounds == Bounds::Kept && !terms.controller.cluster.supply.is_boundless() {
+            types = &types
+                & pool.obtainable.get_or_init(|| {
+                    supply::obtainable(terms.controller.cluster, pool.group, catalogue, catalogue.types.clone())
+                });
         }
         let min_values =
             if terms.bounds == Bounds::Kept { min_values(terms.controller, pool.spec) } else { Vec::new() };

@@ -8,6 +8,7 @@ use super::{
     controller::Controller,
     keys::JOINED_LABELS,
     resources::{ACCELERATORS, is_bottlerocket},
+    supply,
 };
 use crate::{
     engine::{
@@ -60,6 +61,8 @@ pub fn launch(terms: &Terms, group: &GroupEntry, pool: &NodePool, claim: &Claim)
         None => claim.reserved.is_empty(),
     };
     let offerings: Vec<&Offering> = class.offered(&claim.requirements).filter(is_usable).collect();
+    let narrowed = supply::narrowed(controller.cluster, (group, claim.catalogue), &offerings, &claim.types)?;
+    let offerings = narrowed.as_ref().map_or(offerings, |left| left.iter().collect());
     let mut ranked = cheapest_first(terms, &offerings, &claim.types);
     ranked.truncate(MOST_CANDIDATES);
     let is_order_guessed = ranked.iter().any(Purchase::is_guess);

@@ -26,6 +26,7 @@ mod release;
 mod resources;
 mod sizing;
 mod solve;
+mod supply;
 mod topology;
 mod topology_group;
 mod type_labels;

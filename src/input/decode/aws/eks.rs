@@ -29,6 +29,7 @@ struct ClusterInfo {
     arn: Str,
     version: Str,
     compute_config: Compute,
+    kubernetes_network_config: Labels,
 }
 
 #[derive(Default, Deserialize)]
@@ -38,10 +39,11 @@ struct Compute {
 }
 
 fn eks_cluster(object: &Object, _: &mut Shapes) -> Decoded {
-    let ClusterInfo { name, arn, version, compute_config } = parse(&object.json)?;
+    let ClusterInfo { name, arn, version, compute_config, kubernetes_network_config } = parse(&object.json)?;
     let part = |at| Str::new(arn.split(':').nth(at).unwrap_or_default());
     let cluster = EksCluster { name, region: part(3), account: part(4), version, auto_mode: compute_config.enabled };
-    in_inventory(|aws| aws.cluster = Some(cluster))
+    let has_ipv6_pods = kubernetes_network_config.get("ipFamily").is_some_and(|it| it == "ipv6");
+    in_inventory(move |aws| (aws.cluster, aws.cloud.has_ipv6_pods) = (Some(cluster), has_ipv6_pods))
 }
 
 #[derive(Default, Deserialize)]

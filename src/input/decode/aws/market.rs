@@ -1,4 +1,4 @@
-//! What EC2 charges for an instance type, and what is left of capacity reservations.
+//! What EC2 charges for an instance type, how many vCPUs it allows, and what is left of capacity reservations.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -8,20 +8,26 @@ use crate::{
     input::{
         decode::{
             insert::{Decoded, Decoder, in_inventory},
+            metadata::Time,
             parse::parse,
             shapes::Shapes,
         },
         object::Object,
     },
-    model::{Kind, Str},
+    model::{Kind, Str, VcpuQuota},
 };
 
-pub(in crate::input::decode) const KINDS: &[(Kind, Decoder)] =
-    &[(Kind::OnDemandPrice, on_demand_price), (Kind::SpotPrice, spot_price), (Kind::CapacityReservation, reservation)];
+pub(in crate::input::decode) const KINDS: &[(Kind, Decoder)] = &[
+    (Kind::OnDemandPrice, on_demand_price),
+    (Kind::SpotPrice, spot_price),
+    (Kind::ServiceQuota, quota),
+    (Kind::CapacityReservation, reservation),
+];
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Product {
+    publication_date: Time,
     terms: Terms,
 }
 
@@ -49,10 +55,29 @@ fn price(text: &Str) -> Option<f64> {
 }
 
 fn on_demand_price(object: &Object, _: &mut Shapes) -> Decoded {
-    let (name, Product { terms }) = (Str::new(&object.name), parse(&object.json)?);
+    let (name, Product { publication_date, terms }) = (Str::new(&object.name), parse(&object.json)?);
     let dimensions = terms.on_demand.values().flat_map(|term| term.price_dimensions.values());
-    let price = dimensions.flat_map(|dimension| dimension.price_per_unit.values()).find_map(price);
-    in_inventory(move |aws| Arc::make_mut(&mut aws.cloud.prices).entry(name).or_default().on_demand = price)
+    let mut stated = dimensions.flat_map(|dimension| &dimension.price_per_unit);
+    let (is_in_yuan, hourly) = stated.find_map(|(currency, text)| Some((currency == "CNY", price(text)?))).unzip();
+    in_inventory(move |aws| {
+        let prices = Arc::make_mut(&mut aws.cloud.prices).entry(name).or_default();
+        (prices.on_demand, prices.published, prices.is_in_yuan) =
+            (hourly, publication_date.0, is_in_yuan == Some(true));
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Quota {
+    value: Option<f64>,
+    #[serde(default)]
+    other_v_cpus: i64,
+}
+
+fn quota(object: &Object, _: &mut Shapes) -> Decoded {
+    let (code, Quota { value, other_v_cpus }) = (Str::new(&object.name), parse(&object.json)?);
+    let quota = value.map(|limit| (code, VcpuQuota { limit: limit as i64, used_elsewhere: other_v_cpus }));
+    in_inventory(|aws| aws.cloud.vcpu_quotas.extend(quota))
 }
 
 #[derive(Default, Deserialize)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    advice::{fix::labels::is_reserved, what_if::MOST_LAUNCHES},
+    advice::fix::labels::is_reserved,
     engine::{Cluster, index::GroupEntry, scale_up::cluster_autoscaler::tags},
     model::{
         Change, GroupEdit, GroupValue, Launch, Launching, MarkEdit, Marks, Message, NodeEdit, NodeGroup, ObjectRef,
@@ -11,6 +11,9 @@ use crate::{
         words::{count, join, list},
     },
 };
+
+/// No ASG is taken to launch more than this at once, whatever its desired size says.
+pub const MOST_LAUNCHES: usize = 5000;
 
 /// The changes, and what tells of them after the subject's name.
 pub type Steps = Result<(Vec<Change>, Message), Message>;
@@ -174,7 +177,7 @@ fn marks(launch: &Launch) -> Marks {
 }
 
 /// The autoscaler copies a group's node once it has one. These tags tell it the same of a node that is only simulated.
-fn as_if_seen(launch: &Launch) -> Vec<(Str, Str)> {
+pub fn as_if_seen(launch: &Launch) -> Vec<(Str, Str)> {
     let Marks { labels, taints } = marks(launch);
     let of_labels = labels.into_iter().map(|(key, value)| (tags::key("label", &key), value));
     of_labels.chain(taints.iter().map(|taint| (tags::key("taint", &taint.key), tags::taint_value(taint)))).collect()

@@ -1,5 +1,7 @@
 //! `podberth mcp`: the questions as read-only tools. It is a client of a server, with that server's access rules.
 
+mod arguments;
+
 use std::sync::Arc;
 
 use anyhow::anyhow;
@@ -7,11 +9,12 @@ use rmcp::{
     ServerHandler, ServiceExt,
     handler::server::wrapper::Parameters,
     model::{CallToolResult, ContentBlock, Implementation, ServerCapabilities, ServerConfig},
-    schemars::{self, JsonSchema},
     tool, tool_handler, tool_router,
 };
-use serde::Deserialize;
 
+use self::arguments::{
+    Ask, Audit, Capacity, Check, Explain, GroupEdit, Groups, NewGroup, Place, Since, WhatIf, Workload,
+};
 use super::{
     exit::{Failure, Outcome},
     question::kind_and_name,
@@ -19,9 +22,9 @@ use super::{
     times,
 };
 use crate::{
-    input,
+    input::{self, Operators, ReadError},
     render::{self, Readable},
-    v1::{self, GroupSetting, GroupSize, what_if_change::Change},
+    v1::{self, what_if_change::Change},
 };
 
 /// Lists are cut short to save the model's context. The counts beside them are still complete.
@@ -41,87 +44,17 @@ pub async fn run(Args { remote }: Args) -> Result<Outcome, Failure> {
     session.waiting().await.map(|_| Outcome::Good).map_err(Failure::service)
 }
 
-/// Declares a tool's arguments. Each takes a cluster and a time, and refuses a name that it does not know.
-macro_rules! arguments {
-    ($name:ident { $($fields:tt)* }) => {
-        #[derive(Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields)]
-        struct $name {
-            /// The cluster to ask about. Leave it out for all, or if there is only one.
-            #[serde(default)]
-            cluster: String,
-            /// Answer as of this time, such as 2026-03-01T09:00:00Z or "2d ago". Leave it out for now.
-            at: Option<String>,
-            $($fields)*
-        }
-    };
-}
-
-arguments!(Place {
-    /// Kubernetes objects in YAML or JSON.
-    manifest: String,
-});
-arguments!(Workload {
-    /// KIND/NAME, such as deploy/checkout, or a name alone.
-    workload: String,
-    /// Leave it out to look in all.
-    #[serde(default)]
-    namespace: String,
-});
-arguments!(Audit {
-    /// Only findings about workloads in these namespaces.
-    #[serde(default)]
-    namespaces: Vec<String>,
-});
-arguments!(Since {
-    /// How far back, such as 2d, or a time.
-    since: String,
-});
-arguments!(WhatIf {
-    /// Node groups, ASGs or NodePools to delete.
-    #[serde(default)]
-    remove_groups: Vec<String>,
-    /// Zones to lose, such as eu-west-1a.
-    #[serde(default)]
-    lose_zones: Vec<String>,
-    /// Lose all spot capacity.
-    #[serde(default)]
-    lose_spot: bool,
-    /// Nodes to drain.
-    #[serde(default)]
-    drain_nodes: Vec<String>,
-    /// Changes to groups that stay.
-    #[serde(default)]
-    edit_groups: Vec<GroupEdit>,
-});
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct GroupEdit {
-    /// The group's name.
-    group: String,
-    /// Its new number of nodes.
-    size: Option<u32>,
-    /// A taint to add, as key=value:Effect.
-    taint: Option<String>,
-    /// A label to set, as key=value.
-    label: Option<String>,
-    /// Its new instance type.
-    instance_type: Option<String>,
-}
-
-impl GroupEdit {
-    fn changes(self) -> impl Iterator<Item = Change> {
-        let setting = |value: String| GroupSetting { group: self.group.clone(), value };
-        let size = self.size.map(|size| Change::ResizeGroup(GroupSize { group: self.group.clone(), size }));
-        let (taint, label) =
-            (self.taint.map(setting).map(Change::AddTaint), self.label.map(setting).map(Change::SetLabel));
-        [size, taint, label, self.instance_type.map(setting).map(Change::SetInstanceType)].into_iter().flatten()
-    }
-}
-
 fn parsed<T>(text: Option<String>, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, Failure> {
     text.map(|text| parse(&text).map_err(|expected| Failure::usage(anyhow!("{text:?}: {expected}")))).transpose()
+}
+
+/// Secrets and environment values stay on this machine.
+fn file(
+    strip: fn(&str, &[u8], &Operators) -> Result<String, ReadError>,
+    text: &str,
+) -> Result<v1::ManifestFile, Failure> {
+    let manifest = strip("manifest", text.as_bytes(), &Operators::default()).map_err(Failure::usage)?;
+    Ok(v1::ManifestFile { manifest, file_name: "manifest".into() })
 }
 
 /// A failure is the tool's result, so that the model can read it and try again.
@@ -156,9 +89,7 @@ impl Tools {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn place(&self, Parameters(Place { cluster, at, manifest }): Parameters<Place>) -> CallToolResult {
         call!(self.advisor.place({
-            let kept = input::strip_manifest("manifest", manifest.as_bytes(), &input::Operators::default())
-                .map_err(Failure::usage)?;
-            let (manifest, at) = (kept, parsed(at, times::past_point)?);
+            let (manifest, at) = (file(input::strip_manifest, &manifest)?.manifest, parsed(at, times::past_point)?);
             v1::PlaceRequest { manifest, cluster, at, max_nodes: MOST_NAMES, ..Default::default() }
         }))
     }
@@ -167,19 +98,67 @@ impl Tools {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn explain(
         &self,
-        Parameters(Workload { cluster, at, workload, namespace }): Parameters<Workload>,
+        Parameters(Explain { cluster, at, workload, namespace, replicas }): Parameters<Explain>,
     ) -> CallToolResult {
         call!(self.advisor.explain({
             let ((kind, name), at) = (kind_and_name(&workload, None)?, parsed(at, times::past_point)?);
             v1::ExplainRequest {
                 kind: kind.into(),
                 name: name.into(),
+                stuck: workload.is_empty(),
+                replicas,
                 namespace,
                 cluster,
                 at,
                 max_nodes: MOST_NAMES,
                 ..Default::default()
             }
+        }))
+    }
+
+    /// Tells how many replicas of a workload could run, now and with scale-up, what ends it, and what they would cost.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn capacity(
+        &self,
+        Parameters(Capacity { cluster, at, workload, manifest, namespace }): Parameters<Capacity>,
+    ) -> CallToolResult {
+        call!(self.advisor.capacity({
+            let ((kind, name), at) = (kind_and_name(&workload, None)?, parsed(at, times::past_point)?);
+            let files = manifest.map(|text| file(input::strip_manifest, &text)).transpose()?.into_iter().collect();
+            v1::CapacityRequest { kind: kind.into(), name: name.into(), namespace, cluster, files, at, max_age: None }
+        }))
+    }
+
+    /// Tells what a change would make worse, before it is applied. Trouble that was there before does not count.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn check(&self, Parameters(Check { cluster, at, change, namespace }): Parameters<Check>) -> CallToolResult {
+        call!(self.advisor.check({
+            let (files, at) = (vec![file(input::strip_change, &change)?], parsed(at, times::past_point)?);
+            v1::CheckRequest { files, default_namespace: namespace, cluster, at, max_age: None }
+        }))
+    }
+
+    /// Describes node groups and NodePools: labels, taints, bounds, room, tenants, and what the autoscaler has wrong.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn groups(&self, Parameters(Groups { cluster, at, name }): Parameters<Groups>) -> CallToolResult {
+        let is_of_all = name.is_empty();
+        let mut result = call!(self.advisor.describe_groups(v1::DescribeGroupsRequest {
+            cluster,
+            name,
+            at: parsed(at, times::past_point)?,
+            max_age: None
+        }));
+        // Every fact of every group's next node, which the text sums up.
+        result.structured_content.take_if(|_| is_of_all);
+        result
+    }
+
+    /// Answers a question in plain words, through typos in its names, in a few lines. It says how it read the question.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn ask(&self, Parameters(Ask { question }): Parameters<Ask>) -> CallToolResult {
+        call!(self.asker.ask(v1::AskRequest {
+            text: input::sentence::stripped(&question).map_err(Failure::usage)?,
+            ..Default::default()
         }))
     }
 
@@ -196,23 +175,31 @@ impl Tools {
         }))
     }
 
-    /// Tells which workloads some changes would strand or move, and what would scale up. Nothing is changed.
+    /// Tells which workloads some changes would strand or move, what would scale up, and what that costs. Nothing is changed.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn what_if(&self, Parameters(it): Parameters<WhatIf>) -> CallToolResult {
         let changes = (it.remove_groups.into_iter().map(Change::RemoveGroup))
             .chain(it.lose_zones.into_iter().map(Change::LoseZone))
             .chain(it.lose_spot.then_some(Change::LoseSpot(true)))
             .chain(it.drain_nodes.into_iter().map(Change::DrainNode))
-            .chain(it.edit_groups.into_iter().flat_map(GroupEdit::changes));
-        let (cluster, at, changes) =
-            (it.cluster, it.at, changes.map(|it| v1::WhatIfChange { change: Some(it) }).collect());
-        call!(self.advisor.what_if(v1::WhatIfRequest {
-            cluster,
-            changes,
-            max_items: MOST_NAMES,
-            at: parsed(at, times::past_point)?,
-            ..Default::default()
-        }))
+            .chain(it.edit_groups.into_iter().flat_map(GroupEdit::changes))
+            .chain(it.add_groups.into_iter().map(NewGroup::change));
+        let (cluster, at, changes) = (it.cluster, it.at, Vec::from_iter(changes));
+        let manifest =
+            it.manifest.map(|text| Ok::<_, Failure>(Change::ApplyManifest(file(input::strip_change, &text)?.manifest)));
+        call!(
+            self.advisor.what_if(v1::WhatIfRequest {
+                cluster,
+                changes: changes
+                    .into_iter()
+                    .chain(manifest.transpose()?)
+                    .map(|it| v1::WhatIfChange { change: Some(it) })
+                    .collect(),
+                max_items: MOST_NAMES,
+                at: parsed(at, times::past_point)?,
+                ..Default::default()
+            })
+        )
     }
 
     /// Tells when a workload's verdict last got worse, and which change did it.
