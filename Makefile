@@ -14,7 +14,7 @@ export PATH := $(PATH):$(POSTGRES_CACHE)/tools/bin
 TARGET_DIR = $$($(CARGO) metadata --format-version 1 --no-deps | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
 DEBUG_BINARY = $(TARGET_DIR)/debug/podberth
 
-.PHONY: freeze demo postgres test lint conformance bench fuzz tools faults image dist
+.PHONY: freeze demo postgres test lint conformance bench fuzz tools faults incidents image dist
 .PHONY: judges lint-judges record conformance-scheduler conformance-karpenter conformance-autoscaler
 
 test: lint
@@ -99,6 +99,11 @@ dist:
 faults: postgres
 	FAULT_ROUNDS=$(or $(ROUNDS),200) FAULT_SEED=$(SEED) FAULT_JOBS=$(JOBS) \
 		$(CARGO) test $(FEATURES) --test integration faults::every -- --nocapture
+
+# Tells random stories to a server, and checks the incidents that it makes of them: make incidents [COUNT=500] [SEED=7]
+incidents: postgres
+	INCIDENT_STORIES=$(or $(COUNT),500) INCIDENT_SEED=$(SEED) \
+		$(CARGO) test $(FEATURES) --test integration incidents::every -- --nocapture
 
 # Records this version's API and a database that it filled, for later releases to honour: make freeze [REPLACE=yes]
 freeze: postgres

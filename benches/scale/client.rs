@@ -65,6 +65,19 @@ impl Client {
         Ok(self.history().trend(self.request(request)).await?.into_inner())
     }
 
+    /// All of them, page by page.
+    pub async fn incidents(&self, mut request: v1::ListIncidentsRequest) -> Result<Vec<v1::Incident>> {
+        let mut all = Vec::new();
+        loop {
+            let page = self.history().list_incidents(self.request(request.clone())).await?.into_inner();
+            all.extend(page.incidents);
+            request.page_token = page.next_page_token;
+            if request.page_token.is_empty() {
+                return Ok(all);
+            }
+        }
+    }
+
     /// Returns once the server has reviewed every snapshot, which it does in the background.
     pub async fn await_reviews(&self) -> Result<()> {
         let request = v1::ListFindingsRequest { page_size: 1, ..Default::default() };

@@ -40,8 +40,11 @@ impl Server {
             std::process::Command::new(binary).args(["token", "create", "bench", "--role=admin", &auth]).output()?;
         let token = String::from_utf8(made.stdout)?.trim().to_owned();
         let args = [&["serve".into(), "--listen=127.0.0.1:0".into(), data, auth], flags].concat();
-        let telemetry =
-            [("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url.as_str()), ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")];
+        let telemetry = [
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url.as_str()),
+            ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
+            ("RUST_LOG", "info,podberth::store::incidents=debug"),
+        ];
         let mut process = Process::start_with(&telemetry, binary, &args, folder.join("serve.log"), Signal::SIGTERM)?;
         let address = async |process: &Process| {
             let output = process.output();
@@ -95,6 +98,14 @@ impl Server {
         let query = "SELECT sum(pg_total_relation_size(oid))::float8 FROM pg_class
                      WHERE relnamespace = 'public'::regnamespace AND relkind = 'r'";
         Ok(sqlx::query_scalar(query).fetch_one(&mut database).await?)
+    }
+
+    /// How long it has spent on recording incidents since it started, by its log.
+    pub fn time_on_incidents(&self) -> Duration {
+        let log = self.process.log();
+        let figures =
+            log.split("recorded incidents microseconds=").skip(1).filter_map(|it| it.split_whitespace().next());
+        figures.filter_map(|it| it.parse().ok()).map(Duration::from_micros).sum()
     }
 
     /// How many snapshots it has read from the database since it started.

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     engine::{Cluster, Survey, judge},
     model::{
-        Answer, Assumption, Finding, FindingCode, Fix, GapCause, Intent, Message, ObjectRef, Outcome, Placement,
-        Source, Submitted, message,
+        Answer, Assumption, Finding, FindingCode, Fix, GapCause, Intent, Kind, Message, ObjectRef, Outcome, Placement,
+        Source, Str, Submitted, message,
     },
 };
 
@@ -24,6 +24,7 @@ pub struct Steps {
     pub outcome: Outcome,
     pub restart: Option<Outcome>,
     pub assumptions: Vec<Assumption>,
+    pub scheduler_said: Str,
     pub explanation: Explanation,
     pub fixes: Fixes,
 }
@@ -38,6 +39,11 @@ impl Steps {
 
     pub fn with(case: Case, explanation: Explanation, fixes: Fixes) -> Self {
         Self {
+            scheduler_said: case
+                .waiting_pod()
+                .and_then(|it| it.pod.waiting.as_ref())
+                .map(|it| it.message.clone())
+                .unwrap_or_default(),
             workload: case.id,
             source: case.problem.source,
             outcome: case.judgement.outcome,
@@ -56,13 +62,15 @@ impl Steps {
             outcome,
             restart: None,
             assumptions: Vec::new(),
+            scheduler_said: Str::default(),
             explanation: Explanation::default(),
             fixes: Fixes { of_workload: advice, findings: submitted.map(|it| it.findings.clone()).unwrap_or_default() },
         }
     }
 
     pub fn assemble(self, cluster: &Cluster) -> Result<Answer, QuestionError> {
-        let Self { workload, source, outcome, restart, assumptions, explanation, fixes } = self;
+        let Self { workload, source, outcome, restart, assumptions, scheduler_said, explanation, fixes } = self;
+        let outcome = unless_blind(cluster, outcome, &scheduler_said);
         let limit = Survey::MOST_NODE_BLOCKERS;
         if outcome.nodes.iter().map(|node| node.blockers.len()).sum::<usize>() > limit {
             return Err(QuestionError::TooManyBlockers { workload, limit });
@@ -84,6 +92,7 @@ impl Steps {
             restart_verdict: can_restart.then(|| of_restart.unwrap_or(outcome.verdict)),
             cause: explanation.chain.as_ref().map(|chain| cause(chain, &outcome)).unwrap_or_default(),
             chain: explanation.chain.map(|chain| chain.links).unwrap_or_default(),
+            scheduler_said,
             cost: cost::of_new_nodes(cluster, &outcome.new_nodes),
             outcome,
             snapshot,
@@ -97,6 +106,18 @@ impl Steps {
             assumptions: [assumptions, explanation.assumptions, judge::assumptions(cluster)].concat(),
         })
     }
+}
+
+/// With no sight of the nodes, the model would only say that there are none. The scheduler's own words are worth more.
+fn unless_blind(cluster: &Cluster, mut outcome: Outcome, scheduler_said: &str) -> Outcome {
+    let gap = outcome.gaps.iter().find(|gap| gap.decisive && gap.subject.kind == Kind::Node);
+    if let Some(gap) = gap.filter(|_| cluster.existing().is_empty() && outcome.blockers.is_empty()) {
+        (outcome.summary, outcome.scheduler_message) = (gap.explain(&Message::default()), String::new());
+        if !scheduler_said.is_empty() {
+            outcome.summary.push(format!(" The scheduler said: {scheduler_said}"));
+        }
+    }
+    outcome
 }
 
 /// Empty where missing data decides the verdict, which is then the first thing to know.

@@ -63,14 +63,19 @@ fn not_found(cluster: &Cluster, target: Target) -> NotFound {
     NotFound { similar: similar(cluster, &target), target, coverage }
 }
 
+/// kubectl also takes `deployments`, `deployment.apps` and `deployments.v1.apps`.
+fn is_spelt(kind: &str, written: &str) -> bool {
+    let word = written.split('.').next().unwrap_or_default();
+    [Some(word), word.strip_suffix(['s', 'S'])].into_iter().flatten().any(|it| it.eq_ignore_ascii_case(kind))
+}
+
+pub fn built_in_kind(written: &str) -> Option<Kind> {
+    KINDS.iter().find(|(kind, short)| is_spelt(kind.name(), written) || is_spelt(short, written)).map(|(kind, _)| *kind)
+}
+
 fn kind(cluster: &Cluster, written: &str) -> Result<String, QuestionError> {
-    // kubectl also takes `deployment.apps` and `deployments.v1.apps`.
-    let word = written.split('.').next().unwrap_or_default().to_lowercase();
-    let is_spelt =
-        |kind: &str| [Some(word.as_str()), word.strip_suffix('s')].contains(&Some(kind.to_lowercase().as_str()));
-    let built_in =
-        KINDS.iter().find(|(kind, short)| is_spelt(kind.name()) || word == *short).map(|(kind, _)| kind.name());
-    let custom = || cluster.pod_owners().map(|owner| owner.kind.as_str()).find(|kind| is_spelt(kind));
+    let built_in = built_in_kind(written).map(Kind::name);
+    let custom = || cluster.pod_owners().map(|owner| owner.kind.as_str()).find(|kind| is_spelt(kind, written));
     match built_in.or_else(custom) {
         Some(kind) => Ok(kind.into()),
         None if written.is_empty() => Ok(String::new()),

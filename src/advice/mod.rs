@@ -50,3 +50,4 @@ pub use crate::engine::judge::Detail;
 
 #[cfg(test)]
 mod tests;
+pub use lookup::built_in_kind;

@@ -46,6 +46,7 @@ service! { HistoryService;
     diff(DiffRequest) -> DiffResponse,
     why(WhyRequest) -> WhyResponse,
     trend(TrendRequest) -> TrendResponse,
+    list_incidents(ListIncidentsRequest) -> ListIncidentsResponse,
     list_findings(ListFindingsRequest) -> ListFindingsResponse,
     delete_cluster(DeleteClusterRequest) -> DeleteClusterResponse,
     ;

@@ -16,6 +16,7 @@ use crate::{
         Error, PageRequest, PointInTime, Service,
         history::trend::{TrendQuery, TrendSubject},
     },
+    store::IncidentFilter,
     v1,
 };
 
@@ -78,6 +79,20 @@ impl Rpc for v1::WhyRequest {
             histories: histories.into_iter().map(|it| convert::workload_history(it, to)).collect(),
             skipped_clusters: skipped_clusters(skipped, to),
         })
+    }
+}
+
+impl Rpc for v1::ListIncidentsRequest {
+    type Response = v1::ListIncidentsResponse;
+
+    async fn handle(self, service: &Service) -> Result<Self::Response, Error> {
+        let Self { cluster, namespaces, causes, since, until, kind, name, page_size, page_token } = self;
+        let (since, until) = (parse_query_time("since", since)?, parse_query_time("until", until)?);
+        let filter = IncidentFilter { clusters: Vec::new(), namespaces, causes, kind, name, since, until };
+        let page = service.list_incidents(&cluster, filter, PageRequest { size: page_size, token: page_token }).await?;
+        let to = &service.caller().audience();
+        let incidents = page.items.into_iter().map(|it| convert::incident(it, to)).collect();
+        Ok(v1::ListIncidentsResponse { incidents, next_page_token: page.next_token })
     }
 }
 

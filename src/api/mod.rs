@@ -14,6 +14,7 @@ mod ingest;
 pub mod limits;
 mod new_group;
 mod overview;
+pub mod patch;
 pub mod paths;
 mod planning;
 pub mod question;

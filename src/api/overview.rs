@@ -18,7 +18,12 @@ impl Rpc for v1::ListClustersRequest {
             snapshot: Some(convert::snapshot(info, Timestamp::now())),
             kinds: convert::kind_summaries(stored.halves().map(|(_, half)| half)),
         });
-        Ok(v1::ListClustersResponse { clusters: clusters.collect(), next_page_token: page.next_token })
+        Ok(v1::ListClustersResponse {
+            clusters: clusters.collect(),
+            next_page_token: page.next_token,
+            only_some_clusters: !service.caller().has_every_cluster(),
+            only_namespaces: service.caller().narrow(Vec::new())?,
+        })
     }
 }
 

@@ -14,9 +14,10 @@ use super::{
 };
 use crate::{
     api::convert,
+    model::Sufferer,
     render::brief,
     service::{Audience, Error},
-    store::{NoticeOutcome, NoticeTurn, Store},
+    store::{FindingEvent, NoticeOutcome, NoticeTurn, Store},
     v1,
 };
 
@@ -67,14 +68,11 @@ impl Notices {
         let Some(turn) = store.notice_turn(&notice.name, LEASE).await? else { return Ok(()) };
         let events = store.finding_events(&filter, (turn.sent, turn.last), MOST_EVENTS).await?;
         let through = events.get(MOST_EVENTS as usize - 1).map_or(turn.last, |event| event.id);
-        let events: Vec<_> = events.into_iter().map(|it| convert::finding_event(it, &Audience::UNLIMITED)).collect();
-        let Some(first) = events.first().and_then(|event| event.finding.as_ref()) else {
+        let Some(link) = self.link(&events) else {
             return Ok(store.end_notice_turn(&turn, through, NoticeOutcome::Skipped, Duration::ZERO).await?);
         };
-        let told = v1::AskResponse {
-            url: self.links.to(View::Cluster(&first.cluster), None),
-            ..brief::notice(&events, turn.untold)
-        };
+        let events: Vec<_> = events.into_iter().map(|it| convert::finding_event(it, &Audience::UNLIMITED)).collect();
+        let told = v1::AskResponse { url: link, ..brief::notice(&events, turn.untold) };
         let (outcome, pause) = match self.poster.post(&url, &message(notice.format, &told)).await {
             Ok(()) => (NoticeOutcome::Delivered, SPACING),
             Err(failure) if is_hopeless(&turn, &failure) => {
@@ -88,6 +86,19 @@ impl Notices {
             }
         };
         Ok(store.end_notice_turn(&turn, through, outcome, pause).await?)
+    }
+
+    /// To the incident that the events tell of, or to all of that time if they tell of several. `None` if there is no event.
+    fn link(&self, events: &[FindingEvent]) -> Option<String> {
+        let is_incident =
+            |it: &&FindingEvent| Sufferer::of(it.finding.code, it.finding.severity, &it.finding.subject).is_some();
+        let mut incidents = events.iter().filter(is_incident);
+        let Some(FindingEvent { finding: first, time, .. }) = incidents.next() else {
+            return Some(self.links.to(View::Cluster(&events.first()?.finding.cluster), None));
+        };
+        let is_alone = incidents.all(|it| it.finding.subject == first.subject);
+        let only = convert::object(first.subject.clone(), &Audience::UNLIMITED).filter(|_| is_alone);
+        Some(self.links.to(View::Incidents(&first.cluster, only.as_ref()), Some(*time)))
     }
 }
 

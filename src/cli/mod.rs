@@ -18,7 +18,6 @@ mod live;
 mod logging;
 mod mcp;
 mod output;
-mod patch;
 mod planning;
 mod plugin;
 mod question;

@@ -41,6 +41,8 @@ pub struct Placement {
     pub chain: Vec<Link>,
     /// The chain's two ends in a sentence, unless something else decides the verdict.
     pub cause: Message,
+    /// What the cluster's scheduler last said of the pod that waits.
+    pub scheduler_said: Str,
     /// Of the outcome's new nodes.
     pub cost: Option<Cost>,
     pub findings: Vec<Finding>,

@@ -16,7 +16,7 @@ pub enum Reporter {
 /// Declares `FindingCode` from rows of `Variant = "string": "meaning";`.
 macro_rules! finding_codes {
     ($($reporter:ident { $($variant:ident = $code:literal: $meaning:literal;)+ })+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum FindingCode {
             $($(#[doc = $meaning] $variant,)+)+
         }

@@ -1,10 +1,21 @@
 //! What history adds to a snapshot, and what it tells of several.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    finding::Finding, memory::EarlierNodes, message::Message, meta::ObjectRef, primitives::Str, snapshot::SnapshotInfo,
-    trend::Series, verdict::Verdict,
+    finding::Finding,
+    kind::Kind,
+    memory::EarlierNodes,
+    message::Message,
+    meta::ObjectRef,
+    primitives::Str,
+    snapshot::SnapshotInfo,
+    trend::Series,
+    trouble::{Sufferer, Trouble},
+    verdict::Verdict,
 };
 
 /// A workload's verdict as it stands, and if it started afresh.
@@ -45,14 +56,38 @@ pub struct Review {
     pub gauges: Vec<(Series, f64)>,
     pub verdicts: Vec<(ObjectRef, Verdicts)>,
     pub findings: Vec<Finding>,
+    pub troubles: Vec<(Sufferer, Trouble)>,
     /// The kinds that were denied or failed. A finding that vanishes together with a kind is not resolved.
     pub missing_kinds: Vec<Str>,
+    /// If any were: the workloads and groups that the snapshot has.
+    pub present: BTreeSet<ObjectRef>,
     /// What each group's nodes show of its next one.
     pub nodes: Vec<(ObjectRef, EarlierNodes)>,
 }
 
+impl Review {
+    /// Whether the workload or group is not there, although its kind could be listed.
+    pub fn shows_gone(&self, subject: &ObjectRef) -> bool {
+        let is_unlisted = match subject.namespace.is_empty() {
+            true => self.lacks_groups(),
+            false => self.lacks(subject.kind.known().unwrap_or(Kind::Pod)),
+        };
+        !self.present.contains(subject) && !is_unlisted
+    }
+
+    pub fn lacks_groups(&self) -> bool {
+        [Kind::Node, Kind::AutoScalingGroup, Kind::NodeGroup, Kind::NodePool, Kind::FargateProfile]
+            .into_iter()
+            .any(|it| self.lacks(it))
+    }
+
+    fn lacks(&self, kind: Kind) -> bool {
+        self.missing_kinds.iter().any(|it| it == kind.name())
+    }
+}
+
 /// What a difference is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Aspect {
     Added,
     Removed,

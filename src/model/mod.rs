@@ -29,6 +29,7 @@ mod gap_text;
 mod group_id;
 mod growth;
 mod history;
+mod incident;
 mod injected;
 mod intent;
 mod karpenter;
@@ -62,6 +63,7 @@ mod storage;
 mod taint;
 mod trend;
 mod trimmed;
+mod trouble;
 mod value_set;
 mod vcpu_quota;
 mod verdict;
@@ -108,6 +110,7 @@ pub use growth::{
     ScaleUp, View,
 };
 pub use history::{Aspect, Churn, Difference, Held, Inquiry, Proof, Regression, Review, Track, Verdicts};
+pub use incident::{Account, Basis, Blame, ChangeRole, Incident, Turn};
 pub use injected::Injected;
 pub use intent::{Constraint, Intent, Section, Setting, SettingKind, name_words};
 pub use karpenter::{
@@ -170,6 +173,7 @@ pub use storage::{
 pub use taint::{Effect, Taint, Toleration, TolerationOperator};
 pub use trend::{Forecast, Mark, Metric, Point, Series, Silence, Summary, shifted, step_start};
 pub use trimmed::{Affects, TrimmedField};
+pub use trouble::{Sufferer, Trouble, UNKNOWN_CAUSE};
 pub use value_set::{Requirements, ValueSet};
 pub use vcpu_quota::VcpuQuota;
 pub use verdict::Verdict;

@@ -26,17 +26,15 @@ pub struct Standing {
     pub verdict: Verdict,
     /// `None` for a bare pod, and for a workload that cannot be judged.
     pub restart: Option<Verdict>,
+    /// As an audit would report it.
+    pub is_stuck: bool,
     /// How many other bare pods it stands for.
     pub alike: usize,
 }
 
 impl Standing {
     pub fn is_troubled(&self) -> bool {
-        !self.verdict.is_good() || self.restart.is_some_and(|restart| !restart.is_good())
-    }
-
-    pub fn is_stuck(&self) -> bool {
-        self.verdict >= Verdict::Blocked
+        self.is_stuck || !self.verdict.is_good() || self.restart.is_some_and(|restart| !restart.is_good())
     }
 
     pub fn is_fragile(&self) -> bool {

@@ -2,9 +2,10 @@
 
 use super::{
     document::{Block, Cell, Document, Readable, Tone},
+    incident::timeline,
     inventory::missing,
     outcome::is_good,
-    parts::{finding, object, skipped, verdict},
+    parts::{finding, next_page, object, skipped, verdict},
     time::{provenance, stamp, taken_at},
 };
 use crate::{
@@ -82,10 +83,6 @@ impl Readable for v1::ListSnapshotsResponse {
     }
 }
 
-fn next_page(token: &str) -> Option<Block> {
-    (!token.is_empty()).then(|| Block::Footnote(format!("There are more: add --page-token {token}")))
-}
-
 impl Readable for v1::DiffResponse {
     fn document(&self) -> Document {
         let badge = if self.change_count == 0 { Tone::Good.on("UNCHANGED") } else { Tone::Doubtful.on("CHANGED") };
@@ -131,7 +128,12 @@ fn workload_history(history: &v1::WorkloadHistory) -> Document {
     let badge = if is_at_risk { Tone::Doubtful.on("AT RISK") } else { tone.on(text.to_uppercase()) };
     let title = format!("{} in {}", object(&history.workload), history.cluster);
     let mut document = vec![Block::heading(badge, title), Block::Paragraph(history.summary.clone())];
-    document.extend(history.regressions.iter().map(regression));
+    document.extend(history.incident.as_ref().map(timeline));
+    let is_told = |it: &&v1::Regression| {
+        let changes = history.incident.iter().flat_map(|it| &it.turns).flat_map(|turn| &turn.changes);
+        changes.into_iter().any(|change| change.by == it.seen_at)
+    };
+    document.extend(history.regressions.iter().filter(|it| !is_told(it)).map(regression));
     if let Some(workload) = history.workload.as_ref().filter(|_| is_at_risk || !is_good(history.verdict())) {
         let target = format!("{}/{}", workload.kind.to_lowercase(), workload.name);
         let words = ["podberth", "explain", &target, "-n", &workload.namespace, "--cluster", &history.cluster];

@@ -14,6 +14,7 @@ mod format;
 mod groups;
 mod growth;
 mod history;
+mod incident;
 mod inventory;
 mod lead;
 mod markdown;

@@ -56,3 +56,7 @@ pub fn skipped(v1::SkippedCluster { cluster, message, .. }: &v1::SkippedCluster)
 pub fn assumptions(assumed: &[String]) -> Option<Block> {
     (!assumed.is_empty()).then(|| Block::List { title: "Assumptions", items: assumed.to_vec() })
 }
+
+pub(super) fn next_page(token: &str) -> Option<Block> {
+    (!token.is_empty()).then(|| Block::Footnote(format!("There are more: add --page-token {token}")))
+}

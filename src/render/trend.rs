@@ -37,7 +37,7 @@ impl Readable for v1::TrendResponse {
                 (!subject.name.is_empty()).then(|| Block::Paragraph(format!("{} {}", subject.kind, subject.name))),
             );
             let rows = series.iter().map(|it| row(it, series, (start, end), bar)).collect();
-            document.push(Block::Table { header: vec!["Series", "Last", "Peak", "Over time"], rows });
+            document.push(Block::Table { header: vec!["Series", "Last", "Mean", "Peak", "Over time"], rows });
         }
         document.extend(
             self.series.is_empty().then(|| Block::Paragraph("Nothing of that is recorded for this time.".into())),
@@ -102,6 +102,7 @@ fn row(series: &v1::TrendSeries, siblings: &[v1::TrendSeries], (start, end): (i6
     vec![
         name.trim_end().into(),
         now.into(),
+        amount(series, series.points.iter().map(|it| it.value).sum::<f64>() / series.points.len().max(1) as f64).into(),
         amount(series, peak).into(),
         line.into_iter().map(draw).collect::<String>().into(),
     ]

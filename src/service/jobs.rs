@@ -23,13 +23,19 @@ impl Service {
                 self.prune().await.unwrap_or_else(|error| error.log());
             }
         };
+        let inquire = async {
+            loop {
+                sleep(prune_every).await;
+                self.inquests.work_off().await.unwrap_or_else(|error| error.log());
+            }
+        };
         let shed = async {
             loop {
                 memory::lasting_shortage().await;
                 self.catalog.cache.shed().await;
             }
         };
-        tokio::join!(review, prune, shed, gauges::report_clusters(self.store().clone(), metrics_every));
+        tokio::join!(review, prune, inquire, shed, gauges::report_clusters(self.store().clone(), metrics_every));
     }
 
     async fn prune(&self) -> Result<(), Error> {

@@ -10,6 +10,7 @@ mod fleet;
 mod gauges;
 pub mod history;
 pub mod ingest;
+mod inquests;
 mod jobs;
 mod limits;
 pub mod memory;
@@ -22,6 +23,7 @@ mod reservation;
 mod reviews;
 mod state;
 mod time;
+mod traps;
 mod workers;
 
 pub use audience::Audience;

@@ -88,19 +88,17 @@ impl Service {
         let ranking = self.rankings.of(&listing.snapshot, listing.cluster.clone()).await?;
         let size = page.size(USUAL_WORKLOADS, &self.limits);
         compute(move || {
-            let text = filter.name_contains.to_lowercase();
             let is_wanted = |standing: &&Standing| {
-                let (namespace, name) = (&standing.workload.namespace, &standing.workload.name);
-                (namespaces.is_empty() || namespaces.iter().any(|wanted| wanted == namespace))
+                (namespaces.is_empty() || namespaces.iter().any(|wanted| *wanted == standing.workload.namespace))
                     && (!filter.only_troubled || standing.is_troubled())
-                    && format!("{namespace}/{name}").to_lowercase().contains(&text)
             };
-            let (cluster, all) = (&listing.cluster, Vec::from_iter(ranking.iter().filter(is_wanted)));
+            let all = workloads::search(ranking.iter().filter(is_wanted).collect(), &filter.name_contains);
+            let cluster = &listing.cluster;
             Ok(WorkloadList {
                 snapshot: cluster.info().clone(),
                 page: listing.page(&all, size, |it| workloads::summary(cluster, Standing::clone(it))),
                 count: all.len(),
-                stuck_count: all.iter().filter(|it| it.is_stuck()).count(),
+                stuck_count: all.iter().filter(|it| it.is_stuck).count(),
                 fragile_count: all.iter().filter(|it| it.is_fragile()).count(),
                 gaps: judge::gaps::of_snapshot(cluster),
                 assumptions: query.at.caveat(cluster.info()).into_iter().chain(judge::assumptions(cluster)).collect(),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    caller::Caller, catalog::Catalog, limits::Limits, memory, rankings::Rankings, reservation::IngestMemory,
-    reviews::Reviews,
+    caller::Caller, catalog::Catalog, inquests::Inquests, limits::Limits, memory, rankings::Rankings,
+    reservation::IngestMemory, reviews::Reviews,
 };
 use crate::store::Store;
 
@@ -15,6 +15,7 @@ use crate::store::Store;
 pub struct Service {
     pub(super) catalog: Catalog,
     pub(super) reviews: Reviews,
+    pub(super) inquests: Inquests,
     pub(super) rankings: Rankings,
     pub(super) ingest_memory: Arc<IngestMemory>,
     pub limits: Limits,
@@ -34,6 +35,7 @@ impl Service {
         }
         Self {
             reviews: Reviews::new(catalog.clone()),
+            inquests: Inquests::new(catalog.clone()),
             catalog,
             rankings: Rankings::default(),
             ingest_memory: IngestMemory::new(ingest_bytes),

@@ -82,7 +82,12 @@ impl Store {
 
     /// The time of the cluster's first snapshot, kept or not.
     pub async fn first_collection(&self, of: &StoredSnapshot) -> Result<Timestamp, StoreError> {
+        self.collection_after(of, Timestamp::UNIX_EPOCH).await
+    }
+
+    /// The time of the cluster's next snapshot, kept or not.
+    pub async fn collection_after(&self, of: &StoredSnapshot, time: Timestamp) -> Result<Timestamp, StoreError> {
         let mut connection = self.pool.begin().await?;
-        Ok(next_after(&mut connection, of.cluster_id, Timestamp::UNIX_EPOCH).await?)
+        Ok(next_after(&mut connection, of.cluster_id, time).await?)
     }
 }

@@ -60,6 +60,8 @@ impl Store {
             "DELETE FROM reviews WHERE cluster_id = $1",
             "DELETE FROM finding_events WHERE cluster_id = $1",
             "DELETE FROM rollups WHERE series_id IN (SELECT id FROM series WHERE cluster_id = $1)",
+            "DELETE FROM turns WHERE cluster_id = $1",
+            "DELETE FROM incidents WHERE cluster_id = $1",
             "DELETE FROM readings WHERE cluster_id = $1",
             "DELETE FROM series WHERE cluster_id = $1",
             "DELETE FROM collections WHERE cluster_id = $1",
@@ -77,11 +79,13 @@ impl Store {
 }
 
 async fn thin_snapshots(database: &mut Session, cluster_id: i32, cutoffs: Cutoffs) -> sqlx::Result<u64> {
+    // The turns of incidents get an hour to be looked into, so that a queue that never empties cannot fill the disk.
     let halves: Vec<(Option<i64>, Option<i64>)> = sqlx::query_as(
         "WITH old AS (
              SELECT id, taken_at, reviewed, floor(extract(epoch FROM taken_at) / 3600) AS hour,
                     floor(extract(epoch FROM lag(taken_at) OVER (ORDER BY taken_at)) / 3600) AS hour_before
              FROM snapshots WHERE cluster_id = $1 AND NOT superseded AND taken_at < $2
+             AND NOT EXISTS (SELECT FROM turns WHERE cluster_id = $1 AND due_since > now() - interval '1 hour' AND time < $2)
          ), due AS (
              SELECT id FROM old WHERE reviewed AND taken_at >= $6
              AND taken_at < (SELECT max(taken_at) FROM snapshots WHERE cluster_id = $1 AND NOT superseded)

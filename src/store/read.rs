@@ -83,6 +83,15 @@ impl Store {
         fetch_snapshot(&self.pool, sqlx::query(select).bind(cluster).bind(sql_time(time))).await
     }
 
+    /// One that is still to be judged for the incident that it lies in: the newest, of this cluster or of any.
+    pub async fn next_lacking_causes(&self, cluster: Option<&str>) -> Result<Option<StoredSnapshot>, StoreError> {
+        let select = select_snapshots!(
+            "lacks_causes AND NOT superseded ORDER BY taken_at DESC LIMIT 1",
+            "WHERE $1 IS NULL OR c.name = $1 LIMIT 1"
+        );
+        fetch_snapshot(&self.pool, sqlx::query(select).bind(cluster)).await
+    }
+
     pub async fn snapshot_by_id(&self, id: i64) -> Result<Option<StoredSnapshot>, StoreError> {
         snapshot_by_id(&self.pool, id).await
     }

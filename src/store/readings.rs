@@ -25,6 +25,7 @@ pub(super) enum Family {
     Verdict,
     Finding,
     Node,
+    Trouble,
 }
 
 /// A row of `series`.
@@ -106,6 +107,43 @@ pub(super) async fn overwrite(
         replace(database, family, stretch.cluster_id, gone, added).await?;
     }
     Ok(changed)
+}
+
+/// The key and the subject of each series that has a reading at the start of the stretch.
+pub(super) async fn subjects(
+    database: &mut Session,
+    family: Family,
+    stretch: Stretch,
+) -> sqlx::Result<Vec<(Hash, ObjectRef)>> {
+    let rows: Vec<(Hash, String, String, String)> = sqlx::query_as(
+        "SELECT key, kind, namespace, name FROM readings r JOIN series s ON s.id = r.series_id
+         WHERE r.cluster_id = $1 AND r.family = $2 AND valid_to > $3 AND valid_from <= $3",
+    )
+    .bind(stretch.cluster_id)
+    .bind(family)
+    .bind(sql_time(stretch.from))
+    .fetch_all(database)
+    .traced("SELECT readings")
+    .await?;
+    Ok(rows
+        .into_iter()
+        .map(|(key, kind, namespace, name)| (key, ObjectRef::new(kind.as_str(), namespace, name)))
+        .collect())
+}
+
+/// For series that have no readings yet. Gives their ids.
+pub(super) async fn insert(
+    database: &mut Session,
+    family: Family,
+    cluster_id: i32,
+    series: Vec<(SeriesName, Vec<Held<Reading>>)>,
+) -> sqlx::Result<Vec<i64>> {
+    let by_key: BTreeMap<Hash, _> = series.into_iter().map(|it| (it.0.key(), it)).collect();
+    let names = Vec::from_iter(by_key.iter().map(|(key, it)| (key, &it.0)));
+    let ids = series_ids(database, family, cluster_id, &names).await?;
+    let added = ids.iter().flat_map(|(key, id)| by_key[key].1.iter().map(|held| (*id, held.clone()))).collect();
+    replace(database, family, cluster_id, Vec::new(), added).await?;
+    Ok(ids.into_iter().map(|(_, id)| id).collect())
 }
 
 /// For [`overwrite`]: what is wanted stands.

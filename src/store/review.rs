@@ -8,7 +8,7 @@ use super::{
     collections,
     database::{LOCK_PAUSE, Store},
     error::StoreError,
-    findings, memories,
+    findings, incidents, memories,
     read::next_to_review,
     readings::{Family, Stretch, as_wanted, overwrite},
     record::{StoredSnapshot, from_sql, sql_time},
@@ -65,6 +65,20 @@ impl Store {
             tokio::time::sleep(LOCK_PAUSE).await;
         }
     }
+
+    /// For a snapshot that was reviewed before there were incidents, and lies in one.
+    pub async fn record_causes(&self, snapshot: &StoredSnapshot, review: &Review) -> Result<(), StoreError> {
+        let (mut transaction, cluster_id, from) = (self.begin().await?, snapshot.cluster_id, snapshot.taken_at());
+        let lock = sqlx::query("SELECT FROM reviews WHERE cluster_id = $1 FOR UPDATE").bind(cluster_id);
+        lock.execute(&mut transaction).traced("SELECT reviews").await?;
+        let claim =
+            sqlx::query("UPDATE snapshots SET lacks_causes = false WHERE id = $1 AND lacks_causes AND NOT superseded");
+        if claim.bind(snapshot.id).execute(&mut transaction).traced("UPDATE snapshots").await?.rows_affected() > 0 {
+            let to = collections::next_after(&mut transaction, cluster_id, from).await?;
+            incidents::fill_in(&mut transaction, Stretch { cluster_id, from, to }, review).await?;
+        }
+        Ok(transaction.commit().traced("COMMIT").await?)
+    }
 }
 
 impl ReviewLock {
@@ -76,23 +90,22 @@ impl ReviewLock {
         };
         let stretch = Stretch { cluster_id, from, to };
         let is_judged = review.is_some();
-        let Review { gauges, verdicts, findings, missing_kinds, nodes } = review.unwrap_or_default();
+        let mut review = review.unwrap_or_default();
 
         // An hour whose readings were pruned cannot be summed up again.
         let kept = Stretch { from: from.max(self.gauges_from.unwrap_or(from)), ..stretch };
         if kept.from < kept.to {
-            let gauges = gauges.into_iter().map(trends::reading).collect();
+            let gauges = review.gauges.drain(..).map(trends::reading).collect();
             let changed = overwrite(database, Family::Gauge, kept, gauges, as_wanted).await?;
             rollups::refresh(database, &changed.iter().map(|it| it.id).collect::<Vec<_>>(), kept).await?;
         }
-        let fine = verdicts.iter().filter(|(_, it)| it.current.is_good() && it.restart.is_good());
-        let fine: Vec<_> = fine.map(|(id, _)| id.clone()).collect();
         let mut memory_changed = false;
         if is_judged {
-            let verdicts = verdicts.into_iter().map(verdicts::reading).collect();
+            let verdicts = review.verdicts.iter().cloned().map(verdicts::reading).collect();
             overwrite(database, Family::Verdict, stretch, verdicts, as_wanted).await?;
-            let nodes = nodes.into_iter().map(memories::reading).collect();
+            let nodes = review.nodes.drain(..).map(memories::reading).collect();
             memory_changed = !overwrite(database, Family::Node, stretch, nodes, as_wanted).await?.is_empty();
+            incidents::write(database, stretch, &review).await?;
         }
         // Before the findings: this may wait for an ingest, and their lock is every cluster's.
         sqlx::query(
@@ -108,7 +121,7 @@ impl ReviewLock {
         .traced("UPDATE reviews")
         .await?;
         if is_judged {
-            findings::write(database, stretch, findings, &missing_kinds, &fine).await?;
+            findings::write(database, stretch, &review).await?;
         }
         Ok(self.transaction.commit().traced("COMMIT").await?)
     }

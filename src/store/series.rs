@@ -35,6 +35,12 @@ pub(super) async fn prune(database: &mut Session, cluster_id: i32, cutoffs: Cuto
              DELETE FROM readings WHERE cluster_id = $1 AND family = 'gauge' AND valid_to < $2 AND valid_from >= $4 RETURNING 1
          ), verdicts AS (
              DELETE FROM readings WHERE cluster_id = $1 AND family = 'verdict' AND valid_to < $3 AND valid_from >= $4
+         ), old AS (
+             DELETE FROM incidents WHERE cluster_id = $1 AND ended_at < $3 AND began_at >= $4 RETURNING *
+         ), troubles AS (
+             DELETE FROM readings r USING old WHERE r.series_id = old.series_id AND valid_from BETWEEN began_at AND ended_at
+         ), turns AS (
+             DELETE FROM turns t USING old WHERE t.series_id = old.series_id AND time BETWEEN began_at AND ended_at
          )
          UPDATE reviews SET gauges_from = greatest(gauges_from, $2)
          WHERE cluster_id = $1 AND EXISTS (SELECT FROM gauges)",
@@ -86,6 +92,8 @@ async fn drop_ended_series(
     sqlx::query(
         "WITH events AS (DELETE FROM finding_events WHERE series_id = ANY($1)),
               readings AS (DELETE FROM readings WHERE series_id = ANY($1)),
+              incidents AS (DELETE FROM incidents WHERE series_id = ANY($1)),
+              turns AS (DELETE FROM turns WHERE series_id = ANY($1)),
               rollups AS (DELETE FROM rollups WHERE series_id = ANY($1))
          DELETE FROM series WHERE id = ANY($1)",
     )

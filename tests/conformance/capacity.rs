@@ -68,6 +68,8 @@ async fn run_cluster(plane: &ControlPlane, advisor: &Advisor, seed: u64, tally: 
         }
         let is_ended = capacity["nextVerdict"] != "VERDICT_UNKNOWN";
         let placed = play(&mut stage, workload, most).await?;
+        // A quota may refuse a pod that was preempted, and then the cluster is no longer the one that was asked about.
+        let is_restored = stage.restore().await.is_ok();
         let mut tally = tally.borrow_mut();
         match placed {
             [first, _] if first == most && !is_ended => tally.at_least += 1,
@@ -85,6 +87,9 @@ async fn run_cluster(plane: &ControlPlane, advisor: &Advisor, seed: u64, tally: 
                 println!("{}: podberth has {most}, and Kubernetes placed {placed:?}", folder.display());
             }
         }
+        if !is_restored {
+            break;
+        }
     }
     stage.clear().await
 }
@@ -99,6 +104,5 @@ async fn play(stage: &mut Stage, workload: &Value, replicas: usize) -> Result<[u
     let grown = stage.api.patch(&path_of(workload), &json!({"spec": {"replicas": replicas + 1}})).await?;
     let second = stage.settle(&grown).await?.placed.len();
     stage.remove(&[created]).await?;
-    stage.restore().await?;
     Ok([first, second])
 }

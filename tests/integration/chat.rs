@@ -36,23 +36,27 @@ fn a_question_gets_a_short_answer_its_choices_or_examples() {
         ),
         ("where can shop/checkout run", 0, "explain", "general ("),
         ("what is missing for reports on general", 1, "explain", "nodeSelector needs lane=batch"),
-        ("what changed for reports since yesterday", 1, "why", "no better since"),
+        ("what changed for reports since yesterday", 1, "why", "already in the first snapshot"),
         ("what if we remove batch in prod", 0, "whatIf", "cluster prod"),
         ("what's wrong with prod", 1, "audit", "data/reports is stuck"),
         ("audit namespace data", 1, "audit", "TROUBLE"),
-        ("audit namespace shopp", 1, "audit", "no workload in the namespace shopp"),
+        ("audit namespace shopp", 0, "audit", "I took \"shopp\" for shop"),
+        ("audit namespace narnia", 1, "audit", "no workload in the namespace narnia"),
+        ("how many replicas of chekout fit in prod?", 0, "capacity", "UP TO"),
+        ("tell me about the batch group in prod", 0, "groups", "lane=batch"),
         ("list clusters", 0, "clusters", "staging"),
         (&manifest, 0, "place", "Deployment shop/web in prod"),
         ("0/3 nodes are available: 3 Insufficient cpu.", 1, "explain", "UNKNOWN"),
-        ("audit prd", 2, "", "did you mean prod?"),
-        ("why is reports pending in nowhere", 2, "", "the groups are batch"),
-        ("what changed", 2, "", "what changed in staging"),
+        ("audit prd", 1, "audit", "I took \"prd\" for prod"),
+        ("audit in nowhere", 2, "", "nowhere"),
+        ("why is reports pending in nowhere", 1, "explain", "nothing is named \"nowhere\""),
+        ("what changed", 2, "", "what changed in cluster staging"),
         ("sing a song", 2, "", "audit prod"),
     ] {
         let answer = server.run(&["ask", question, "-o", "json"]).exits(status).json();
         let reply = answer["reply"].as_str().unwrap();
         assert!(reply.contains(words) && (call.is_empty() || answer[call].is_object()), "{question}: {reply}");
-        assert!(call.is_empty() || answer["lines"].as_array().unwrap().len() <= 6, "{question}: {reply}");
+        assert!(call.is_empty() || answer["lines"].as_array().unwrap().len() <= 7, "{question}: {reply}");
     }
 
     let twin = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "reports", "namespace": "shop"}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
@@ -60,7 +64,7 @@ fn a_question_gets_a_short_answer_its_choices_or_examples() {
     let choices = server.run(&["ask", "why is reports pending", "-o", "json"]).exits(2).json();
     assert_eq!(
         (&choices["outcome"], &choices["lines"][0]["text"]),
-        (&json!("ASK_OUTCOME_AMBIGUOUS"), &json!("deployment/data/reports"))
+        (&json!("ASK_OUTCOME_AMBIGUOUS"), &json!("explain deployment/data/reports"))
     );
     server.run(&["ask", "why is deployment/data/reports pending"]).exits(1);
 }

@@ -18,6 +18,7 @@ mod faults;
 mod history;
 mod history_causes;
 mod http;
+mod incidents;
 mod ingest;
 mod input;
 mod intent;

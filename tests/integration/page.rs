@@ -9,16 +9,41 @@ use crate::{
     server::{Server, podberth, run},
 };
 
-fn visit(script: &str, server: &Server, token: &str) {
+/// The script finds `settings` in its environment.
+fn visit(script: &str, server: &Server, settings: &[(&str, &str)]) {
     let mut node = Command::new("node");
     node.args(["--test", script]).current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("web"));
-    node.env("PODBERTH_SERVER", &server.url).env("PODBERTH_TOKEN", token);
+    node.env("PODBERTH_SERVER", &server.url).envs(settings.iter().copied());
     run(node.env("PODBERTH", env!("CARGO_BIN_EXE_podberth"))).exits(0);
 }
 
 #[test]
 fn a_visitor_goes_from_the_fleet_to_a_fix() {
-    visit("test/visits.js", &Server::start(), "");
+    visit("test/visits.js", &Server::start(), &[]);
+}
+
+#[test]
+fn the_past_is_shown_as_it_was() {
+    let server = Server::start_in(tempfile::tempdir().unwrap(), |serve| _ = serve.arg("--prune-every=200ms"));
+    visit("test/past.js", &server, &[]);
+}
+
+#[test]
+fn the_present_is_shown_as_it_is() {
+    visit("test/present.js", &Server::start(), &[]);
+}
+
+#[test]
+fn nothing_is_hidden_or_lost() {
+    visit("test/keeping.js", &Server::start(), &[]);
+}
+
+#[test]
+fn an_outage_is_told_as_one() {
+    let owner = Server::start();
+    let server = owner.replica(&[]);
+    let [own, postgres] = [server.pid(), owner.postmaster().unwrap()].map(|pid| pid.to_string());
+    visit("test/outages.js", &server, &[("SERVER_PID", &own), ("POSTGRES_PID", &postgres)]);
 }
 
 #[test]
@@ -27,7 +52,11 @@ fn a_server_with_tokens_asks_for_one() {
     let auth_file = scratch.path().join("auth.yaml");
     let token = run(podberth(&["token", "create", "root", "--role", "admin", "--auth-file"]).arg(&auth_file)).exits(0);
     let server = Server::start_in(scratch, |command| _ = command.arg("--auth-file").arg(&auth_file));
-    visit("test/tokens.js", &server, token.stdout.trim());
+    visit(
+        "test/tokens.js",
+        &server,
+        &[("PODBERTH_TOKEN", token.stdout.trim()), ("AUTH_FILE", auth_file.to_str().unwrap())],
+    );
 }
 
 #[tokio::test]

@@ -112,6 +112,22 @@ async fn the_database_of_every_release_opens_whole_and_takes_new_snapshots() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn the_history_of_the_first_release_has_its_incidents() {
+    let owner = Server::start();
+    let (url, _) = restore(&owner, &Path::new(ROOT).join("tests/fixtures/releases/0.1.0"), "first").await;
+    let server = Server::on(&url, &[]);
+    let answer = server.run(&["history", "incidents", "deploy/web", "-o", "json"]).exits(0).json();
+    let turns = |path| pick(&answer, &format!("incidents.turns.{path}")).to_string().replace(":00+00:00", "");
+    let times =
+        r#"[["2025-03-04T06:30"],["2025-03-04T00:25","2025-03-04T00:30"],["2025-03-02T09:00","2025-03-02T10:30"]]"#;
+    assert_eq!(turns("time"), times);
+    // The release has thinned all the snapshots of the first.
+    assert_eq!(turns("cause"), r#"[["taint"],["taint",null],["unknown",null]]"#);
+    assert_eq!(turns("changes.difference.key"), r#"[[["lane"]],[["lane"],["lane"]],[null,null]]"#);
+    server.run(&["history", "incidents", "ci"]).says("asg-label-tag-missing").says("group ci lost 1 node");
+}
+
 /// `make lint` runs the same comparison on the API as it stands.
 #[test]
 fn a_removed_field_is_caught_as_a_break_of_every_release() {

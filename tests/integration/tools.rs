@@ -30,7 +30,12 @@ fn an_mcp_client_lists_read_only_tools_and_gets_a_placement() {
         ["history_why", {"workload": "reports", "namespace": "data"}],
         ["history_diff", {"since": "0s"}],
         ["history_trend", {"since": "1h"}],
+        ["history_incidents", {"since": "1h"}],
         ["list_clusters", {}],
+        ["capacity", {"workload": "deploy/checkout"}],
+        ["groups", {}],
+        ["check", {"change": include_str!("../../examples/manifests/web.yaml")}],
+        ["ask", {"question": "why is reports pending?"}],
     ]);
     let args = ["tests/fixtures/mcp_client.py", env!("CARGO_BIN_EXE_podberth"), &server.url, &calls.to_string()];
     let seen = run(&mut python(&args)).exits(0).json();

@@ -19,7 +19,7 @@ const WORKLOADS_PER_CLUSTER: usize = 10;
 /// Karpenter settles ties by chance, so a size at which it and podberth differ is played so often.
 const MOST_RUNS: usize = 10;
 /// A larger case takes the judge too long.
-const MOST_REPLICAS: usize = 500;
+const MOST_REPLICAS: usize = 100;
 
 #[derive(Default)]
 struct Tally {

@@ -3,6 +3,8 @@
 /** @import { Cluster, Responses } from "./v1.js" */
 
 const TOKEN = "podberth-token";
+/** In seconds. The server is told to give up a little sooner, so this runs out only if it has frozen. */
+const PATIENCE = 45;
 
 export class Refusal extends Error {
   /** @param {{ code?: string, message?: string, reason?: string, metadata?: Record<string, string> }} body */
@@ -47,25 +49,35 @@ export function setToken(token) {
 export async function call(method, request) {
   const token = sessionStorage.getItem(TOKEN);
   const headers = { "content-type": "application/json", ...(token ? { authorization: `Bearer ${token}` } : {}) };
-  const { signal } = visit;
-  const options = { method: "POST", headers, body: JSON.stringify(request), signal };
-  const response = await fetch(`../podberth.v1.${method}`, options).catch(() => undefined);
+  const [{ signal }, late] = [visit, new AbortController()];
+  const timer = setTimeout(() => late.abort(), 1000 * PATIENCE);
+  const response = await fetch(`../podberth.v1.${method}`, {
+    method: "POST",
+    headers: { ...headers, "grpc-timeout": `${PATIENCE - 5}S` },
+    body: JSON.stringify(request),
+    signal: AbortSignal.any([signal, late.signal]),
+  }).catch(() => undefined);
   // A proxy in between may answer with something else than JSON.
   const body = await response?.json().catch(() => undefined);
+  clearTimeout(timer);
   signal.throwIfAborted();
   if (response?.ok && body) return body;
-  const message = response ? `the server answered with HTTP status ${response.status}` : "the server is out of reach";
-  throw new Refusal(body?.message ? body : { message });
+  if (body?.code === "UNAUTHENTICATED") dispatchEvent(new CustomEvent("tokenrefused", { detail: body.message }));
+  if (body?.message) throw new Refusal(body);
+  if (late.signal.aborted) throw new Refusal({ message: `the server did not answer in ${PATIENCE} seconds` });
+  throw new Refusal({
+    message: response ? `the server answered with HTTP status ${response.status}` : "the server is out of reach",
+  });
 }
 
+/** With what the visitor's token limits them to. */
 export async function allClusters() {
   /** @type {Cluster[]} */
-  const all = [];
-  let pageToken = "";
-  do {
+  const clusters = [];
+  for (let pageToken = ""; ; ) {
     const page = await call("AdvisorService/ListClusters", { pageToken });
-    all.push(...(page.clusters ?? []));
-    pageToken = page.nextPageToken ?? "";
-  } while (pageToken);
-  return all;
+    clusters.push(...(page.clusters ?? []));
+    if (!page.nextPageToken) return { ...page, clusters };
+    pageToken = page.nextPageToken;
+  }
 }

@@ -7,7 +7,8 @@ import { el } from "./dom.js";
 import uPlot from "./vendor/uplot.js";
 import { moment, seconds, stamp } from "./words.js";
 
-/** @typedef {{ label: string, values: Map<number, number>, colour?: string }} Line Values are by their step's start. */
+/** @typedef {Map<number, number>} Figures By the start of their step. */
+/** @typedef {{ label: string, values: Figures, highs: Figures, colour?: string }} Line The means, and the peaks. */
 /** @typedef {{ time: number, tone: string, pick: () => void }} Mark */
 /**
  * What all the charts of a view share.
@@ -40,9 +41,10 @@ function decorate({ ctx, bbox, valToPos }, { trend, marks, picked }) {
   ctx.rect(bbox.left - 5 * unit, bbox.top, bbox.width + 10 * unit, bbox.height + 10 * unit);
   ctx.clip();
   ctx.fillStyle = colour("shade");
-  for (const { start, end, aws } of trend.gaps ?? []) {
+  const before = { start: trend.since, end: trend.firstCollection, aws: false };
+  for (const { start, end, aws } of [before, ...(trend.gaps ?? [])]) {
     const [from, to] = [x(seconds(start)), x(seconds(end ?? trend.until))];
-    if (!aws) ctx.fillRect(from, bbox.top, to - from, bbox.height);
+    if (!aws && to > from) ctx.fillRect(from, bbox.top, to - from, bbox.height);
   }
   for (const { time, tone } of marks) {
     ctx.fillStyle = colour(tone);
@@ -63,9 +65,10 @@ function decorate({ ctx, bbox, valToPos }, { trend, marks, picked }) {
  * @param {Line[]} lines
  * @param {Axis} axis
  * @param {string} unit
+ * @param {boolean} hasPeak
  * @returns {uPlot.Options}
  */
-function options(lines, axis, unit) {
+function options(lines, axis, unit, hasPeak) {
   const font = `11px ${getComputedStyle(document.body).fontFamily}`;
   const common = { font, stroke: () => colour("faint"), ticks: { show: false } };
   const show = (/** @type {number} */ value) => value.toLocaleString("en", { maximumFractionDigits: 1 }) + unit;
@@ -85,11 +88,13 @@ function options(lines, axis, unit) {
     const look = isStacked ? { width: 0, fill: () => paint(index) } : { width: 1.6 };
     return { label: line.label, stroke: () => paint(index), paths, points: { show: false }, value, ...look };
   };
+  const stepped = uPlot.paths.stepped?.({ align: 1 });
+  const peak = { label: "peak", stroke: () => colour("text"), width: 1, paths: stepped, points: { show: false } };
   return {
     width: 400,
     height: HEIGHT,
     padding: [10, 16, 0, 0],
-    legend: { markers: { width: 0, fill: (_plot, at) => paint(at - 1) } },
+    legend: { markers: { width: 0, fill: (_plot, at) => (at > lines.length ? colour("text") : paint(at - 1)) } },
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), "Etc/UTC"),
     cursor: { y: false, sync: { key: "history" }, drag: { x: false, y: false }, points: { show: false } },
     scales: { y: { range: (_plot, _least, most) => [0, Math.max(unit ? 100 : 1, (most ?? 0) * 1.08)] } },
@@ -103,20 +108,24 @@ function options(lines, axis, unit) {
         values: (_plot, ticks) => ticks.map(show),
       },
     ],
-    series: [{ label: "", value: (_plot, time) => (time === null ? "" : moment(stamp(time))) }, ...lines.map(series)],
+    series: [
+      { label: "", value: (_plot, time) => (time === null ? "" : moment(stamp(time))) },
+      ...lines.map(series),
+      ...(hasPeak ? [peak] : []),
+    ],
     bands: isStacked ? lines.slice(1).map((_, index) => ({ series: [index + 2, index + 1] })) : [],
     hooks: { draw: [(plot) => decorate(plot, axis)] },
   };
 }
 
 /**
- * Counts are stacked. Figures that have a unit are lines.
+ * Counts are stacked, under a line for the peak of their sum. Figures that have a unit are lines of their peaks.
  * @param {string} title
  * @param {Line[]} lines
  * @param {Axis} axis
- * @param {string} unit
+ * @param {{ unit?: string, peak?: Figures }} more
  */
-export function chart(title, lines, axis, unit = "") {
+export function chart(title, lines, axis, { unit = "", peak }) {
   const figure = el("figure", "card chart", el("figcaption", "", title));
   if (lines.length === 0) {
     figure.append(el("p", "empty", "Nothing was recorded in this time."));
@@ -133,16 +142,21 @@ export function chart(title, lines, axis, unit = "") {
   /** @type {(time: number, some: Line[]) => number | null} */
   const sum = (time, some) =>
     lines.some(({ values }) => values.has(time)) ? some.reduce((all, it) => all + (it.values.get(time) ?? 0), 0) : null;
-  const columns = lines.map(({ values }, index) =>
-    times.map((time) => (unit ? (values.get(time) ?? null) : sum(time, lines.slice(0, index + 1)))),
+  const columns = lines.map(({ highs }, index) =>
+    times.map((time) => (unit ? (highs.get(time) ?? null) : sum(time, lines.slice(0, index + 1)))),
   );
+  if (peak) columns.push(times.map((time) => peak.get(time) ?? null));
+  const first = seconds(axis.trend.firstCollection ?? "") > since ? axis.trend.firstCollection : undefined;
   const holder = el("div", "plot");
   figure.append(holder);
-  const plot = new uPlot(options(lines, axis, unit), [[...starts, until], ...columns], holder);
+  const plot = new uPlot(options(lines, axis, unit, peak !== undefined), [[...starts, until], ...columns], holder);
   const peaks = lines.map(
-    ({ label, values }) => `${label} at most ${Math.round(Math.max(0, ...values.values()))}${unit}`,
+    ({ label, highs }) => `${label} at most ${Math.round(Math.max(0, ...highs.values()))}${unit}`,
   );
-  Object.assign(plot.ctx.canvas, { role: "img", ariaLabel: `${title}: ${peaks.join(", ")}` });
+  Object.assign(plot.ctx.canvas, {
+    role: "img",
+    ariaLabel: `${title}: ${peaks.join(", ")}${first ? `. No data before ${moment(first)}` : ""}`,
+  });
 
   const onClick = (/** @type {MouseEvent} */ { clientX }) => {
     const left = clientX - plot.over.getBoundingClientRect().left;

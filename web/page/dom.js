@@ -79,6 +79,9 @@ export function form(className, submit, ...children) {
 export function table(headings, rows, className = "") {
   const heading = (/** @type {string} */ text) =>
     el("th", { scope: "col", class: text.startsWith(">") && "number" }, text.replace(/^>/, ""));
+  // On a phone a row may become a card, in which each cell has its own heading.
+  for (const cell of rows.flatMap((row) => [...row.cells]))
+    cell.dataset.label = headings[cell.cellIndex]?.replace(/^>/, "");
   const head = el("thead", "", el("tr", "", headings.map(heading)));
   return el("div", "card scrolls", el("table", className, head, el("tbody", "", rows)));
 }

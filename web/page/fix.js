@@ -4,7 +4,7 @@
 
 import { button, el, ifAny, joined } from "./dom.js";
 import { badge, facts, notice, objectLink, severityBadge, verdictBadge } from "./parts.js";
-import { fullName, isSame } from "./words.js";
+import { fullName, isSame, monthly } from "./words.js";
 
 /** @type {Record<string, string>} */
 const FORMATS = {
@@ -29,7 +29,7 @@ async function copy(code) {
 }
 
 /** @param {string} text */
-function copyable(text) {
+export function copyable(text) {
   const code = el("code", "", text);
   const control = button("Copy", async (self) => {
     self.textContent = (await copy(code)) ? "Copied" : "Selected";
@@ -67,6 +67,7 @@ function one(cluster, fix, open) {
       ifAny(steps, (all) => el("ol", { class: all.length === 1 && "single" }, all)),
       snippets,
       facts([
+        ["Cost", monthly(fix.cost)],
         ["Opens", ifAny(fix.opens, links)],
         ["Also frees", ifAny(fix.frees, links)],
       ]),

@@ -1,21 +1,23 @@
 // What is around every view: the links between them, the choice of a time, and the request for a token.
 
-import { go, here, param, to, view } from "./address.js";
+import { at, go, here, param, reload, to, view } from "./address.js";
 import { hasToken, setToken } from "./api.js";
 import { button, el, form, link } from "./dom.js";
 import { notice } from "./parts.js";
 import { moment, seconds, stamp } from "./words.js";
 
-function reload() {
-  dispatchEvent(new PopStateEvent("popstate"));
-}
-
 function timePicker() {
   const picked = seconds(param("at"));
-  const value = Number.isNaN(picked) ? "" : stamp(picked).slice(0, 16);
+  const value = Number.isNaN(picked) ? "" : stamp(Math.floor(picked)).slice(0, 16);
   const input = el("input", { type: "datetime-local", value, required: true });
   const label = el("label", "", el("span", "faint", "As of (UTC)"), input);
-  return form("time", () => go(here({ at: `${input.value}:00Z` })), label, el("button", "", "Show"));
+  // The end of the minute, so that a snapshot is found by the time that is printed for it.
+  return form(
+    "time",
+    () => go(here({ at: `${input.value.slice(0, 16)}:59.999999Z` })),
+    label,
+    el("button", "", "Show"),
+  );
 }
 
 export function header() {
@@ -31,12 +33,18 @@ export function header() {
   const tabs = [
     tab("", "Fleet"),
     cluster && [tab("cluster", cluster), tab("history", "History")],
-    tab("place", "Place a manifest"),
+    tab("incidents", "Incidents"),
+    tab("place", "Place"),
+    tab("check", "Check"),
+    tab("what-if", "What if"),
   ];
   const forget = () => {
     setToken(null);
     reload();
   };
+  const when = at()
+    ? `As it was at ${moment(param("at"))}. `
+    : `${moment(param("at"))} is not over yet, so this is now. `;
   return [
     el(
       "div",
@@ -46,31 +54,32 @@ export function header() {
       timePicker(),
       hasToken() && button("Forget token", forget),
     ),
-    param("at") && el("p", "past", `As it was at ${moment(param("at"))}. `, link(here({ at: "" }), "Back to now")),
+    seconds(param("at")) >= 0 && el("p", "past", when, link(here({ at: "" }), "Back to now")),
   ];
 }
 
-/** @param {string} why The server's words. */
-export function tokenForm(why) {
+/**
+ * @param {string} title
+ * @param {string} why The server's words about the token that it was given.
+ */
+export function tokenForm(title, why) {
   const input = el("input", {
     type: "password",
     required: true,
     autofocus: true,
     autocomplete: "off",
-    pattern: "\\s*[!-~]+\\s*",
+    pattern: "[ -~]*[!-~][ -~]*",
   });
   const submit = () => {
-    setToken(input.value.trim());
+    setToken(input.value.trim().replace(/^(authorization:\s*)?(bearer\s+)?/i, ""));
     reload();
   };
-  const wasRefused = hasToken();
-  setToken(null);
   return form(
     "card token",
     submit,
-    el("h1", "", "This server needs a token"),
+    el("h1", "", title),
     el("p", "faint", "A read token is enough. It is kept in this tab only, until you close it."),
-    wasRefused && notice("bad", "Refused", why),
+    why && notice("bad", "Refused", why),
     el("label", "", "Token", input),
     el("button", "primary", "Continue"),
   );

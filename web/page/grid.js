@@ -69,6 +69,7 @@ function cell(cluster, row, fit) {
 /** @param {Workload} row */
 function standing(row) {
   const text = row.restartVerdict === "VERDICT_UNKNOWN" ? "Restart unknown" : "Cannot restart";
+  if (row.stuck && row.verdict === "VERDICT_UNKNOWN") return badge("marked bad", "Stuck, cause unknown");
   return isFragile(row) ? badge("marked doubtful", text) : verdictBadge(row.verdict);
 }
 

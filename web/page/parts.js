@@ -3,9 +3,9 @@
 /** @import { Child, Children } from "./dom.js" */
 /** @import { Finding, Gap, GroupSummary, Ref, Skipped, Snapshot } from "./v1.js" */
 
-import { here, param, toObject } from "./address.js";
+import { at, here, reload, toObject } from "./address.js";
 import { Refusal } from "./api.js";
-import { el, fill, ifAny, joined, link } from "./dom.js";
+import { button, el, fill, ifAny, joined, link } from "./dom.js";
 import * as words from "./words.js";
 
 /** Data that is older than this, in seconds, is called stale. */
@@ -36,12 +36,13 @@ export function severityBadge({ severity }) {
 /**
  * @param {string} cluster
  * @param {Ref} object
+ * @param {import("./address.js").Query} more
  */
-export function objectLink(cluster, object) {
+export function objectLink(cluster, object, more = {}) {
   // What a token may not see has no kind.
   if (!object.kind) return el("span", "", object.name);
   const name = [object.namespace && el("span", "faint", `${object.namespace}/`), object.name];
-  return el("a", { href: toObject(cluster, object), class: "name", title: object.kind }, name);
+  return el("a", { href: toObject(cluster, object, more), class: "name", title: object.kind }, name);
 }
 
 /**
@@ -82,10 +83,13 @@ export function facts(rows) {
 export function age(snapshot) {
   const half = snapshot.kubernetes ?? snapshot.aws;
   if (!half) return undefined;
-  const picked = param("at");
+  const picked = at()?.time;
   const old = picked ? words.seconds(picked) - words.seconds(half.takenAt) : Number.parseFloat(half.age ?? "0");
-  const text = old < 2 ? (picked ? "at that time" : "just now") : `${words.length(old)} ${picked ? "earlier" : "ago"}`;
-  return { text: el("time", { datetime: half.takenAt, title: words.moment(half.takenAt) }, text), old };
+  const text = picked ? (old < 2 ? "at that time" : `${words.length(old)} earlier`) : words.ago(old);
+  // By the server's clock, which the visitor's may not agree with.
+  const since = !picked && String(Date.now() - 1000 * old);
+  const time = { datetime: half.takenAt, title: words.moment(half.takenAt), "data-since": since };
+  return { text: el("time", time, text), old };
 }
 
 /**
@@ -95,7 +99,7 @@ export function age(snapshot) {
 export function caveats(snapshot) {
   return [
     snapshot.example && badge("quiet", "Example data"),
-    !param("at") && (age(snapshot)?.old ?? 0) > STALE && badge("doubtful", "Stale"),
+    !at() && (age(snapshot)?.old ?? 0) > STALE && badge("doubtful", "Stale"),
     snapshot.mayBeStale && badge("doubtful", "May be stale: the database is out of reach"),
     !snapshot.kubernetes && badge("doubtful", "AWS data only"),
   ];
@@ -106,7 +110,7 @@ export function provenance(snapshot) {
   const { id, kubernetes, aws } = snapshot;
   const apart = kubernetes && aws && aws.takenAt !== kubernetes.takenAt && [", AWS ", age({ aws })?.text];
   const text = el("span", "", `Snapshot ${id}, taken `, age(snapshot)?.text, apart);
-  return el("div", "provenance", caveats(snapshot), text);
+  return el("div", { class: "provenance", "data-snapshot": id }, caveats(snapshot), text);
 }
 
 /** @param {{ gaps?: Gap[], assumptions?: string[], skippedClusters?: Skipped[] }} answer */
@@ -134,7 +138,10 @@ export function notice(tone, title, ...content) {
 export function failure(error) {
   const earliest = error instanceof Refusal && error.metadata.earliest;
   const message = error instanceof Error ? error.message : String(error);
-  const way = earliest && [". ", link(here({ at: earliest }), "Go to that time")];
+  const isPassing = error instanceof Refusal && ["", "UNAVAILABLE", "DEADLINE_EXCEEDED"].includes(error.code);
+  const way = earliest
+    ? [". ", link(here({ at: earliest }), "Go to that time")]
+    : isPassing && [". ", button("Try again", reload)];
   const element = notice("bad", "No answer", message, way);
   element.role = "alert";
   return element;

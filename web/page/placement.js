@@ -6,7 +6,7 @@
 import { button, el, ifAny, table } from "./dom.js";
 import { finding, fixes } from "./fix.js";
 import { doubts, facts, objectLink, section, verdictBadge } from "./parts.js";
-import { capitalised, count, fullName, isGood, isSame, some, verdict } from "./words.js";
+import { capitalised, count, fullName, isGood, isSame, monthly, some, verdict } from "./words.js";
 
 const GROUPS_AT_FIRST = 12;
 
@@ -14,7 +14,8 @@ const GROUPS_AT_FIRST = 12;
 const VIEWS = { VIEW_REAL_NODE: "new node", VIEW_BELIEVED_NODE: "autoscaler", VIEW_GROWTH: "growth" };
 
 /** @param {Placement} placement */
-function replicas({ replicas: { wanted = 0, running = 0, fitMin = 0, fitMax = 0, onNewNodes = 0 } = {} }) {
+function replicas({ replicas: { wanted = 0, running = 0, fitMin = 0, fitMax = 0, onNewNodes = 0 } = {}, verdict }) {
+  if (wanted === 0 && !isGood(verdict)) return undefined;
   if (running >= wanted) return `${running} of ${wanted} scheduled`;
   const range = fitMin === fitMax ? fitMin : `${fitMin} to ${fitMax}`;
   const more = [running && `${running} already scheduled`, onNewNodes && `${onNewNodes} more on new nodes`];
@@ -43,6 +44,7 @@ function overview(placement) {
   const victims = placement.victims?.map(
     ({ pod, node, breaksBudget }) => `${fullName(pod)} from ${node}${breaksBudget ? " (breaks its budget)" : ""}`,
   );
+  const isPredicted = !(placement.schedulerSaid ?? "").startsWith(placement.schedulerMessage ?? "");
   const { coveredNodeCount = 0, stuckNodeCount = 0, skippedNodeCount = 0 } = coverage ?? {};
   const room = (/** @type {string[]} */ names) =>
     `${fittingNodeCount} of ${count(placement.nodeCount, "node")}: ${some(names, 2, fittingNodeCount)}`;
@@ -57,7 +59,9 @@ function overview(placement) {
       ["Evicts", ifAny(victims, (all) => some(all, 10))],
       ["Nodes", coverage && `${coveredNodeCount} covered, ${stuckNodeCount} stuck, ${skippedNodeCount} skipped`],
       ["Room on", !coverage && placement.verdict === "VERDICT_FITS" && ifAny(fittingNodes, room)],
-      ["The scheduler", placement.schedulerMessage && el("code", "", placement.schedulerMessage)],
+      ["Cost", monthly(placement.cost)],
+      ["The scheduler said", placement.schedulerSaid && el("code", "", placement.schedulerSaid)],
+      ["The scheduler would say", isPredicted && el("code", "", placement.schedulerMessage)],
     ]),
   );
 }

@@ -1,6 +1,6 @@
 // Verdicts, names, times and amounts in words. Times are in UTC, as in the server's own messages.
 
-/** @import { Ref, Snapshot } from "./v1.js" */
+/** @import { Cost, Ref, Snapshot } from "./v1.js" */
 
 /** @type {Record<string, [text: string, tone: string]>} */
 const VERDICTS = {
@@ -74,6 +74,11 @@ export function length(seconds) {
   return count(Math.floor(seconds / 86400), "day");
 }
 
+/** @param {number} seconds */
+export function ago(seconds) {
+  return seconds < 2 ? "just now" : `${length(seconds)} ago`;
+}
+
 /**
  * Since 1970.
  * @param {string} time
@@ -93,7 +98,7 @@ export function stamp(seconds) {
  */
 export function moment(time) {
   const parsed = seconds(time);
-  return Number.isNaN(parsed) ? time : `${stamp(parsed).slice(0, 16).replace("T", " ")} UTC`;
+  return Number.isNaN(parsed) ? time : `${stamp(Math.floor(parsed)).slice(0, 16).replace("T", " ")} UTC`;
 }
 
 /**
@@ -110,6 +115,28 @@ export function takenAt({ kubernetes, aws }) {
  * @param {number} value In cores, bytes or devices.
  */
 export function amount(resource, value) {
-  const [scaled, unit] = resource === "memory" ? [value / 2 ** 30, " GiB"] : [value, ""];
+  const [scaled, unit] = /^(memory|ephemeral-storage|hugepages-.*)$/.test(resource)
+    ? [value / 2 ** 30, " GiB"]
+    : [value, ""];
   return scaled.toLocaleString("en", { maximumFractionDigits: scaled < 100 ? 1 : 0 }) + unit;
+}
+
+/**
+ * "14.2 GiB" for the memory `14902224Ki`, and "3.92" for the cpu `3920m`.
+ * @param {string} resource
+ * @param {string} text As Kubernetes writes it.
+ */
+export function quantity(resource, text) {
+  const [, digits, prefix = "", binary] = /^([\d.]+)([mkKMGTP]?)(i?)$/.exec(text) ?? [];
+  if (digits === undefined) return text;
+  const power = prefix === "m" ? -1 : prefix ? "KMGTP".indexOf(prefix.toUpperCase()) + 1 : 0;
+  const value = Number(digits) * (binary ? 1024 : 1000) ** power;
+  return resource === "cpu" ? value.toLocaleString("en") : amount(resource, value);
+}
+
+/** @param {Cost | undefined} cost */
+export function monthly(cost) {
+  if (!cost) return undefined;
+  const sum = new Intl.NumberFormat("en", { style: "currency", currency: cost.currency, signDisplay: "exceptZero" });
+  return `${sum.format(cost.monthly ?? 0)} a month, at the list prices of ${cost.pricedAt?.slice(0, 10)}`;
 }

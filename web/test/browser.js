@@ -1,6 +1,6 @@
 // A real Chromium on the server that tests/integration/page.rs has started.
 
-/** @import { Page } from "playwright-core" */
+/** @import { Locator, Page } from "playwright-core" */
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -13,7 +13,7 @@ const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 /** Without these, Chromium calls its maker's servers. */
 const QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 /** It is only there to end a test that would hang. */
-const PATIENCE = 120_000;
+const PATIENCE = Number(process.env.TP ?? 120_000);
 
 export const server = process.env.PODBERTH_SERVER ?? assert.fail("run this by way of cargo test");
 
@@ -42,10 +42,14 @@ after(() => browser?.close());
  * @param {string} title
  * @param {string} path
  * @param {(page: Page) => Promise<void>} steps
+ * @param {{ phone?: boolean }} options
  */
-export function visit(title, path, steps) {
+export function visit(title, path, steps, { phone = false } = {}) {
   test(title, async () => {
-    const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
+    const viewport = phone ? { width: 390, height: 844 } : { width: 1280, height: 720 };
+    const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"], viewport });
+    // Time runs as usual, and a test can make it jump.
+    await context.clock.install();
     context.setDefaultTimeout(PATIENCE);
     const page = await context.newPage();
     /** @type {string[]} */
@@ -62,10 +66,10 @@ export function visit(title, path, steps) {
       return dialog.dismiss();
     });
     page.on("pageerror", (error) => faults.push(error.message));
-    // The browser logs each refused call, which some tests mean to get.
+    // The browser logs each refused or failed call, which some tests mean to get.
     page.on(
       "console",
-      (line) => line.type() === "error" && !/status of 4/.test(line.text()) && faults.push(line.text()),
+      (line) => line.type() === "error" && !/^Failed to load resource/.test(line.text()) && faults.push(line.text()),
     );
     try {
       await page.goto(server + path);
@@ -92,4 +96,22 @@ export async function settled(page) {
  */
 export function section(page, name) {
   return page.getByRole("region", { name });
+}
+
+/**
+ * @param {Locator} place
+ * @param {string} words
+ */
+export async function shows(place, words) {
+  const text = await place.innerText();
+  assert.ok(text.includes(words), `no ${JSON.stringify(words)} in:\n${text}`);
+}
+
+/**
+ * @param {Page} page
+ * @param {Locator} link
+ */
+export async function follow(page, link) {
+  await link.click();
+  await settled(page);
 }

@@ -1,9 +1,9 @@
 // What a visitor does with the page, on the example fleet.
 
-/** @import { Locator, Page } from "playwright-core" */
+/** @import { Locator } from "playwright-core" */
 
 import assert from "node:assert/strict";
-import { podberth, section, settled, visit } from "./browser.js";
+import { follow, podberth, section, settled, shows, visit } from "./browser.js";
 
 const MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)><!channel>";
 const RUNNER = "/ui/workload?cluster=example-prod&kind=Deployment&namespace=ci&name=build-runner";
@@ -33,25 +33,13 @@ const odd = [
   { AutoScalingGroups: [{ AutoScalingGroupName: MARKUP, MinSize: 0, MaxSize: 1, DesiredCapacity: 0, Tags }] },
 ];
 podberth(["example", "--days", "2"]);
+const PriceList = Object.entries({ "m5.xlarge": "0.2", "m6g.xlarge": "0.1" }).map(([instanceType, USD]) => {
+  const terms = { OnDemand: { a: { priceDimensions: { a: { pricePerUnit: { USD } } } } } };
+  return JSON.stringify({ product: { attributes: { instanceType } }, terms });
+});
+const files = ["aws", "cluster"].map((name) => `../tests/fixtures/changes/snapshot/${name}.json`);
+podberth(["ingest", ...files, "-", "--cluster", "priced", "--taken-at", "now"], JSON.stringify({ PriceList }));
 podberth(["ingest", "-", "--cluster", "odd", "--taken-at", "3h ago"], odd.map((it) => JSON.stringify(it)).join("\n"));
-
-/**
- * @param {Locator} place
- * @param {string} words
- */
-async function shows(place, words) {
-  const text = await place.innerText();
-  assert.ok(text.includes(words), `no ${JSON.stringify(words)} in:\n${text}`);
-}
-
-/**
- * @param {Page} page
- * @param {Locator} link
- */
-async function follow(page, link) {
-  await link.click();
-  await settled(page);
-}
 
 visit("from the fleet to a stuck workload to its fix", "/", async (page) => {
   await shows(page.getByRole("row", { name: /^example-prod/ }), "Example data");
@@ -59,7 +47,7 @@ visit("from the fleet to a stuck workload to its fix", "/", async (page) => {
   await follow(page, section(page, "Stuck workloads").getByRole("link", { name: "ci/build-runner" }));
   assert.ok(page.url().endsWith(RUNNER), page.url());
   await shows(page.locator(".title"), "Blocked");
-  await shows(section(page, "History"), "when group ci gained the taint lane=ci:NoSchedule");
+  await shows(section(page, "History"), "group ci gained the taint lane=ci:NoSchedule");
 
   const request = { data: { cluster: "example-prod", name: "build-runner" } };
   const answer = await page.request.post(new URL("/podberth.v1.AdvisorService/Explain", page.url()).href, request);
@@ -147,7 +135,7 @@ visit("trends are drawn in light and dark, with their changes", "/ui/history?clu
       await page.waitForFunction(isPainted, /** @type {[typeof handle, string]} */ ([handle, colour]));
     }
   }
-  await follow(page, page.getByRole("link", { name: /Trouble began: .*ci\/build-/ }).first());
+  await follow(page, page.getByRole("link", { name: /At risk: .*ci\/build-/ }).first());
   await page.reload();
   await settled(page);
   await shows(section(page, "What changed"), "gained the taint lane=ci:NoSchedule");
@@ -169,4 +157,35 @@ visit("names and tags that hold markup stay text", "/ui/", async (page) => {
   await staysText(page.getByRole("heading", { level: 1 }));
   await page.goto(new URL(`cluster?cluster=${encodeURIComponent(MARKUP)}`, page.url()).href);
   await staysText(page.getByRole("alert"));
+});
+
+visit(
+  "a workload shows how many more replicas fit",
+  "/ui/workload?cluster=example-prod&name=checkout",
+  async (page) => {
+    await shows(section(page, "Capacity"), "replicas could run");
+    await shows(section(page, "Capacity"), "Ended by");
+  },
+);
+
+visit("a pasted change is checked, and comes back with its diff", "/ui/check?cluster=example-prod", async (page) => {
+  await follow(page, page.getByRole("button", { name: "Try a sample" }));
+  await shows(section(page, "Answers"), "Harmful");
+  await shows(
+    section(page, "The diff that mends it"),
+    "-        kubernetes.io/os: Linux\n+        kubernetes.io/os: linux",
+  );
+});
+
+visit("a new group is tried, with its cost", "/ui/what-if?cluster=priced", async (page) => {
+  await page.getByLabel("Remove the group").selectOption("web");
+  await follow(page, page.getByRole("button", { name: "Try it" }));
+  await shows(section(page, "Answers"), "Strands pods");
+  await page.getByLabel("Instance types").fill("m6g.xlarge");
+  await page.getByLabel("Labels").fill("lane=web");
+  await follow(page, page.getByRole("button", { name: "Try it" }));
+  await page.reload();
+  await settled(page);
+  await shows(section(page, "Answers"), "1 node (m6g.xlarge) in new");
+  await shows(section(page, "Answers"), "-$73.00 a month");
 });

@@ -4,6 +4,8 @@ mod etcd;
 mod extender;
 mod plane;
 
+pub use plane::Store;
+
 use std::{
     collections::{BTreeSet, HashMap},
     time::Duration,
@@ -93,9 +95,10 @@ impl Judge {
     /// The nodes that pass, and the time in PreFilter and Filter unless a waiting pod was tried again meanwhile.
     async fn ask(&mut self, pod: &Value, is_timed: bool) -> Result<(BTreeSet<String>, Option<Duration>)> {
         let before = if is_timed { Some(self.spent().await?) } else { None };
-        let pod = self.plane.api.create(pod).await?;
+        let pod = self.plane.store.api.create(pod).await?;
         // Asking the API server takes from the scheduler's cores, so a pod that is timed is left alone for longer.
-        let refused = until_refused(&self.plane.api, &pod, Duration::from_millis(if is_timed { 500 } else { 20 }));
+        let refused =
+            until_refused(&self.plane.store.api, &pod, Duration::from_millis(if is_timed { 500 } else { 20 }));
         let verdict = async {
             tokio::select! {
                 biased;
@@ -111,7 +114,7 @@ impl Judge {
             let (pods, seconds) = self.spent().await?;
             time = (pods - pods_before == 1.0).then(|| Duration::from_secs_f64(seconds - seconds_before));
         }
-        self.plane.api.delete(&path_of(&pod), 0).await?;
+        self.plane.store.api.delete(&path_of(&pod), 0).await?;
         Ok((nodes, time))
     }
 

@@ -27,28 +27,41 @@ const TOKEN: &str = "bench-admin";
 const POLL: Duration = Duration::from_millis(250);
 
 pub struct Plane {
-    pub api: Api,
     /// The scheduler's own port, which serves its metrics.
     pub scheduler_api: Api,
     // In the order in which they must end.
     pub scheduler: Process,
+    pub store: Store,
+}
+
+/// The API server and its etcd.
+pub struct Store {
+    pub api: Api,
+    pub kubeconfig: PathBuf,
+    // In the order in which they must end.
     _api_server: Process,
     _etcd: Process,
-    _folder: TempDir,
+    folder: TempDir,
+}
+
+impl Store {
+    pub async fn start(layout: &Layout, report: &Report) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("podberth-bench-plane-").tempdir()?;
+        report.progress("loading etcd");
+        let (etcd, etcd_url) = start_etcd(folder.path(), layout).await?;
+        report.progress("starting kube-apiserver");
+        let (api_server, api, kubeconfig) = start_api_server(folder.path(), &etcd_url).await?;
+        Ok(Self { api, kubeconfig, _api_server: api_server, _etcd: etcd, folder })
+    }
 }
 
 impl Plane {
     /// `extender` is an entry of the scheduler's configuration.
     pub async fn start(layout: &Layout, extender: Value, report: &Report) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("podberth-bench-plane-").tempdir()?;
-        let at = folder.path();
-        report.progress("loading etcd");
-        let (etcd, etcd_url) = start_etcd(at, layout).await?;
-        report.progress("starting kube-apiserver");
-        let (api_server, api, kubeconfig) = start_api_server(at, &etcd_url).await?;
+        let store = Store::start(layout, report).await?;
         report.progress("starting kube-scheduler");
-        let (scheduler, scheduler_api) = start_scheduler(at, &kubeconfig, extender).await?;
-        Ok(Self { api, scheduler_api, scheduler, _api_server: api_server, _etcd: etcd, _folder: folder })
+        let (scheduler, scheduler_api) = start_scheduler(store.folder.path(), &store.kubeconfig, extender).await?;
+        Ok(Self { scheduler_api, scheduler, store })
     }
 }
 

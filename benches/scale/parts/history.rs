@@ -19,7 +19,7 @@ use crate::{
 
 /// Postgres grows by pages of 8 KB, so one snapshot alone would tell little.
 const UNCHANGED: usize = 5;
-const DAYS: i64 = 90;
+pub const DAYS: i64 = 90;
 const GROUPS: usize = 5;
 const TRENDS: usize = 20;
 
@@ -75,7 +75,7 @@ fn hourly(random: &mut fastrand::Rng, taken_at: Timestamp) -> Trimmed {
     }
 }
 
-fn wire(time: Timestamp) -> pbjson_types::Timestamp {
+pub fn wire(time: Timestamp) -> pbjson_types::Timestamp {
     pbjson_types::Timestamp { seconds: time.as_second(), nanos: 0 }
 }
 

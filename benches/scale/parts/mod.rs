@@ -4,7 +4,9 @@ mod answers;
 mod engine;
 mod fleet;
 mod history;
+mod incidents;
 mod load;
+mod plugin;
 mod snapshots;
 
 use anyhow::Result;
@@ -17,6 +19,8 @@ use crate::{cluster::Question, report::Report, site::Site};
 pub enum Part {
     /// In this process, from an admitted pod to the fitting nodes and every group's blockers. The median of each kind
     Engine,
+    /// `kubectl-berth explain`, from start to end, against a real API server. The median of five, at up to 1,000 nodes
+    Plugin,
     /// From starting `podberth ingest` on the JSON files to the first answer, and that command's peak memory
     Ingest,
     /// A gRPC call as its caller sees it, YAML in and the answer decoded. The median of each kind
@@ -36,6 +40,8 @@ pub enum Part {
     /// An ingest of trimmed objects with 1% of the pods replaced. Meanwhile a Place is due every 10 ms, and is timed
     /// from when it was due
     Churn,
+    /// The time that the server logs for recording incidents, against that of three ingests with churn
+    Recording,
     /// From starting `podberth serve` and its Postgres to the first answer, with the kernel's file cache warm
     Restart,
     /// `podberth place --at`, from start to end, about a snapshot that the server has not loaded
@@ -48,6 +54,8 @@ pub enum Part {
     Storage,
     /// Every metric and forecast over 2,160 hourly snapshots of five small groups. The median of 20 calls
     Trend,
+    /// The incidents of 20 workloads over 540 snapshots, with their changes. The median of 20 calls
+    Incidents,
     /// Many clusters on a server whose cache holds a fifth of them: ingested, asked in turn, then asked in one call
     Fleet,
 }
@@ -69,7 +77,7 @@ impl Part {
 
     /// Whether it is measured at each size. The others bring their own clusters.
     pub fn is_sized(self) -> bool {
-        !matches!(self, Self::Trend | Self::Fleet)
+        !matches!(self, Self::Trend | Self::Incidents | Self::Fleet)
     }
 
     pub fn needs_scheduler(self) -> bool {
@@ -79,6 +87,7 @@ impl Part {
     pub async fn measure(self, site: &mut Site<'_>, report: &mut Report) -> Result<()> {
         match self {
             Self::Engine => engine::measure(site, report),
+            Self::Plugin => plugin::measure(site, report).await,
             Self::Ingest => snapshots::first_ingest(site, report).await,
             Self::Place => answers::place(site, report).await,
             Self::Blocked => answers::blocked(site, report).await,
@@ -88,12 +97,14 @@ impl Part {
             Self::Check => answers::check(site, report).await,
             Self::Sustained => load::sustained(site, report).await,
             Self::Churn => load::churn(site, report).await,
+            Self::Recording => incidents::recording(site, report).await,
             Self::Restart => snapshots::restart(site, report).await,
             Self::Old => snapshots::old(site, report).await,
             Self::Memory => snapshots::memory(site, report).await,
             Self::Cold => load::cold(site, report).await,
             Self::Storage => history::storage(site, report).await,
             Self::Trend => history::trend(site.options, report).await,
+            Self::Incidents => incidents::listing(site.options, report).await,
             Self::Fleet => fleet::measure(site.options, report).await,
         }
     }

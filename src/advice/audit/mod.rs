@@ -21,8 +21,8 @@ use crate::{
         judge::{self, Detail},
     },
     model::{
-        Audit, Finding, FindingCode, Gap, GapCause, GapReason, Kind, ObjectRef, Outcome, Severity, SnapshotHalf,
-        SnapshotInfo, Verdict,
+        Audit, ClusterRefusal, Finding, FindingCode, Gap, GapCause, GapReason, Kind, ObjectRef, Outcome, Severity,
+        SnapshotHalf, SnapshotInfo, Verdict,
     },
 };
 
@@ -83,6 +83,24 @@ pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&Ob
     let ignored = found.extract_if(.., |finding| ignore::is_ignored(cluster, finding)).count();
     found.sort_by_key(|finding| Reverse(finding.severity));
     Audit { snapshot: cluster.info().clone(), findings: found, ignored, gaps, assumptions: judge::assumptions(cluster) }
+}
+
+/// Whether an audit would report the workload as stuck, and not only in a note.
+pub fn is_stuck(case: &Case, refusal: Option<ClusterRefusal>, chain: Option<&Chain>) -> bool {
+    let found = workloads::unschedulable(case, 1, refusal, chain).map(|it| it.finding);
+    found.is_some_and(|it| it.severity > Severity::Note && !ignore::is_ignored(case.cluster, &it))
+}
+
+/// Whether an audit would give the group this error, by itself or for one of these workloads.
+pub fn has_error(cluster: &Cluster, group: &ObjectRef, code: FindingCode, held_up: &[ObjectRef]) -> bool {
+    let entry = cluster.groups.iter().find(|it| it.reference() == *group);
+    let own =
+        entry.into_iter().flat_map(|it| groups::diagnose(cluster, it, &Rc::new(groups::Needs::of_cluster(cluster))));
+    let subjects = held_up.iter().filter_map(|id| subject::stored(cluster, id).ok());
+    let in_the_way =
+        subjects.flat_map(|it| in_the_way::diagnose(&Case::judge(cluster, &it, Origin::Audit, Some(Detail::BRIEF))));
+    own.chain(in_the_way)
+        .any(|it| (it.finding.code, it.finding.severity) == (code, Severity::Error) && it.finding.subject == *group)
 }
 
 /// Whether an audit with this gap is no all-clear: something that is known to be there was not looked at. That nobody

@@ -2,10 +2,14 @@
 
 mod diff;
 mod forecast;
+mod inquest;
 mod pending;
 mod review;
 mod silence;
+mod story;
+mod symptoms;
 mod trend;
+mod trials;
 mod why;
 mod wording;
 mod worsening;
@@ -14,9 +18,11 @@ pub use diff::{churn, differences};
 #[cfg(test)]
 pub use diff::{steps, undo};
 pub use forecast::{FORECAST_WINDOW, forecast};
+pub use inquest::{Inquest, Trap};
 pub use pending::CAUSES;
 pub use review::review;
 pub use silence::Collections;
+pub use story::sentence;
 pub use trend::{TimeSteps, points};
 pub use why::{inquire, resolve, verdicts};
 pub use wording::{rank, summary};

@@ -2,20 +2,23 @@
 
 use crate::model::{Cause, GrowthGate, Outcome, Verdict, View};
 
-/// Every word that [`cause`] gives.
-pub const CAUSES: [&str; 20] = [
+/// Every word that this file gives.
+pub const CAUSES: [&str; 23] = [
     "admission",
     "anti-affinity",
     "cannot-grow",
     "cordon",
+    "device",
     "fargate",
     "has-room",
+    "held",
     "host-port",
     "label",
     "max-size",
     "no-nodes",
     "pod-affinity",
     "preemption",
+    "refused",
     "resources",
     "rollout",
     "scale-up",
@@ -34,6 +37,18 @@ pub fn cause(outcome: &Outcome) -> &'static str {
         Verdict::Unknown => "unknown",
         Verdict::Blocked | Verdict::Rejected => chief_blocker(outcome).map_or("no-nodes", word),
     }
+}
+
+/// For a workload that is known to be stuck. If the model has room for it, the cluster has refused it.
+pub fn cause_of_stuck(outcome: &Outcome) -> &'static str {
+    if outcome.verdict.is_good() { "refused" } else { cause(outcome) }
+}
+
+/// Whether this is the cause, or would be once the others were gone.
+pub fn has_cause(outcome: &Outcome, wanted: &str) -> bool {
+    let of_group = outcome.groups.iter().take(1).flat_map(|it| it.blockers.iter().chain(&it.new_node_blockers));
+    let mut all = outcome.blockers.iter().chain(of_group).map(|it| word(&it.cause)).chain([cause(outcome)]);
+    !outcome.verdict.is_good() && all.any(|it| it == wanted)
 }
 
 /// Full nodes are no cause where the group would have added one but for something else.

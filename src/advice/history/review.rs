@@ -1,26 +1,35 @@
-//! What is recorded of a snapshot: its figures, each workload's verdicts, and its findings.
+//! What is recorded of a snapshot: its figures, each workload's verdicts, its findings and its troubles.
 //!
 //! A figure that rests on something which could not be collected is left out, and never recorded as zero.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pending;
 use crate::{
-    advice::audit::{Scope, audit_and_tell},
+    advice::{
+        audit::{Scope, audit_and_tell},
+        subject,
+    },
     engine::{
         Cluster,
-        index::{Column, GroupEntry, NodeId, NodeSet},
+        index::{Column, GroupEntry, NodeId, NodeSet, PodEntry},
         scale_up::{self, cluster_autoscaler},
     },
-    model::{CPU, Finding, GPU, Kind, MEMORY, Metric, ObjectRef, Review, Series, Str, Verdicts},
+    model::{
+        CPU, Finding, GPU, Kind, MEMORY, Metric, ObjectRef, Replicas, Review, Series, Str, Sufferer, Trouble,
+        UNKNOWN_CAUSE, Verdict, Verdicts,
+    },
 };
 
 const RESOURCES: [&str; 3] = [CPU, MEMORY, GPU];
 
 pub fn review(cluster: &Cluster) -> Review {
-    let (mut verdicts, mut stuck) = (Vec::new(), BTreeMap::new());
+    let (mut verdicts, mut stuck, mut troubles) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
     let audit = audit_and_tell(cluster, &Scope::default(), |id, outcome, restart| {
         // Bare pods are too many and too brief. `why` judges them when it is asked.
         if id.kind != Kind::Pod {
@@ -28,6 +37,11 @@ pub fn review(cluster: &Cluster) -> Review {
         }
         let closest = outcome.groups.first().map(|group| group.id.reference());
         stuck.insert(id.clone(), (pending::cause(outcome), closest));
+        // The pods that the API server refuses wait too, although they do not exist.
+        let Replicas { wanted, running, .. } = outcome.replicas;
+        let is_refused = outcome.verdict == Verdict::Rejected && id.kind != Kind::CronJob;
+        let waiting = if is_refused { wanted.saturating_sub(running) as u32 } else { 0 };
+        troubles.insert(id.clone(), Trouble { cause: pending::cause_of_stuck(outcome).into(), waiting });
     });
 
     let info = cluster.info();
@@ -44,12 +58,55 @@ pub fn review(cluster: &Cluster) -> Review {
             gauges.namespaces(cluster, spot.as_ref());
         }
     }
+    let waiting = waiting_pods(cluster, &stuck);
     if has(Kind::Pod) {
-        gauges.pending(cluster, &stuck);
+        gauges.pending(&waiting, &stuck);
     }
+    let present = subject::top_level(cluster).into_keys().chain(cluster.groups.iter().map(|group| group.reference()));
+    let present = if missing_kinds.is_empty() { BTreeSet::new() } else { present.collect() };
+    let troubles = incidents(&audit.findings, &troubles, &waiting, &stuck);
     let evidence = |group: &GroupEntry| Some((group.reference(), scale_up::memory::evidence(cluster, group)?));
     let nodes = cluster.groups.iter().filter_map(evidence).collect();
-    Review { gauges: gauges.0.into_iter().collect(), verdicts, findings: audit.findings, missing_kinds, nodes }
+    let gauges = gauges.0.into_iter().collect();
+    Review { gauges, verdicts, findings: audit.findings, troubles, missing_kinds, present, nodes }
+}
+
+/// Each judged workload's cause, and its closest group.
+type Causes = BTreeMap<ObjectRef, (&'static str, Option<ObjectRef>)>;
+
+/// Each with the workload that was judged for it. Of bare pods that are alike, only one was.
+fn waiting_pods<'a>(cluster: &'a Cluster, stuck: &Causes) -> Vec<(&'a PodEntry, &'a ObjectRef)> {
+    let judged = |entry: &'a PodEntry| stuck.contains_key(&entry.workload).then_some(&*entry.workload);
+    let by_shape: FxHashMap<_, _> =
+        cluster.waiting_pods().filter_map(|entry| Some((Arc::as_ptr(&entry.pod.shape), judged(entry)?))).collect();
+    let alike = |entry: &PodEntry| by_shape.get(&Arc::as_ptr(&entry.pod.shape)).copied();
+    cluster.waiting_pods().map(|entry| (entry, judged(entry).or(alike(entry)).unwrap_or(&entry.workload))).collect()
+}
+
+/// `if_stuck` has what each judged workload would have.
+fn incidents(
+    findings: &[Finding],
+    if_stuck: &BTreeMap<ObjectRef, Trouble>,
+    waiting: &[(&PodEntry, &ObjectRef)],
+    stuck: &Causes,
+) -> Vec<(Sufferer, Trouble)> {
+    let mut pods_by_subject: FxHashMap<&ObjectRef, u32> = FxHashMap::default();
+    for (_, workload) in waiting {
+        let closest = stuck.get(workload).and_then(|(_, group)| group.as_ref());
+        closest.into_iter().chain([*workload]).for_each(|it| *pods_by_subject.entry(it).or_default() += 1);
+    }
+    let trouble = |finding: &Finding| {
+        let sufferer = Sufferer::of(finding.code, finding.severity, &finding.subject)?;
+        let waiting = pods_by_subject.get(&finding.subject).copied().unwrap_or(0);
+        let trouble = match sufferer.code {
+            Some(code) => Trouble { cause: code.as_str().into(), waiting },
+            None => {
+                if_stuck.get(&finding.subject).map(|it| Trouble { waiting: waiting.max(it.waiting), ..it.clone() })?
+            }
+        };
+        Some((sufferer, trouble))
+    };
+    findings.iter().filter_map(trouble).collect()
 }
 
 /// `None` if nothing tells for any node.
@@ -158,18 +215,12 @@ impl Gauges {
         }
     }
 
-    /// `stuck` has each judged workload's cause and closest group.
-    fn pending(&mut self, cluster: &Cluster, stuck: &BTreeMap<ObjectRef, (&'static str, Option<ObjectRef>)>) {
+    fn pending(&mut self, waiting: &[(&PodEntry, &ObjectRef)], stuck: &Causes) {
         self.add(&whole(), Metric::PendingPods, "", 0.0);
         self.add(&whole(), Metric::PendingWorkloads, "", 0.0);
-        // Of bare pods that are alike, only one was judged.
-        let by_shape: FxHashMap<_, _> = (cluster.waiting_pods())
-            .filter_map(|entry| Some((Arc::as_ptr(&entry.pod.shape), stuck.get(&entry.workload)?)))
-            .collect();
         let mut counted: FxHashSet<&ObjectRef> = FxHashSet::default();
-        for entry in cluster.waiting_pods() {
-            let judged = stuck.get(&entry.workload).or_else(|| by_shape.get(&Arc::as_ptr(&entry.pod.shape)).copied());
-            let (cause, group) = judged.cloned().unwrap_or(("unknown", None));
+        for (entry, judged) in waiting {
+            let (cause, group) = stuck.get(judged).cloned().unwrap_or((UNKNOWN_CAUSE, None));
             let subjects = [whole(), namespace(&entry.shape().namespace)].into_iter().chain(group);
             if counted.insert(&entry.workload) {
                 self.count(subjects.clone(), Metric::PendingWorkloads, cause);

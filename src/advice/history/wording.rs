@@ -1,11 +1,11 @@
 //! A workload's regressions, put in order and told in a few sentences.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use crate::model::{Aspect, Message, ObjectRef, Regression, Track, Verdict, Verdicts, message, words::moment};
-
-/// With more time than this between two snapshots, the later one's time is not that of the change.
-const PROMPT: SignedDuration = SignedDuration::from_mins(15);
+use super::story::{PROMPT, story};
+use crate::model::{
+    Aspect, Incident, Message, ObjectRef, Regression, Track, Verdict, Verdicts, message, words::moment,
+};
 
 /// Puts the regression that tells most first: one that stands before one that is over, and trouble before a mere
 /// scale-up. `regressions` has one for each track at most, the current one first.
@@ -25,7 +25,13 @@ pub fn rank(regressions: &mut [Regression]) {
 }
 
 /// The answer in a few sentences. `regressions` has the one that tells most first. `since` is how far back was looked.
-pub fn summary(workload: &ObjectRef, present: Verdicts, regressions: &[Regression], since: Timestamp) -> Message {
+pub fn summary(
+    workload: &ObjectRef,
+    present: Verdicts,
+    regressions: &[Regression],
+    incident: Option<&Incident>,
+    since: Timestamp,
+) -> Message {
     let now = match present {
         Verdicts { current, restart } if current.is_good() && !restart.is_good() => {
             format!("It runs, but if it started afresh it would be {}.", state(restart))
@@ -33,8 +39,13 @@ pub fn summary(workload: &ObjectRef, present: Verdicts, regressions: &[Regressio
         Verdicts { current, .. } if current.is_good() => format!("It {} now.", current_state(current)),
         Verdicts { current, .. } => format!("It is {} now.", state(current)),
     };
+    // An incident tells more, unless it is over and there is other trouble now.
+    let is_fine = present.current.is_good() && present.restart.is_good();
+    if let Some(incident) = incident.filter(|it| it.ended_at().is_none() || is_fine) {
+        return message!("{} {now}", story(incident));
+    }
     let Some(first) = regressions.first() else {
-        let never = if present.current.is_good() && present.restart.is_good() { "worse" } else { "better" };
+        let never = if is_fine { "worse" } else { "better" };
         return message!("{now} It has been no {never} since {}, which is as far back as was looked.", moment(since));
     };
     let is_only_restart = first.track == Track::Restart

@@ -4,10 +4,10 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use crate::{
     advice::{
-        age,
+        age, audit,
         case::{Case, Origin},
         chain::Chain,
-        evidence,
+        evidence, lookup,
         subject::{self, Unjudgeable},
     },
     engine::{
@@ -27,17 +27,40 @@ pub fn rank(cluster: &Cluster) -> Vec<Standing> {
     let standing = |(workload, count): (ObjectRef, usize)| {
         let subject = subject::stored(cluster, &workload).ok();
         let detail = waiting.contains(&workload).then_some(Detail::BRIEF);
-        let [now, restart] = subject
-            .map(|subject| outcomes(cluster, &subject, detail).map(|it| it.verdict))
-            .map_or([None; 2], |it| it.map(Some));
-        let restart = restart.filter(|_| workload.kind != Kind::Pod);
-        Standing { workload, verdict: now.unwrap_or(Verdict::Unknown), restart, alike: count - 1 }
+        let mut standing =
+            Standing { workload, verdict: Verdict::Unknown, restart: None, is_stuck: false, alike: count - 1 };
+        if let Some(([now, restart], is_stuck)) = subject.map(|subject| outcomes(cluster, &subject, detail)) {
+            (standing.verdict, standing.is_stuck) = (now.verdict, is_stuck);
+            standing.restart = (standing.workload.kind != Kind::Pod).then_some(restart.verdict);
+        }
+        standing
     };
     let mut all: Vec<Standing> = subject::top_level(cluster).into_iter().map(standing).collect();
     all.sort_by_cached_key(|it| {
         let trouble = [Some(it.verdict), it.restart].map(|verdict| verdict.filter(|verdict| !verdict.is_good()));
-        (Reverse((trouble, it.verdict)), it.workload.namespace.clone(), it.workload.name.clone())
+        (Reverse((it.is_stuck, trouble, it.verdict)), it.workload.namespace.clone(), it.workload.name.clone())
     });
+    all
+}
+
+/// Those whose namespace and name hold the text, which may start with a kind. If none does, it is taken for a pod's name.
+pub fn search<'a>(mut all: Vec<&'a Standing>, text: &str) -> Vec<&'a Standing> {
+    let text = text.trim().to_lowercase();
+    let holds = |it: &Standing, text: &str| {
+        format!("{}/{}", it.workload.namespace, it.workload.name).to_lowercase().contains(text)
+    };
+    let of_kind = text.split_once('/').and_then(|(kind, rest)| Some((lookup::built_in_kind(kind)?, rest)));
+    let is_named = |it: &&Standing| {
+        holds(it, &text) || of_kind.is_some_and(|(kind, rest)| it.workload.kind == kind && holds(it, rest))
+    };
+    if all.iter().any(is_named) {
+        all.retain(is_named);
+    } else {
+        let pod = text.rsplit('/').next().unwrap_or_default();
+        all.retain(|it| pod.strip_prefix(it.workload.name.as_str()).is_some_and(|rest| rest.starts_with('-')));
+        let longest = all.iter().map(|it| it.workload.name.len()).max();
+        all.retain(|it| Some(it.workload.name.len()) == longest);
+    }
     all
 }
 
@@ -53,7 +76,8 @@ pub fn summary(cluster: &Cluster, standing: Standing) -> WorkloadSummary {
             return WorkloadSummary { standing, summary, replicas: Replicas::default(), groups: Vec::new() };
         }
     };
-    let [Outcome { mut summary, replicas, groups, .. }, restart] = outcomes(cluster, &subject, Some(Detail::BRIEF));
+    let ([Outcome { mut summary, replicas, groups, .. }, restart], _) =
+        outcomes(cluster, &subject, Some(Detail::BRIEF));
     if standing.verdict.is_good() && standing.is_troubled() {
         summary.push(message!(" If it started afresh: {}", restart.summary));
     }
@@ -69,16 +93,19 @@ pub fn summary(cluster: &Cluster, standing: Standing) -> WorkloadSummary {
     WorkloadSummary { standing, summary, replicas, groups: groups.into_iter().map(fit).collect() }
 }
 
-/// Now, and on a restart.
-fn outcomes(cluster: &Cluster, subject: &Subject, detail: Option<Detail>) -> [Outcome; 2] {
+/// Now and on a restart, and whether it is stuck.
+fn outcomes(cluster: &Cluster, subject: &Subject, detail: Option<Detail>) -> ([Outcome; 2], bool) {
     let case = Case::judge(cluster, subject, Origin::Explain, detail);
     let refusal = evidence::refusal(&case);
-    let is_explained = refusal.as_ref().and_then(|it| Chain::of(&case, Some(it))).is_some_and(|chain| !chain.is_guess);
+    let chain = refusal.as_ref().and_then(|it| Chain::of(&case, Some(it)));
+    let is_explained = chain.as_ref().is_some_and(|chain| !chain.is_guess);
+    let is_stuck = audit::is_stuck(&case, refusal.clone(), chain.as_ref());
     let restart = case.restart.map(|restart| restart.outcome).unwrap_or_default();
-    [case.judgement.outcome.overruled(&case.id, refusal, is_explained), restart].map(|outcome| {
+    let both = [case.judgement.outcome.overruled(&case.id, refusal, is_explained), restart].map(|outcome| {
         let gaps = age::gaps(cluster.info(), outcome.verdict, &outcome.blockers);
         outcome.with_gaps(gaps)
-    })
+    });
+    (both, is_stuck)
 }
 
 /// Full nodes say little where something else would stop the pod anyway, or keeps a new node from coming.

@@ -210,7 +210,7 @@ fn a_workload_that_wanted_no_pods_is_not_said_to_have_fitted() {
     let (from, to) = (Verdict::Fits, Verdict::Blocked);
     let regression = Regression { track: Track::Current, from, to, seen_at, recovered_at: None, inquiry };
     assert_eq!(
-        summary(&web(), Verdicts { current: to, restart: to }, &[regression], seen_at),
+        summary(&web(), Verdicts { current: to, restart: to }, &[regression], None, seen_at),
         "It wanted no pods until Monday 1 June 12:00 UTC, when Deployment default/web changed its replicas from 0 to 2. \
          It is blocked now."
     );

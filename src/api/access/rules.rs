@@ -43,6 +43,7 @@ pub(super) fn need(path: &str) -> Option<Need> {
         | "/podberth.v1.HistoryService/ListSnapshots"
         | "/podberth.v1.HistoryService/Diff"
         | "/podberth.v1.HistoryService/Why"
+        | "/podberth.v1.HistoryService/ListIncidents"
         | "/podberth.v1.HistoryService/Trend"
         | "/podberth.v1.HistoryService/ListFindings"
         | "/podberth.v1.HistoryService/WatchFindings" => Need::Read,

@@ -15,7 +15,7 @@ pub fn each<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
     items.into_iter().map(B::from).collect()
 }
 
-pub(super) fn object(object: ObjectRef, to: &Audience) -> Option<v1::ObjectRef> {
+pub fn object(object: ObjectRef, to: &Audience) -> Option<v1::ObjectRef> {
     let ObjectRef { kind, namespace, name } = to.object(object);
     Some(v1::ObjectRef { kind: kind.as_str().into(), namespace: namespace.into(), name: name.into() })
 }

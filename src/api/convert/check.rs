@@ -38,6 +38,7 @@ pub fn check_report(report: CheckReport, now: Timestamp, to: &Audience) -> v1::C
         summary: to.text(summary),
     };
     v1::CheckResponse {
+        diff: String::new(),
         snapshot: Some(snapshot(&report.snapshot, now)),
         findings: report.findings.into_iter().filter_map(located).collect(),
         objects: report.objects.into_iter().map(checked).collect(),

@@ -1,49 +1,24 @@
-//! Differences, regressions and the lives of findings.
+//! Regressions, and the lives of findings.
 
 use jiff::Timestamp;
 
 use super::{
-    basic::{count, object, same_names, verdict},
+    basic::{count, object, verdict},
+    difference::difference,
+    incident::incident,
     placement::recorded_finding,
     snapshot::{snapshot, time},
 };
 use crate::{
-    model::{Aspect, Churn, Difference, Inquiry, Proof, Regression, Track},
+    model::{Inquiry, Proof, Regression, Track},
     service::{Audience, history::why::WorkloadHistory},
     store::{FindingEvent, FindingLife},
     v1,
 };
 
-const BUSIEST_WORKLOADS: usize = 10;
-
-pub fn difference(
-    Difference { subject, aspect, key, before, after, message }: Difference,
-    to: &Audience,
-) -> v1::Difference {
-    let aspect = same_names!(aspect, Aspect: Added, Removed, Nodes, Label, Taint, Cordon, Allocatable, Tag, MinSize, MaxSize,
-        DesiredSize, Zones, Launch, Limit, Replicas, Requests, NodeSelector, NodeAffinity, PodAffinity, PodAntiAffinity,
-        Tolerations, Spread, HostPorts, Volumes, Priority, Pods, Coverage, Status, Settings);
-    let (key, before, after) = if to.hides_part_of(&message) { Default::default() } else { (key, before, after) };
-    v1::Difference { subject: object(subject, to), aspect, key: key.into(), before, after, message: to.text(message) }
-}
-
-pub fn churn(churn: Churn, to: &Audience) -> v1::PodChurn {
-    let workload = |(id, added, removed)| v1::WorkloadChurn {
-        workload: object(id, to),
-        added_count: count(added),
-        removed_count: count(removed),
-    };
-    v1::PodChurn {
-        added_count: count(churn.pods_added),
-        removed_count: count(churn.pods_removed),
-        pending_before: count(churn.waiting_before),
-        pending_after: count(churn.waiting_after),
-        workloads: churn.by_workload.into_iter().take(BUSIEST_WORKLOADS).map(workload).collect(),
-    }
-}
-
 pub fn workload_history(history: WorkloadHistory, to: &Audience) -> v1::WorkloadHistory {
-    let WorkloadHistory { snapshot: info, workload, summary, present, regressions, known_since } = history;
+    let WorkloadHistory { snapshot: info, workload, summary, present, regressions, known_since, incident: latest } =
+        history;
     let now = Timestamp::now();
     v1::WorkloadHistory {
         cluster: info.cluster.to_string(),
@@ -54,6 +29,7 @@ pub fn workload_history(history: WorkloadHistory, to: &Audience) -> v1::Workload
         summary: to.text(summary),
         regressions: regressions.into_iter().map(|it| regression(it, now, to)).collect(),
         known_since: Some(time(known_since)),
+        incident: latest.map(|it| incident(it, to)),
     }
 }
 

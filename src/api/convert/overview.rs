@@ -19,7 +19,7 @@ const MOST_TENANTS: usize = 100;
 
 pub fn workload_summary(workload: WorkloadSummary, to: &Audience) -> v1::WorkloadSummary {
     let WorkloadSummary { standing, summary, replicas: counts, groups } = workload;
-    let Standing { workload, verdict: outcome, restart, alike } = standing;
+    let Standing { workload, verdict: outcome, restart, is_stuck, alike } = standing;
     v1::WorkloadSummary {
         workload: object(workload, to),
         verdict: verdict(outcome),
@@ -28,6 +28,7 @@ pub fn workload_summary(workload: WorkloadSummary, to: &Audience) -> v1::Workloa
         replicas: Some(replicas(counts)),
         groups: groups.into_iter().map(group_fit).collect(),
         alike_count: count(alike),
+        stuck: is_stuck,
     }
 }
 

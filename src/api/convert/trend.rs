@@ -19,6 +19,7 @@ use crate::{
 pub fn trend(trend: Trend, to: &Audience) -> v1::TrendResponse {
     v1::TrendResponse {
         cluster: trend.newest.cluster.to_string(),
+        first_collection: Some(time(trend.earliest)),
         since: Some(time(trend.since)),
         until: Some(time(trend.until)),
         step: Some(duration(trend.step)),

@@ -42,6 +42,7 @@ static METHODS: &[Method] = methods! {
     "HistoryService/Diff": DiffRequest -> DiffResponse,
     "HistoryService/Why": WhyRequest -> WhyResponse,
     "HistoryService/Trend": TrendRequest -> TrendResponse,
+    "HistoryService/ListIncidents": ListIncidentsRequest -> ListIncidentsResponse,
     "HistoryService/ListFindings": ListFindingsRequest -> ListFindingsResponse,
     "HistoryService/DeleteCluster": DeleteClusterRequest -> DeleteClusterResponse,
 };

@@ -24,10 +24,13 @@ static ASSETS: &[(&str, &str)] = files![
     "changes.js",
     "chart.js",
     "dom.js",
+    "editor.js",
     "fix.js",
     "frame.js",
+    "freshness.js",
     "grid.js",
     "icon.svg",
+    "incident.js",
     "main.js",
     "parts.js",
     "placement.js",
@@ -35,17 +38,30 @@ static ASSETS: &[(&str, &str)] = files![
     "vendor/uplot.css",
     "vendor/uplot.js",
     "views.css",
+    "views/check.js",
     "views/cluster.js",
     "views/fleet.js",
     "views/group.js",
     "views/history.js",
+    "views/incidents.js",
     "views/place.js",
+    "views/what-if.js",
     "views/workload.js",
     "words.js",
 ];
 
 const INDEX: &str = include_str!("../../../web/page/index.html");
-const VIEWS: [&str; 6] = ["/ui/", "/ui/cluster", "/ui/workload", "/ui/group", "/ui/place", "/ui/history"];
+const VIEWS: [&str; 9] = [
+    "/ui/",
+    "/ui/cluster",
+    "/ui/workload",
+    "/ui/group",
+    "/ui/place",
+    "/ui/history",
+    "/ui/incidents",
+    "/ui/check",
+    "/ui/what-if",
+];
 
 /// With Trusted Types required and no policy allowed, the browser refuses to parse any string as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::helm::{Chart, overlay};
 use crate::{
-    cli::patch::Patch,
+    api::patch::Patch,
     input::{
         self, Operators,
         rewrite::{self, first_document},

@@ -13,10 +13,8 @@ use super::{
     sources::{Origin, Sources},
 };
 use crate::{
-    cli::{
-        chart::{Chart, Values},
-        patch::Patch,
-    },
+    api::patch::{Patch, unified_diff},
+    cli::chart::{Chart, Values},
     input::{
         Operators,
         rewrite::{self, first_document},
@@ -142,11 +140,7 @@ impl<'a> Edits<'a> {
         let holds_all = |folder: &&Path| changed.iter().all(|(path, _)| path.starts_with(folder));
         let folder = here.ancestors().find(holds_all).unwrap_or(&here);
         let of_file = |(path, (old, new)): &(PathBuf, &(String, String))| {
-            let path = path.strip_prefix(folder).unwrap_or(path).display();
-            similar::TextDiff::from_lines(old, new)
-                .unified_diff()
-                .header(&format!("a/{path}"), &format!("b/{path}"))
-                .to_string()
+            unified_diff(&path.strip_prefix(folder).unwrap_or(path).display().to_string(), old, new)
         };
         ((folder != here).then(|| folder.into()), changed.iter().map(of_file).collect())
     }

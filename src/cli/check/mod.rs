@@ -50,6 +50,7 @@ pub async fn run(Args { files, chart, namespace, kinds, fail_on, wide, common }:
     let request = v1::CheckRequest {
         files: sources.stripped(&operators)?,
         default_namespace: namespace.clone(),
+        with_diff: false,
         cluster: common.cluster(),
         at: common.at,
         max_age: common.max_age,

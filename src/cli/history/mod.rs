@@ -2,6 +2,7 @@
 
 mod args;
 mod findings;
+mod incidents;
 mod trend;
 
 use self::args::{OneCluster, PageArgs, TimeRangeArgs};
@@ -22,6 +23,8 @@ pub enum Command {
     Diff(DiffArgs),
     /// Tell when a workload's verdict last got worse, and which change did it
     Why(WhyArgs),
+    /// List the times in which workloads were stuck, each with the changes that began and ended it
+    Incidents(incidents::Args),
     /// Show figures over time, and when each group will reach its max size
     Trend(trend::Args),
     /// List findings with their lives, or follow them as they open and resolve
@@ -94,6 +97,7 @@ pub async fn run(command: Command) -> Result<Outcome, Failure> {
         Command::Snapshots(args) => snapshots(args).await,
         Command::Diff(args) => diff(args).await,
         Command::Why(args) => why(args).await,
+        Command::Incidents(args) => incidents::run(args).await,
         Command::Trend(args) => trend::run(args).await,
         Command::Findings(args) => findings::run(args).await,
     }

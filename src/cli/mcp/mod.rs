@@ -134,7 +134,7 @@ impl Tools {
     async fn check(&self, Parameters(Check { cluster, at, change, namespace }): Parameters<Check>) -> CallToolResult {
         call!(self.advisor.check({
             let (files, at) = (vec![file(input::strip_change, &change)?], parsed(at, times::past_point)?);
-            v1::CheckRequest { files, default_namespace: namespace, cluster, at, max_age: None }
+            v1::CheckRequest { with_diff: true, files, default_namespace: namespace, cluster, at, max_age: None }
         }))
     }
 
@@ -220,6 +220,15 @@ impl Tools {
         call!(self.history.diff({
             let (before, after) = (parsed(Some(since), times::past_point)?, parsed(at, times::past_point)?);
             v1::DiffRequest { cluster, before, after, ..Default::default() }
+        }))
+    }
+
+    /// Lists the times in which workloads were stuck, each with its causes and the changes that began and ended it.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn history_incidents(&self, Parameters(Since { cluster, at, since }): Parameters<Since>) -> CallToolResult {
+        call!(self.history.list_incidents({
+            let (since, until) = (parsed(Some(since), times::past)?, parsed(at, times::past)?);
+            v1::ListIncidentsRequest { cluster, since, until, page_size: 20, ..Default::default() }
         }))
     }
 

@@ -134,7 +134,7 @@ impl Clients {
 
     pub async fn running_instances(&self) -> Result<Vec<ec2::Instance>, Fault> {
         let filter = ec2::Filter::builder().name("instance-state-name").values("pending").values("running").build();
-        let request = self.ec2.describe_instances().filters(filter).max_results(1000);
+        let request = self.ec2.describe_instances().filters(filter).include_managed_resources(true).max_results(1000);
         let reservations = pages!("ec2:DescribeInstances", request, reservations)?;
         Ok(reservations.into_iter().flat_map(|reservation| reservation.instances).flatten().collect())
     }

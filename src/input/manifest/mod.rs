@@ -195,8 +195,12 @@ impl Entry {
             Some(Err(fault)) => self.report.malformed.push(Refusal::invalid(fault.field, fault.cause)),
             None => {}
         }
-        let only_name = json!({"metadata": {"name": self.id.name, "namespace": self.id.namespace}});
-        decode::to_workload(self.kind, &only_name.to_string())
+        // Its name and its number of pods stand for it.
+        let count = |pointer| self.value.pointer(pointer).and_then(Value::as_u64).and_then(|it| i32::try_from(it).ok());
+        let job = json!({"parallelism": count("/spec/parallelism").or(count("/spec/jobTemplate/spec/parallelism"))});
+        let spec = json!({"replicas": count("/spec/replicas"), "parallelism": job["parallelism"], "jobTemplate": {"spec": job}});
+        let metadata = json!({"name": self.id.name, "namespace": self.id.namespace});
+        decode::to_workload(self.kind, &json!({"metadata": metadata, "spec": spec}).to_string())
     }
 
     fn add_to(&mut self, objects: &mut SnapshotBuilder) {

@@ -5,7 +5,9 @@ use super::{
     question::Query,
     scene::Scene,
     supposing,
-    vocabulary::{ACTIONS, AUDIT, CHANGED, CUES, EXPLAIN, GROUP, MOST, NODE, REMOVE, RESIZE, WAITING, WHERE},
+    vocabulary::{
+        ACTIONS, AUDIT, CHANGED, CUES, ELSEWHERE, EXPLAIN, GROUP, MOST, NODE, REMOVE, RESIZE, WAITING, WHERE,
+    },
 };
 
 /// The queries that are equally likely, and one that came second.
@@ -26,7 +28,9 @@ pub fn choose(scene: &Scene, has_time: bool) -> (Vec<Query>, Option<Query>) {
     }
     // A workload that does not exist is refused by name, and not passed over for an answer about the whole cluster.
     let is_about_one =
-        [WAITING, WHERE, "why explain replicas broke schedule scheduling pods ok okay healthy wrong status fit fits"].iter().any(|list| scene.has(list));
+        [WAITING, WHERE, "why explain replicas broke schedule scheduling pods ok okay healthy wrong status fit fits"]
+            .iter()
+            .any(|list| scene.has(list));
     if workloads.is_empty()
         && is_about_one
         && !scene.has("anything everything any nothing")
@@ -35,10 +39,14 @@ pub fn choose(scene: &Scene, has_time: bool) -> (Vec<Query>, Option<Query>) {
         workloads
             .extend(scene.names(Sort::Workload).first().map(|name| Known::new(Sort::Workload, &name.to_lowercase())));
     }
-    let first_word = scene.words.iter().find(|word| !word.is("hey hi please pls can could would you u go and someone somebody anyone"));
+    let first_word = scene
+        .words
+        .iter()
+        .find(|word| !word.is("hey hi please pls can could would you u go and someone somebody anyone"));
     let is_an_order = first_word.is_some_and(|word| word.is(ACTIONS) || word.is(REMOVE)) && !scene.has("why");
+    let is_elsewhere = scene.has(ELSEWHERE) && !scene.has(WAITING);
     match &workloads[..] {
-        _ if is_an_order => (Vec::new(), None),
+        _ if is_an_order || is_elsewhere => (Vec::new(), None),
         [] => (without_workload(scene, has_time), None),
         [only] => {
             let mut all = about(scene, only, has_time).into_iter();
@@ -54,7 +62,8 @@ pub fn is_about_change(scene: &Scene, has_time: bool) -> bool {
             && !scene.words.first().is_some_and(|word| word.is("was"));
     let asks_when =
         scene.has_pair("when", "did was has") || scene.has_pair("since", "when") || scene.has_pair("how", "long");
-    let is_news = has_time && scene.has("new happen miss missed") || scene.has_pair("did has", "someone somebody anyone anybody");
+    let is_news =
+        has_time && scene.has("new happen miss missed") || scene.has_pair("did has", "someone somebody anyone anybody");
     scene.has(CHANGED) && !scene.has_pair("to i we should", "change")
         || once_worked
         || asks_when
@@ -66,7 +75,8 @@ pub fn is_about_change(scene: &Scene, has_time: bool) -> bool {
 fn about(scene: &Scene, workload: &Known, has_time: bool) -> Vec<Query> {
     let group = scene.names(Sort::Group).into_iter().next();
     let explain = |replicas| Query::Explain { workload: workload.clone(), group: group.clone(), replicas };
-    let asks_number = (scene.has("many") || scene.has_pair("how", "far high big large much wide")) && !scene.has(WAITING);
+    let asks_number =
+        (scene.has("many") || scene.has_pair("how", "far high big large much wide")) && !scene.has(WAITING);
     let asks_most = asks_number || scene.has(MOST) && !scene.has("why") && !scene.has(WAITING) && !scene.has(WHERE);
     let asks_where = scene.has(WHERE) && !scene.has_pair("where", "their the my our your his her")
         || group.is_none()
@@ -101,7 +111,9 @@ fn size(scene: &Scene) -> Option<u32> {
         is_unit(1) || is_times || next(1).is_some_and(|word| word.key.is_empty()) && (is_unit(2) || !scene.has(WAITING))
     };
     let counted = (0..scene.words.len()).rev().find_map(|at| scene.words[at].number().filter(|_| is_counted(at)));
-    let is_asked = scene.has("can could would will fit fits room space enough possible ok feasible doable if at need want") || scene.has(RESIZE);
+    let is_asked = scene
+        .has("can could would will fit fits room space enough possible ok feasible doable if at need want")
+        || scene.has(RESIZE);
     let is_reported = scene.has(WAITING) && !scene.has("if would will");
     let scaled =
         scene.number_after("to").filter(|_| scene.has(RESIZE) || scene.has("go take push up") || counted.is_some());
@@ -114,14 +126,19 @@ fn size(scene: &Scene) -> Option<u32> {
 fn without_workload(scene: &Scene, has_time: bool) -> Vec<Query> {
     let groups = scene.names(Sort::Group);
     let is_placed = [Sort::Cluster, Sort::Namespace].iter().any(|sort| scene.named(*sort).next().is_some());
-    let is_worried = scene.has(AUDIT) || scene.has(WAITING) || scene.has("wrong healthy unhappy") || scene.has("nothing none") && scene.has(EXPLAIN);
+    let is_worried = scene.has(AUDIT)
+        || scene.has(WAITING)
+        || scene.has("wrong healthy unhappy")
+        || scene.has("nothing none pods stuff things workloads") && scene.has(EXPLAIN);
     let asks_how = scene.has(EXPLAIN) || scene.has("how hows good looking doing up going");
     match () {
         _ if is_about_change(scene, has_time) => vec![Query::Diff],
         _ if !groups.is_empty() => groups.into_iter().map(|it| Query::Groups(Some(it))).collect(),
         _ if scene.has(GROUP) && !is_worried => vec![Query::Groups(None)],
         _ if is_worried => vec![Query::Audit],
-        _ if scene.has("clusters fleet environments envs") || scene.has_pair("which what", "cluster") => vec![Query::Clusters],
+        _ if scene.has("clusters fleet environments envs") || scene.has_pair("which what", "cluster") => {
+            vec![Query::Clusters]
+        }
         _ if is_placed && (scene.has(MOST) || scene.has(NODE)) => vec![Query::Groups(None)],
         _ if is_placed && asks_how || scene.has_pair("everything all anything", "ok okay fine good") => {
             vec![Query::Audit]

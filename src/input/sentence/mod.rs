@@ -68,7 +68,9 @@ pub fn read(message: &str, directory: &Directory, now: Timestamp) -> Understandi
         }
         Some(query) => (vec![query], None),
         None => match choice::choose(&scene, time.is_some()) {
-            (all, _) if matches!(all[..], [Query::WhatIf(_)]) && !steps.is_empty() => (vec![Query::WhatIf(steps)], None),
+            (all, _) if matches!(all[..], [Query::WhatIf(_)]) && !steps.is_empty() => {
+                (vec![Query::WhatIf(steps)], None)
+            }
             chosen => chosen,
         },
     };

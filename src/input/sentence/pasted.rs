@@ -23,13 +23,20 @@ pub fn split(text: &str) -> Option<(Query, String)> {
     }
     let marks = ["nodes are available", "FailedScheduling", "trigger scale-up", "Failed to schedule pod", "Namespace:"];
     // Output has a colon or a path in it, and a person who says "FailedScheduling" has neither.
-    let first = marks.iter().filter_map(|mark| inside.find(mark)).min().filter(|_| inside.contains([':', '/']))?;
+    let first = marks
+        .iter()
+        .filter_map(|mark| inside.find(mark))
+        .min()
+        .filter(|_| inside.contains(['/', '\n']) || inside.contains(": "))?;
     // With no fence, the question is what comes before the output. A description's own lines have a colon after their first word.
     let is_output = |line: &&str| {
         line.split_whitespace().next().is_some_and(|word| word.ends_with(':') && word.starts_with(char::is_uppercase))
     };
     let opening: Vec<&str> = inside[..first].lines().take_while(|line| !is_output(line)).collect();
-    Some((Query::Pasted(inside.into()), if around.is_empty() { opening.join("\n") } else { around }))
+    // On a single line, it may also follow the output's last sentence.
+    let last = marks.iter().filter_map(|mark| inside.rfind(mark)).max().filter(|_| !inside.contains('\n'));
+    let closing = last.and_then(|last| inside[last..].split_once(". ")).map_or("", |(_, rest)| rest);
+    Some((Query::Pasted(inside.into()), if around.is_empty() { opening.join("\n") + " " + closing } else { around }))
 }
 
 /// The message as it may leave the machine, without the secrets and environment values of what is pasted in it.

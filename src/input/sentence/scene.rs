@@ -54,7 +54,9 @@ impl Scene {
             let is_subject = lead
                 .is_some_and(|it| it.is("is isnt wont cant does doesnt can for of about with describe explain broke"))
                 || next.is_some_and(|it| it.is("is isnt wont cant") || it.is(WAITING)) && count <= 2;
-            !has_other && (is_subject || lead.is_some_and(|it| it.is(REMOVE)))
+            let is_cluster = it.candidates.iter().any(|it| it.sort == Sort::Cluster);
+            is_cluster && lead.is_some_and(|it| it.is("would will could can does is for of with cluster"))
+                || !has_other && (is_subject || lead.is_some_and(|it| it.is(REMOVE)))
         };
         self.mentions.retain(|it| it.likeness < Likeness::Ordinary || is_meant(it));
     }
@@ -70,6 +72,7 @@ impl Scene {
     }
 
     /// By the namespace and the kind that are given, and by the lines or sentences that show a pod waiting.
+    /// One that is said to be fine gives way to the others.
     fn narrow_workloads(&mut self) {
         let namespaces = self.names(Sort::Namespace);
         let kinds: Vec<&Word> = self.words.iter().filter(|word| word.is(KINDS)).collect();
@@ -86,6 +89,10 @@ impl Scene {
             |it: &Mention| words.iter().any(|word| word.is(WAITING) && word.sentence == words[it.words.start].sentence);
         if self.named(Sort::Workload).any(is_waiting) {
             self.mentions.retain(|it| it.sort() != Sort::Workload || is_waiting(it));
+        }
+        let is_cleared = |it: &Mention| matches!(&words[it.words.end..], [verb, state, ..] if verb.is("is are looks works runs") && state.is("fine ok okay good running healthy"));
+        if !self.named(Sort::Workload).all(is_cleared) {
+            self.mentions.retain(|it| it.sort() != Sort::Workload || !is_cleared(it));
         }
     }
 
@@ -129,7 +136,9 @@ impl Scene {
 
     /// The last such.
     pub fn number_after(&self, list: &str) -> Option<u32> {
-        self.words.windows(2).rev().find_map(|pair| pair[1].number().filter(|_| pair[0].is(list)))
+        let words =
+            Vec::from_iter(self.words.iter().filter(|word| !word.is("exactly just only about around like say maybe")));
+        words.windows(2).rev().find_map(|pair| pair[1].number().filter(|_| pair[0].is(list)))
     }
 
     pub fn lead(&self, mention: &Mention) -> Option<&Word> {

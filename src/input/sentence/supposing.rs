@@ -13,7 +13,8 @@ pub fn steps(words: &[Word], directory: &Directory) -> Vec<Supposed> {
     let mut all = Vec::new();
     for part in words.split(|word| word.is("and then plus")).filter(|part| part.len() < words.len()) {
         let scene = Scene::new(part.to_vec(), directory);
-        let names_one = [Sort::Group, Sort::Zone, Sort::Node].iter().any(|sort| scene.named(*sort).next().is_some());
+        let names_one = [Sort::Group, Sort::Zone, Sort::Node].iter().any(|sort| scene.named(*sort).next().is_some())
+            || scene.has("spot");
         match supposed(&scene) {
             Some(changes) if !changes.is_empty() || !names_one => all.extend(changes),
             _ => return Vec::new(),
@@ -25,8 +26,9 @@ pub fn steps(words: &[Word], directory: &Directory) -> Vec<Supposed> {
 
 /// Empty unless the question is a what-if. `None` if it is one that cannot be put into changes.
 pub fn changes(scene: &Scene) -> Option<Vec<Supposed>> {
-    let is_asking_leave =
-        scene.has_pair("can could should ok okay fine good", "we i to") || scene.has_pair("about going need have", "to") || scene.has_pair("say", "we aws i that");
+    let is_asking_leave = scene.has_pair("can could should ok okay fine good", "we i to")
+        || scene.has_pair("about going need have", "to")
+        || scene.has_pair("say", "we aws i that");
     let is_supposed = scene.has(SUPPOSING) || is_asking_leave;
     let is_of_the_past = scene.has("why did was happened changed") || scene.has(WAITING);
     let has_workload = scene.named(Sort::Workload).next().is_some();
@@ -70,7 +72,7 @@ fn supposed(scene: &Scene) -> Option<Vec<Supposed>> {
             changes.push(Supposed::SetInstanceType(first, word.key.as_str().into()))
         }
         (_, Some((_, name)), _) if !has_workload => changes.push(Supposed::SetArchitecture(first, name)),
-        (.., Some(size)) if !has_workload && scene.has("max maximum cap capped") => {
+        (.., Some(size)) if !has_workload && scene.has("max maximum cap capped autoscale limit ceiling") => {
             changes.push(Supposed::SetMaxSize(first, size))
         }
         (.., Some(size)) if !has_workload => changes.push(Supposed::Resize(first, size)),

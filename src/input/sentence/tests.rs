@@ -7,8 +7,9 @@ use crate::model::{ObjectRef, words::join};
 const NOW: &str = "2026-06-05T12:00:00Z";
 
 /// Each line has a question, ` => ` and its reading. A line such as `Group: gpu spot` names what exists.
-const FILES: [&str; 2] = [
+const FILES: [&str; 3] = [
     include_str!("../../../tests/fixtures/questions/shop.txt"),
+    include_str!("../../../tests/fixtures/questions/video.txt"),
     include_str!("../../../tests/fixtures/questions/billing.txt"),
 ];
 

@@ -10,8 +10,18 @@ const WEEKDAYS: [&str; 7] =
     ["monday mon", "tuesday tue tues", "wednesday", "thursday thu thurs", "friday fri", "saturday weekend", "sunday"];
 
 const MONTHS: [&str; 12] = [
-    "january jan", "february feb", "march mar", "april apr", "may", "june jun", "july jul", "august aug", "september sep sept",
-    "october oct", "november nov", "december dec",
+    "january jan",
+    "february feb",
+    "march mar",
+    "april apr",
+    "may",
+    "june jun",
+    "july jul",
+    "august aug",
+    "september sep sept",
+    "october oct",
+    "november nov",
+    "december dec",
 ];
 
 /// Removes every time that the words give, and gives the earliest. In "yesterday at 3pm", the clock is of that day.
@@ -85,7 +95,8 @@ fn day_of_year(month: &Word, day: &Word, now: Timestamp) -> Option<Timestamp> {
     let month = MONTHS.iter().position(|it| month.is(it))? + 1;
     let day: u8 = day.key.trim_end_matches(char::is_alphabetic).parse().ok()?;
     let year = TimeZone::UTC.to_datetime(now).year();
-    let mut days = [year, year - 1].into_iter().flat_map(|year| format!("{year}-{month:02}-{day:02}T00:00:00Z").parse());
+    let mut days =
+        [year, year - 1].into_iter().flat_map(|year| format!("{year}-{month:02}-{day:02}T00:00:00Z").parse());
     days.find(|it| *it <= now)
 }
 

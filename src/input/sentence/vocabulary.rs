@@ -1,7 +1,7 @@
 //! The words that the reader knows. Each list has spaces between its words, in lower case and without apostrophes.
 
 /// Labels, which tell what sort of thing the name beside them is.
-pub const CLUSTER: &str = "cluster context --cluster --context";
+pub const CLUSTER: &str = "cluster clusters context --cluster --context";
 pub const NAMESPACE: &str = "namespace namespaces ns -n --namespace";
 pub const GROUP: &str = "group groups nodegroup nodegroups node-group node-groups nodepool nodepools node-pool pool pools \
     asg asgs ng mng provisioner";
@@ -24,14 +24,15 @@ pub const REMOVE: &str = "remove removed removing removal delete deleted deletin
 pub const DRAIN: &str = "drain drained draining cordon cordoned cordoning evacuate reboot rebooting recycle evict \
     patch patching maintenance retirement";
 pub const RESIZE: &str = "scale scaled scaling resize resized resizing shrink shrinking shrank shrunk cut reduce reduced \
-    reducing grow grew bump bumped bumping increase increased raise raised lower lowered set cap capped downsize";
+    reducing grow grew bump bumped bumping increase increased raise raised lower lowered set cap capped downsize \
+    autoscale pin";
 pub const SWITCH: &str = "switch switched switching move moved moving migrate migrated migrating swap swapped swapping \
     replace replaced replacing convert upgrade upgrading upgraded instead use used went go change changed changing";
 pub const ARM: &str = "arm arm64 graviton aarch64";
 pub const X86: &str = "amd64 x86 x86_64 intel";
 
 pub const CHANGED: &str = "changed change changes diff different differences broke happened history regressed regression \
-    worked timeline modified touched touch mess messed edited tweaked altered changelog delta culprit blame compare compared";
+    worked timeline modified touched touch happend edited tweaked altered changelog delta culprit blame compare compared";
 pub const WHERE: &str = "where wheres anywhere somewhere eligible placement placements candidates candidate";
 pub const MOST: &str = "max maximum most headroom capacity ceiling upper room squeeze cram largest biggest highest";
 pub const WAITING: &str = "pending stuck unschedulable unscheduled waiting waits blocked blocking hanging hung sitting \
@@ -46,6 +47,10 @@ pub const AUDIT: &str = "audit audits findings problems problem issues issue che
 pub const PAST: &str = "was were wasnt werent did didnt couldnt had looked failed";
 /// What podberth is never the one to do.
 pub const ACTIONS: &str = "restart rollback logs log exec ssh page approve merge write create build open tail";
+
+/// What no question to podberth is about.
+pub const ELSEWHERE: &str =
+    "password passwords login credentials vpn url dashboard certificate readme permission owns owner";
 
 /// Common words that are nobody's typo for a name, and no part of one.
 pub const COMMON: &str = "a able about above absorb across actual actually add added adding advance afternoon after again \
@@ -71,7 +76,7 @@ pub const COMMON: &str = "a able about above absorb across actual actually add a
     these they theyre thing things think this those though through thx time times to today too top total tried try trying \
     turn two ty type types u ugh um under understand unable unhappy until up upon urgent us using very via wait was \
     wasnt way we wed week weekend weird well were weve what whatever whats when whether which while who whole will wise \
-    with within wondering wont work working workloads works worse wouldnt wtf yeah yes yesterday yet yo you your clusters \
+    with within wondering wont work working workloads works worse wouldnt wtf yeah yes yesterday yet yo you your \
     environments envs miss missed somebody options werent";
 
 /// The lists whose words say what is asked.

@@ -38,7 +38,8 @@ impl Word {
     /// Takes a misspelt cue or label for the word that was meant.
     pub fn correct(&mut self) {
         let known = CUES.iter().chain(&LABELS).flat_map(|list| list.split(' '));
-        let mut near = known.filter(|it| it.len() >= 5 && it.len().abs_diff(self.key.len()) <= 1);
+        let mut near = known
+            .filter(|it| it.len() >= 5 && self.key.starts_with(&it[..1]) && it.len().abs_diff(self.key.len()) <= 1);
         if let Some(meant) = near.find(|it| !self.is_marked && strsim::osa_distance(it, &self.key) == 1) {
             self.key = meant.into();
         }

@@ -25,13 +25,17 @@ const BATCH: u32 = 256;
 type Update = Result<(String, Option<FindingEvent>), Error>;
 
 impl Service {
-    /// Also waits for the reviews of the clusters that pass the filter.
     async fn finding_filter(&self, cluster: &str, scope: Scope) -> Result<FindingFilter, Error> {
         let Scope { codes, least_severity, namespaces } = scope;
         let namespaces = self.caller().narrow(namespaces)?;
+        Ok(FindingFilter { clusters: self.reviewed_clusters(cluster).await?, codes, namespaces, least_severity })
+    }
+
+    /// For a filter: this cluster, or all that the caller may see. It waits for their reviews.
+    pub(super) async fn reviewed_clusters(&self, cluster: &str) -> Result<Vec<String>, Error> {
         if cluster.is_empty() && self.caller().has_every_cluster() {
             self.reviews.catch_up(None).await?;
-            return Ok(FindingFilter { clusters: Vec::new(), codes, namespaces, least_severity });
+            return Ok(Vec::new());
         }
         let snapshots = match cluster {
             "" => self.catalog.all().await?,
@@ -43,7 +47,7 @@ impl Service {
             self.reviews.catch_up(Some(&snapshot.cluster)).await?;
             clusters.push(snapshot.cluster.to_string());
         }
-        Ok(FindingFilter { clusters, codes, namespaces, least_severity })
+        Ok(clusters)
     }
 
     /// Also gives a cursor from which to watch.

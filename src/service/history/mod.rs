@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod findings;
+mod incidents;
 pub mod snapshots;
 pub mod trend;
 pub mod why;

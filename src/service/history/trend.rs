@@ -53,6 +53,8 @@ pub struct TrendQuery {
 
 pub struct Trend {
     pub newest: SnapshotInfo,
+    /// The time of the first snapshot.
+    pub earliest: Timestamp,
     pub since: Timestamp,
     pub until: Timestamp,
     pub step: SignedDuration,
@@ -136,7 +138,7 @@ impl Service {
             forecasts = forecast(store, groups, (from, to), &TimeSteps::new(from, to, HOUR, horizon, silences)).await?;
         }
         let gaps = snapshots::gaps(&schedules, |silence| silence.to.is_none_or(|to| to > start));
-        Ok(Trend { newest: newest.info(), since: start, until, step, series: shown, gaps, forecasts })
+        Ok(Trend { newest: newest.info(), earliest, since: start, until, step, series: shown, gaps, forecasts })
     }
 }
 

@@ -10,7 +10,9 @@ use crate::{
         Target,
         history::{self, Worsening},
     },
-    model::{Held, Message, ObjectRef, Regression, SnapshotHalf, SnapshotInfo, Str, Track, Verdict, Verdicts},
+    model::{
+        Held, Incident, Message, ObjectRef, Regression, SnapshotHalf, SnapshotInfo, Str, Track, Verdict, Verdicts,
+    },
     service::{
         catalog::Catalog,
         error::{Error, Skipped},
@@ -19,7 +21,7 @@ use crate::{
         time::{MaxAge, SnapshotQuery, just_before},
         workers::compute,
     },
-    store::StoredSnapshot,
+    store::{IncidentFilter, StoredSnapshot},
     telemetry::InSpan,
 };
 
@@ -37,6 +39,7 @@ pub struct WorkloadHistory {
     pub present: Verdicts,
     pub regressions: Vec<Regression>,
     pub known_since: Timestamp,
+    pub incident: Option<Incident>,
 }
 
 /// A top-level workload, the cluster that has it, and its verdicts there.
@@ -70,16 +73,46 @@ impl Service {
             self.reviews.catch_up(Some(&cluster)).await?;
             let search = Search { catalog: &self.catalog, snapshot, id: &workload, present, since };
             let (regressions, known_since) = search.run().await?;
+            let incident = self.latest_incident(snapshot, &workload, since).await?;
             let snapshot = max_age.mark(snapshot.info());
-            let summary = history::summary(&workload, present, &regressions, known_since);
+            let summary = history::summary(&workload, present, &regressions, incident.as_ref(), known_since);
             let (summary, present) = match snapshot.age_gap(SnapshotHalf::Kubernetes) {
                 Some(gap) => (gap.explain(&summary), UNKNOWN),
                 None => (summary, present),
             };
-            histories.push(WorkloadHistory { snapshot, workload, summary, present, regressions, known_since });
+            histories.push(WorkloadHistory {
+                snapshot,
+                workload,
+                summary,
+                present,
+                regressions,
+                known_since,
+                incident,
+            });
         }
         histories.sort_by_key(|it| Reverse((it.present.current, it.present.restart)));
         Ok((histories, skipped))
+    }
+
+    /// As it stood at the snapshot.
+    async fn latest_incident(
+        &self,
+        at: &StoredSnapshot,
+        workload: &ObjectRef,
+        since: Timestamp,
+    ) -> Result<Option<Incident>, Error> {
+        let filter = IncidentFilter {
+            clusters: vec![at.cluster.to_string()],
+            namespaces: vec![workload.namespace.to_string()],
+            kind: workload.kind.as_str().into(),
+            name: workload.name.to_string(),
+            since: Some(since),
+            until: Some(at.taken_at()),
+            causes: Vec::new(),
+        };
+        let mut latest = self.settled_incidents(filter, None, 1).await?.pop().map(|(incident, _)| incident);
+        latest.iter_mut().for_each(|it| it.turns.retain(|turn| turn.time <= at.taken_at()));
+        Ok(latest)
     }
 }
 

@@ -68,7 +68,7 @@ fn case(method: &str, cluster: &str, namespace: &str, at: Value) -> Case {
         "HistoryService.ListSnapshots" => ask(None, json!({})),
         "HistoryService.Diff" => ask(denied, json!({"namespaces": [namespace], "after": at})),
         "HistoryService.Trend" => ask(denied, json!({"by": "TREND_SUBJECT_NAMESPACE", "names": [namespace]})),
-        "HistoryService.ListFindings" | "HistoryService.WatchFindings" => {
+        "HistoryService.ListIncidents" | "HistoryService.ListFindings" | "HistoryService.WatchFindings" => {
             ask(denied, json!({"namespaces": [namespace]}))
         }
         "HistoryService.DeleteCluster" => (&["admin"][..], json!({"cluster": cluster}).to_string(), None),

@@ -113,7 +113,9 @@ fn many_groups_are_read_over_pages_of_which_one_is_empty() {
     scene.collector.write(&[]).exits(0);
     assert_eq!(scene.groups(), (0..250).map(|n| format!("g{n:03}")).collect::<Vec<_>>());
     let values = |call: &Call| call.parameters.keys().filter(|key| key.starts_with("Filter.1.Value.")).count();
-    assert_eq!(scene.calls("ec2:DescribeInstances").iter().map(values).collect::<Vec<_>>(), [1, 200, 50]);
+    let by_id =
+        scene.calls("ec2:DescribeInstances").into_iter().filter(|call| call.get("Filter.1.Name") == "instance-id");
+    assert_eq!(by_id.map(|call| values(&call)).collect::<Vec<_>>(), [1, 200, 50]);
     assert!(scene.calls("ec2:DescribeInstances").iter().all(|call| call.get("IncludeManagedResources") == "true"));
 }
 

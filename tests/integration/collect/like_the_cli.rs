@@ -88,6 +88,7 @@ async fn collecting_gives_what_reading_the_cli_s_output_gives() {
         ("ec2 describe-instances", json!({})),
         ("ec2 describe-instance-types", json!({})),
         ("ec2 describe-instance-type-offerings", json!({"LocationType": "availability-zone"})),
+        ("ec2 describe-spot-price-history", json!({"ProductDescriptions": ["Linux/UNIX"]})),
         ("ec2 describe-subnets", json!({"SubnetIds": [subnet]})),
         ("eks describe-cluster", json!({"name": "prod"})),
         ("eks describe-nodegroup", json!({"clusterName": "prod", "nodegroupName": "managed"})),
@@ -106,5 +107,5 @@ async fn collecting_gives_what_reading_the_cli_s_output_gives() {
     let unmatched: Vec<String> = sqlx::query_scalar(unmatched).fetch_all(&mut database).await.unwrap();
     assert!(unmatched.is_empty(), "{}", unmatched.join("\n"));
     let kinds = sqlx::query_scalar("SELECT count(DISTINCT kind) FROM contents").fetch_one(&mut database).await;
-    assert_eq!(kinds.ok(), Some(10_i64), "each file gave objects");
+    assert_eq!(kinds.ok(), Some(11_i64), "each file gave objects");
 }

@@ -2,7 +2,7 @@
 
 /** @import { GroupSummary, Responses } from "../v1.js" */
 
-import { at, here, param } from "../address.js";
+import { at, param, remember } from "../address.js";
 import { call } from "../api.js";
 import { button, el, fill, ifAny, joined, table } from "../dom.js";
 import { grid } from "../grid.js";
@@ -13,6 +13,7 @@ import { count, some } from "../words.js";
 
 /** A browser is slow to lay out many thousands of cells. */
 const MOST_COLUMNS = 60;
+const ROWS_AT_ONCE = 50;
 const TYPING_PAUSE = 200;
 
 /** @param {object} more */
@@ -36,17 +37,18 @@ function pinned({ snapshot }) {
  * @param {GroupSummary[]} groups
  */
 function results(first, groups) {
-  const wanted = groups.filter(({ group }) => group.name?.toLowerCase().includes(param("groups").toLowerCase()));
+  const wanted = groups.filter(({ group }) => group.name?.toLowerCase().includes(param("groups").trim().toLowerCase()));
   const { element, add } = grid(first.cluster, wanted.slice(0, MOST_COLUMNS));
   add(first.workloads ?? []);
   let pageToken = first.nextPageToken;
   const more = button("Show more workloads", async (self) => {
     self.disabled = true;
     try {
-      const page = await workloads({ pageToken });
+      const page = await workloads({ pageToken, pageSize: ROWS_AT_ONCE });
       add(page.workloads ?? [])?.focus();
       pageToken = page.nextPageToken;
       self.hidden = !pageToken;
+      remember({ rows: String(element.querySelectorAll("tbody tr").length) });
     } catch (error) {
       self.before(parts.failure(error));
     }
@@ -71,8 +73,9 @@ function tally({ workloadCount, stuckCount, fragileCount }) {
 /**
  * @param {Page} first
  * @param {GroupSummary[]} groups
+ * @param {HTMLElement} source Tells which snapshot is shown.
  */
-function filterable(first, groups) {
+function filterable(first, groups, source) {
   const holder = el("div", "", results(first, groups));
   const total = el("span", { class: "tally", role: "status" }, tally(first));
   const field = (/** @type {string} */ name, /** @type {string} */ label) =>
@@ -85,12 +88,13 @@ function filterable(first, groups) {
   controls.addEventListener("input", async () => {
     const own = ++edits;
     const only = troubled.checked ? "trouble" : "";
-    history.replaceState(null, "", here({ search: search.value, groups: columns.value, only }));
+    remember({ search: search.value, groups: columns.value, only, rows: "" });
     await new Promise((resume) => setTimeout(resume, TYPING_PAUSE));
     if (own !== edits || !holder.isConnected) return;
-    const page = await workloads({ at: pinned(first) }).catch(parts.failure);
+    const page = await workloads({ at: at() }).catch(parts.failure);
     if (own !== edits) return;
     fill(holder, page instanceof Element ? page : results(page, groups));
+    if (!(page instanceof Element)) fill(source, parts.provenance(page.snapshot));
     fill(total, !(page instanceof Element) && tally(page));
   });
   return [controls, holder];
@@ -115,17 +119,33 @@ function groupRow(cluster, summary) {
   );
 }
 
+/** As many as the visitor had on the screen. */
+async function firstRows() {
+  const wanted = Math.max(Number.parseInt(param("rows"), 10) || 0, ROWS_AT_ONCE);
+  const first = await workloads({ at: at(), pageSize: Math.min(wanted, 1000) });
+  while (first.nextPageToken && first.workloads && first.workloads.length < wanted) {
+    const page = await workloads({ pageToken: first.nextPageToken, pageSize: wanted - first.workloads.length });
+    first.workloads.push(...(page.workloads ?? []));
+    first.nextPageToken = page.nextPageToken;
+  }
+  return first;
+}
+
 export async function show() {
-  const first = await workloads({ at: at() });
+  const first = await firstRows();
   const { cluster, snapshot } = first;
   const { groups = [], nextPageToken } = await call("AdvisorService/ListGroups", { cluster, at: pinned(first) });
   const headings = ["Group", ">Nodes", ">Size", "Instance types", "CPU requested", "Memory requested", "Growth"];
   const rows = groups.map((group) => groupRow(cluster, group));
+  const source = el("div", "end", parts.provenance(snapshot));
   return [
-    parts.heading(cluster, parts.provenance(snapshot)),
+    parts.heading(cluster, source),
     parts.doubts({ gaps: first.gaps }),
-    filterable(first, groups),
-    parts.section("Groups", ifAny(rows, () => table(headings, rows)) ?? parts.empty("The snapshot has no group.")),
+    filterable(first, groups, source),
+    parts.section(
+      "Groups",
+      ifAny(rows, () => table(headings, rows, "stacks")) ?? parts.empty("The snapshot has no group."),
+    ),
     nextPageToken && parts.notice("doubtful", "Cut short", `these are the first ${count(groups.length, "group")}`),
     parts.doubts({ assumptions: first.assumptions }),
   ];

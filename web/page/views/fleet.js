@@ -4,12 +4,13 @@
 
 import { at, param, to } from "../address.js";
 import { allClusters, call, Refusal } from "../api.js";
-import { button, el, fill, ifAny, table } from "../dom.js";
+import { button, el, fill, ifAny, link, table } from "../dom.js";
 import * as parts from "../parts.js";
 import { count, length, moment, seconds, stamp } from "../words.js";
 
 const STUCK = "workload-unschedulable";
 const SEVERITIES = ["SEVERITY_ERROR", "SEVERITY_WARNING", "SEVERITY_NOTE"];
+const OPTIONAL = ["OnDemandPrice", "SpotPrice", "ServiceQuota"];
 const MOST_PAGES = 10;
 const ROWS_AT_ONCE = 25;
 const SPARK_STEP = 6 * 3600;
@@ -75,29 +76,34 @@ async function addPending(cluster, cell) {
   }
 }
 
+/** @param {FindingLife} life */
+function isStuck({ finding }) {
+  return finding.code === STUCK && finding.severity !== "SEVERITY_NOTE";
+}
+
 /**
  * @param {Cluster} cluster
  * @param {ReturnType<typeof findings>} found
+ * @param {string} nothing What to say if no trouble was found.
  */
-function clusterRow({ name, snapshot, kinds = [] }, found) {
+function clusterRow({ name, snapshot, kinds = [] }, found, nothing) {
   const title = el("th", { scope: "row" }, el("a", { href: to("cluster", { cluster: name }), class: "name" }, name));
   if (!snapshot) return el("tr", "", title, el("td", { class: "faint", colspan: "7" }, "No snapshot from then"));
   const number = (/** @type {string} */ kind) => {
     const summary = kinds.find((it) => it.kind === kind && it.state === "COVERAGE_STATE_COLLECTED");
     return el("td", "number", summary ? (summary.objectCount ?? 0) : "–");
   };
-  const missing = kinds.filter((it) => it.state !== "COVERAGE_STATE_COLLECTED");
+  const missing = kinds.filter((it) => it.state !== "COVERAGE_STATE_COLLECTED" && !OPTIONAL.includes(it.kind ?? ""));
   const [stuck, others, week] = [el("td"), el("td"), el("td")];
   addPending(name, week);
   found.then(
     ({ lives, isWhole, skippedClusters }) => {
       if (skippedClusters?.some((it) => it.cluster === name)) return;
-      const own = lives
-        .map((life) => life.finding)
-        .filter((it) => it.cluster === name && it.severity !== SEVERITIES[2]);
-      const stopped = own.filter((it) => it.code === STUCK).length;
-      const isChecked = isWhole && !missing.length && !snapshot.kubernetes?.tooOld && !snapshot.aws?.tooOld;
-      const [rest, none] = [own.length - stopped, el("span", "faint", isChecked ? "None" : "Not known")];
+      const own = lives.filter(({ finding }) => finding.cluster === name && finding.severity !== "SEVERITY_NOTE");
+      const stopped = own.filter(isStuck).length;
+      const isChecked =
+        isWhole && snapshot.kubernetes && !missing.length && !snapshot.kubernetes?.tooOld && !snapshot.aws?.tooOld;
+      const [rest, none] = [own.length - stopped, el("span", "faint", isChecked ? nothing : "Not known")];
       fill(stuck, stopped ? parts.badge("marked bad", count(stopped, "workload")) : none.cloneNode(true));
       fill(others, rest ? parts.badge("doubtful", count(rest, "finding")) : none);
     },
@@ -107,13 +113,25 @@ function clusterRow({ name, snapshot, kinds = [] }, found) {
   const incomplete = ifAny(missing, (all) => parts.badge("doubtful", `${count(all.length, "kind")} not collected`));
   const data = el("td", "", el("div", "row", parts.age(snapshot)?.text, parts.caveats(snapshot), incomplete));
   const history = el("td", "", el("a", { href: to("history", { cluster: name }) }, "History"));
-  return el("tr", "", title, stuck, others, number("Node"), number("Pod"), week, data, history);
+  return el(
+    "tr",
+    { "data-snapshot": snapshot.id },
+    title,
+    stuck,
+    others,
+    number("Node"),
+    number("Pod"),
+    week,
+    data,
+    history,
+  );
 }
 
 /** @param {FindingLife} life */
 function findingRow({ finding, openedAt }) {
   const { cluster, subject, message, code } = finding;
-  const open = openedAt && el("time", { title: moment(openedAt) }, length(Date.now() / 1000 - seconds(openedAt)));
+  const time = openedAt && el("time", { title: moment(openedAt) }, length(Date.now() / 1000 - seconds(openedAt)));
+  const open = time && isStuck({ finding }) ? link(to("incidents", { cluster, ...subject }), time) : time;
   return el(
     "tr",
     "",
@@ -144,9 +162,9 @@ function findingTable(subject, lives) {
 
 /** @param {Awaited<ReturnType<typeof findings>>} found */
 function trouble({ lives, isWhole, skippedClusters }) {
-  const list = (/** @type {boolean} */ isStuck, /** @type {string} */ subject) =>
+  const list = (/** @type {boolean} */ wanted, /** @type {string} */ subject) =>
     ifAny(
-      lives.filter((life) => (life.finding.code === STUCK) === isStuck),
+      lives.filter((life) => isStuck(life) === wanted),
       (all) => findingTable(subject, all),
     );
   return [
@@ -159,7 +177,14 @@ function trouble({ lives, isWhole, skippedClusters }) {
 }
 
 export async function show() {
-  const newest = await allClusters();
+  const { clusters: newest, onlySomeClusters, onlyNamespaces } = await allClusters();
+  const limits = [onlySomeClusters && "some clusters", onlyNamespaces && `workloads in ${onlyNamespaces.join(", ")}`];
+  const limited = ifAny(limits.filter(Boolean), (all) =>
+    parts.notice("doubtful", "A limited view", `your token may see only ${all.join(", and only ")}.`),
+  );
+  if (newest.length === 0 && onlySomeClusters) {
+    return [parts.heading("Fleet"), limited, parts.empty("None of the clusters that it may see has a snapshot.")];
+  }
   if (newest.length === 0) {
     const command = (/** @type {string} */ text) => el("code", "", `podberth ${text}`);
     const ways = [command("collect"), " or ", command("ingest"), ", or load made-up ones with ", command("example")];
@@ -170,10 +195,11 @@ export async function show() {
   const headings = ["Cluster", "Stuck", "Other trouble", ">Nodes", ">Pods", "Pending pods, 7 days", "Data taken", ""];
   return [
     parts.heading("Fleet", el("span", "faint", count(clusters.length, "cluster"))),
+    limited,
     table(
       headings,
-      clusters.map((cluster) => clusterRow(cluster, found)),
-      "clusters",
+      clusters.map((cluster) => clusterRow(cluster, found, onlyNamespaces ? "None of yours" : "None")),
+      "clusters stacks",
     ),
     parts.later(found.then(trouble)),
   ];

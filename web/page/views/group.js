@@ -1,13 +1,13 @@
 // One group: its next node as it would be, beside what Cluster Autoscaler believes, with the differences marked.
 
-/** @import { Fact, Ref, Responses } from "../v1.js" */
+/** @import { Fact, Responses } from "../v1.js" */
 
 import { at, param, to } from "../address.js";
 import { call } from "../api.js";
 import { el, ifAny, link, table } from "../dom.js";
 import { finding } from "../fix.js";
 import * as parts from "../parts.js";
-import { capitalised, count, isSame, plain } from "../words.js";
+import { capitalised, count, isSame, plain, quantity } from "../words.js";
 
 /** @typedef {Responses["AdvisorService/GetGroup"]} Detail */
 /** @typedef {{ topic: string, name: string, facts: (Fact[] | undefined)[] }} Line One thing, in each view. */
@@ -40,7 +40,9 @@ function lines(views) {
 
 /** @param {Fact[] | undefined} facts */
 function value(facts) {
-  const values = facts?.map((fact) => fact.value ?? "");
+  const values = facts?.map(({ topic, name, value = "" }) =>
+    topic === "FACT_TOPIC_ALLOCATABLE" ? quantity(name, value) : value,
+  );
   return values?.sort().join(", ");
 }
 
@@ -109,7 +111,7 @@ function nodes(detail) {
     table(
       headings,
       some.map((it) => row(it, selectedLabels)),
-      "compare",
+      "compare stacks",
     );
   if (views.length < 2)
     return ifAny(compared, () => parts.section(existingNode ? "Its nodes" : "Its next node", show(compared)));
@@ -155,30 +157,40 @@ function overview({ summary, requirements, limits = {} }) {
       ["CPU requested", parts.usage(summary, "cpu")],
       ["Memory requested", parts.usage(summary, "memory")],
       ["GPUs requested", parts.usage(summary, "nvidia.com/gpu")],
-      ["Limits", ifAny(Object.entries(limits), (all) => listed(all.map((pair) => pair.join(": "))))],
+      [
+        "Limits",
+        ifAny(Object.entries(limits), (all) => listed(all.map(([name, most]) => `${name}: ${quantity(name, most)}`))),
+      ],
     ]),
   );
 }
 
 /**
  * An audit gives the fixes, but takes a while in a large cluster, so the record first says whether there is need.
- * @param {string} cluster
- * @param {Ref} group
+ * @param {Detail} detail
  */
-async function findings(cluster, group) {
-  const recorded = at() ? undefined : await call("HistoryService/ListFindings", { cluster, pageSize: 1000 });
+async function findings({ cluster, snapshot, summary: { group }, gaps }) {
+  const request = { cluster, pageSize: 1000 };
+  // With the database down there is no record, and an audit still answers.
+  const recorded = at() ? undefined : await call("HistoryService/ListFindings", request).catch(() => undefined);
   const isClean =
     recorded && !recorded.nextPageToken && !recorded.findings?.some((it) => isSame(it.finding.subject, group));
   const { findings = [] } = isClean ? {} : await call("AdvisorService/Audit", { cluster, at: at() });
-  const own = findings.filter((it) => isSame(it.subject, group));
-  return ifAny(own, () => own.map((it) => finding(it, true))) ?? parts.empty("The audit found nothing wrong with it.");
+  const own = findings.filter((it) => isSame(it.subject, group)).map((it) => finding(it, true));
+  if (!snapshot.kubernetes) {
+    return [parts.notice("doubtful", "Not checked", "with only AWS data, its nodes and workloads are not known."), own];
+  }
+  const none = gaps?.length
+    ? "The audit found nothing wrong in what it could see."
+    : "The audit found nothing wrong with it.";
+  return own.length ? own : parts.empty(none);
 }
 
 /** @param {[string, string][]} all */
 function tags(all) {
   const row = (/** @type {[string, string]} */ [key, text]) =>
     el("tr", "", el("th", { scope: "row" }, el("code", "", key)), el("td", "wide", el("code", "", text)));
-  return parts.section("Tags of its ASG", table(["Key", "Value"], all.map(row), "tags"));
+  return parts.section("Tags of its ASG", table(["Key", "Value"], all.map(row), "tags top"));
 }
 
 export async function show() {
@@ -192,7 +204,7 @@ export async function show() {
     overview(detail),
     parts.doubts(detail),
     nodes(detail),
-    parts.section("Findings", parts.later(findings(cluster, group))),
+    parts.section("Findings", parts.later(findings(detail))),
     ifAny(Object.entries(detail.tags ?? {}).sort(), tags),
   ];
 }

@@ -2,12 +2,13 @@
 
 /** @import { Placement, Placements } from "../v1.js" */
 
-import { at, here, param } from "../address.js";
-import { allClusters, call } from "../api.js";
-import { button, el, fill, form } from "../dom.js";
+import { at } from "../address.js";
+import { call } from "../api.js";
+import { el, fill, joined } from "../dom.js";
+import { editor } from "../editor.js";
 import * as parts from "../parts.js";
 import { placementParts } from "../placement.js";
-import { fullName } from "../words.js";
+import { count, fullName, isGood, verdict } from "../words.js";
 
 const SAMPLE = `apiVersion: apps/v1
 kind: Deployment
@@ -27,18 +28,55 @@ spec:
             requests: { cpu: "2", memory: 4Gi }
 `;
 
-/** A manifest may hold secrets, so it is kept out of the address and the browser's storage. */
-const draft = { manifest: "", namespace: "", together: false };
+const draft = { text: "", namespace: "", wasAsked: false, together: false };
 
 /** @param {Placement} placement */
-function title({ verdict, workload, cluster }) {
-  return [parts.verdictBadge(verdict), el("strong", "", fullName(workload)), el("span", "faint", `in ${cluster}`)];
+function warnings({ findings = [] }) {
+  return findings.filter((it) => it.severity !== "SEVERITY_NOTE").length;
+}
+
+/** @param {Placement} placement */
+function title(placement) {
+  const { workload, cluster } = placement;
+  return [
+    parts.verdictBadge(placement.verdict),
+    el("strong", "", fullName(workload)),
+    el("span", "faint", `${workload.kind} in ${cluster}`),
+    isGood(placement.verdict) &&
+      warnings(placement) > 0 &&
+      parts.badge("doubtful", count(warnings(placement), "warning")),
+  ];
+}
+
+/**
+ * A workload's placements stay together, best cluster first. The workload whose best is worst comes first.
+ * @param {Placement[]} all
+ */
+function worstFirst(all) {
+  /** @type {Map<string, Placement[]>} */
+  const byWorkload = new Map();
+  for (const it of all) {
+    const key = JSON.stringify([it.workload, it.source]);
+    byWorkload.set(key, [...(byWorkload.get(key) ?? []), it]);
+  }
+  const rank = (/** @type {Placement[]} */ [best]) => (!best || !isGood(best.verdict) ? 0 : warnings(best) ? 1 : 2);
+  return [...byWorkload.values()].sort((a, b) => rank(a) - rank(b));
+}
+
+/** @param {Placement[][]} workloads */
+function tally(workloads) {
+  const verdicts = workloads.map(([best]) => verdict(best?.verdict));
+  const kinds = [...new Map(verdicts.map((it) => [it.text, it.tone]))];
+  const each = kinds.map(([text, tone]) =>
+    el("span", `tinted ${tone}`, `${verdicts.filter((it) => it.text === text).length} ${text.toLowerCase()}`),
+  );
+  return el("p", { class: "legend", role: "status" }, `${count(workloads.length, "workload")}: `, joined(each, " · "));
 }
 
 /** @param {Placements} answer */
 function results(answer) {
-  const detail = el("div");
-  const choices = (answer.placements ?? []).map((placement) => {
+  const [detail, workloads] = [el("div"), worstFirst(answer.placements ?? [])];
+  const choices = workloads.flat().map((placement) => {
     const choice = el("button", { type: "button" }, title(placement), el("span", "gist", placement.summary));
     choice.addEventListener("click", () => {
       for (const other of choices) other.ariaPressed = String(other === choice);
@@ -48,45 +86,24 @@ function results(answer) {
     return choice;
   });
   choices[0]?.click();
-  const list = choices.length > 1 && el("div", "card results", choices);
+  const list = choices.length > 1 && [tally(workloads), el("div", "card results", choices)];
   return [list, choices.length ? detail : parts.empty("The manifest holds no workload."), parts.doubts(answer)];
 }
 
-export async function show() {
-  const clusters = await allClusters();
-  const manifest = el("textarea", { "aria-label": "Manifest", required: true, spellcheck: "false", wrap: "off" });
-  manifest.placeholder = "Paste YAML or JSON: one object, a List, or the output of helm template. Nothing is stored.";
-  manifest.value = draft.manifest;
-  const names = new Set([...clusters.map(({ name }) => name), param("cluster")].filter(Boolean));
-  const options = [...names].map((name) => el("option", { value: name, selected: name === param("cluster") }, name));
-  const cluster = el("select", "", el("option", { value: "" }, "All clusters"), options);
-  const namespace = el("input", { placeholder: "default", value: draft.namespace });
-  const together = el("input", { type: "checkbox", checked: draft.together });
-  const waiting = parts.empty("The verdict for each workload in each cluster will appear here, best cluster first.");
-  const output = el("section", { "aria-label": "Answers", "aria-live": "polite" }, waiting);
+/**
+ * @param {string} manifest
+ * @param {string} cluster
+ */
+async function ask(manifest, cluster) {
+  const request = { manifest, defaultNamespace: draft.namespace, together: draft.together, cluster, at: at() };
+  return results(await call("AdvisorService/Place", request));
+}
 
-  const place = () => {
-    history.replaceState(null, "", here({ cluster: cluster.value }));
-    Object.assign(draft, { manifest: manifest.value, namespace: namespace.value.trim(), together: together.checked });
-    const request = { manifest: draft.manifest, defaultNamespace: draft.namespace, together: draft.together };
-    const answer = call("AdvisorService/Place", { ...request, cluster: cluster.value, at: at() });
-    fill(output, parts.later(answer.then(results)));
-  };
-  const sample = button("Try a sample", () => {
-    manifest.value = SAMPLE;
-    place();
-  });
-  const input = form(
-    "manifest",
-    place,
-    manifest,
-    el("div", "row", el("label", "", "Cluster", cluster), el("label", "", "Namespace", namespace)),
-    el("label", "", together, "As one release, each workload taking room from the next"),
-    el("div", "row", el("button", "primary", "Place"), sample, el("span", "faint end", "Ctrl+Enter")),
-  );
-  manifest.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) input.requestSubmit();
-  });
-  if (draft.manifest) place();
-  return [parts.heading("Place a manifest"), el("div", "split", input, output)];
+export async function show() {
+  const together = el("input", { type: "checkbox", checked: draft.together });
+  together.addEventListener("input", () => Object.assign(draft, { together: together.checked }));
+  const more = el("label", "", together, "As one release, each workload taking room from the next");
+  const hint = "Paste YAML or JSON: one object, a List, or the output of helm template. Nothing is stored.";
+  const box = await editor({ draft, verb: "Place", hint, sample: SAMPLE, takesAllClusters: true, more, ask });
+  return [parts.heading("Place a manifest"), box];
 }

@@ -41,7 +41,7 @@ const NAMES: &[(&str, &str)] = &[
 
 /// What is known by its form alone, wherever it stands.
 const IDENTIFIERS: &[(&str, &str)] = &[
-    ("<action>", "(?:autoscaling|ec2|eks|iam|kms|ssm|sts):(?:[A-Z][a-z]+)+"),
+    ("<action>", "(?:autoscaling|ec2|eks|iam|kms|pricing|servicequotas|ssm|sts):(?:[A-Z][a-z]+)+"),
     ("<aws-id>", "(?:ami|cr|eni|i|lt|sg|snap|subnet|vol|vpc)-(?:[0-9a-f]{17}|[0-9a-f]{8})"),
     ("<instance-type>", r"[a-z]{1,4}[0-9][-a-z0-9]{0,6}\.(?:nano|micro|small|medium|metal|[0-9]{0,3}x?large)"),
     ("<zone>", "[a-z]{2}(?:-gov)?-(?:north|south|east|west|central){1,2}-[0-9][a-z]?"),

@@ -67,6 +67,14 @@ impl Patch {
     }
 }
 
+/// As `git apply` takes it.
+pub fn unified_diff(path: &str, old: &str, new: &str) -> String {
+    similar::TextDiff::from_lines(old, new)
+        .unified_diff()
+        .header(&format!("a/{path}"), &format!("b/{path}"))
+        .to_string()
+}
+
 /// `wrap` puts a value where `patch` is in the whole.
 fn split(patch: &Value, wrap: &dyn Fn(Value) -> Value, fields: &mut Vec<(String, Value)>) {
     for (key, value) in patch.as_object().into_iter().flatten() {
