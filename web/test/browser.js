@@ -13,7 +13,7 @@ const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 /** Without these, Chromium calls its maker's servers. */
 const QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 /** It is only there to end a test that would hang. */
-const PATIENCE = Number(process.env.TP ?? 120_000);
+const PATIENCE = 120_000;
 
 export const server = process.env.PODBERTH_SERVER ?? assert.fail("run this by way of cargo test");
 

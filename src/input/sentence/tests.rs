@@ -7,10 +7,11 @@ use crate::model::{ObjectRef, words::join};
 const NOW: &str = "2026-06-05T12:00:00Z";
 
 /// Each line has a question, ` => ` and its reading. A line such as `Group: gpu spot` names what exists.
-const FILES: [&str; 3] = [
+const FILES: [&str; 4] = [
     include_str!("../../../tests/fixtures/questions/shop.txt"),
     include_str!("../../../tests/fixtures/questions/video.txt"),
     include_str!("../../../tests/fixtures/questions/billing.txt"),
+    include_str!("../../../tests/fixtures/questions/rides.txt"),
 ];
 
 fn directory(file: &str) -> Directory {
