@@ -77,6 +77,7 @@ conformance-scheduler:
 # Measures podberth beside a real kube-scheduler: make bench [NODES=500,5000] [ONLY=place,ingest] [SCHEDULER=no] [ARGS=--help]
 bench: postgres
 	@$(if $(filter no,$(SCHEDULER)),,scripts/install-tools control-plane)
+	@$(if $(findstring race,$(or $(ONLY),race)),scripts/judges build)
 	@$(CARGO) bench $(FEATURES) --features bench --bench scale -- \
 		$(if $(NODES),--nodes $(NODES)) $(if $(ONLY),--only $(ONLY)) $(if $(filter no,$(SCHEDULER)),--no-scheduler) $(ARGS)
 

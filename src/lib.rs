@@ -1,5 +1,7 @@
 //! podberth tells where a Kubernetes workload can run, why it cannot, and the smallest change that would let it.
 
+// The layout of an optimised RPC handler's future is nested more deeply than the default allows.
+#![recursion_limit = "256"]
 // These are about public types, and the feature makes inner ones look public.
 #![cfg_attr(feature = "bench", allow(clippy::len_without_is_empty, clippy::new_without_default))]
 

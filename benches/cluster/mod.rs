@@ -11,7 +11,7 @@ mod groups;
 mod nodes;
 mod pods;
 mod questions;
-mod text;
+pub mod text;
 mod workloads;
 
 use std::{

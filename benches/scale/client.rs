@@ -89,7 +89,11 @@ impl Client {
         let header = v1::IngestHeader { cluster: cluster.into(), ..Default::default() };
         let chunk = |data| Part::Chunk(v1::IngestChunk { content: Some(Content::Data(data)), ..Default::default() });
         let chunks = trimmed.documents.into_iter().map(chunk);
-        let parts = [Part::Header(header)].into_iter().chain(chunks).chain([Part::End(trimmed.end)]);
+        let parts = [Part::Header(header)]
+            .into_iter()
+            .chain(trimmed.base.map(Part::Base))
+            .chain(chunks)
+            .chain([Part::End(trimmed.end)]);
         let parts: Vec<_> = parts.map(|part| v1::IngestRequest { part: Some(part) }).collect();
         let mut ingester = IngestServiceClient::new(self.channel.clone());
         Ok(ingester.ingest(self.request(tokio_stream::iter(parts))).await?.into_inner())

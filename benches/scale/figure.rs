@@ -12,6 +12,7 @@ pub enum Figure {
     Count(usize),
     /// From 0 to 1.
     Share(f64),
+    Times(f64),
 }
 
 impl From<Duration> for Figure {
@@ -32,7 +33,7 @@ impl Figure {
     /// Less is better, whatever the unit.
     pub fn cost(self) -> f64 {
         match self {
-            Self::Seconds(value) | Self::Bytes(value) | Self::Share(value) => value,
+            Self::Seconds(value) | Self::Bytes(value) | Self::Share(value) | Self::Times(value) => value,
             Self::PerSecond(rate) => rate.recip(),
             Self::Count(count) => count as f64,
         }
@@ -49,6 +50,7 @@ impl fmt::Display for Figure {
             Self::Bytes(size) if size < 1e6 => write!(f, "{} KB", number(size / 1e3)),
             Self::Bytes(size) => write!(f, "{} MB", number(size / 1e6)),
             Self::PerSecond(rate) => write!(f, "{} a second", number(rate)),
+            Self::Times(times) => write!(f, "{} times", number(times)),
             Self::Count(count) => write!(f, "{count}"),
         }
     }
@@ -67,11 +69,11 @@ pub fn number(value: f64) -> String {
 pub enum Target {
     /// The row is there to explain another.
     None,
-    /// The row is kube-scheduler's own, so its growth is not held against podberth.
+    /// The row is kube-scheduler's or Karpenter's own, so its growth is not held against podberth.
     Baseline,
     /// This figure or a better one.
     Within(Figure),
-    /// So many times better than kube-scheduler's figure, if that was measured.
+    /// So many times better than such a figure, if that was measured.
     Beats(f64, Option<Figure>),
 }
 

@@ -1,6 +1,7 @@
 //! A generated cluster on disk, and as `podberth ingest` would send it.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     ops::ControlFlow,
     path::Path,
@@ -8,9 +9,10 @@ use std::{
 
 use anyhow::Result;
 use podberth::{
-    bench::input::{self, Item},
+    bench::input::{self, Half, Item, Kind},
     v1,
 };
+use serde_json::Value;
 
 use crate::cluster::{Layout, Obstacle, Question};
 
@@ -44,6 +46,7 @@ pub fn write_all(layout: &Layout, folder: &Path) -> Result<()> {
 /// A snapshot after the client's allow-list.
 #[derive(Clone)]
 pub struct Trimmed {
+    pub base: Option<v1::IngestBase>,
     pub documents: Vec<Vec<u8>>,
     pub end: v1::IngestEnd,
 }
@@ -72,8 +75,31 @@ impl Trimmed {
             ControlFlow::Continue(())
         })?;
         Ok(Self {
+            base: None,
             documents,
             end: v1::IngestEnd { coverage, allow_list_version: read.allow_list, ..Default::default() },
         })
+    }
+
+    /// The Kubernetes half alone, as changes to an earlier one.
+    pub fn since(&self, earlier: &Self, base: String) -> Result<Self> {
+        let (before, now) = (earlier.lines(), self.lines());
+        let gone = before.difference(&now).map(|line| {
+            let object: Value = serde_json::from_slice(line)?;
+            let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().into();
+            Ok(v1::ObjectRef {
+                kind: text("/kind"),
+                namespace: text("/metadata/namespace"),
+                name: text("/metadata/name"),
+            })
+        });
+        let base = Some(v1::IngestBase { name: base, removed: gone.collect::<Result<_>>()? });
+        let mut end = self.end.clone();
+        end.coverage.retain(|it| Kind::from_name(&it.kind).is_some_and(|kind| kind.half() == Half::Kubernetes));
+        Ok(Self { base, documents: vec![now.difference(&before).copied().collect::<Vec<_>>().concat()], end })
+    }
+
+    fn lines(&self) -> HashSet<&[u8]> {
+        self.documents.iter().flat_map(|document| document.split_inclusive(|byte| *byte == b'\n')).collect()
     }
 }

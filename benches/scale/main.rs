@@ -17,6 +17,7 @@ mod parts;
 mod process;
 mod report;
 mod server;
+mod shapes;
 mod site;
 
 use std::{panic::AssertUnwindSafe, path::PathBuf, process::ExitCode};

@@ -87,6 +87,19 @@ impl Process {
         }
     }
 
+    /// Waits for its end. Also gives its peak memory.
+    pub async fn finish(&mut self) -> Result<(ExitStatus, f64)> {
+        let mut peak_bytes = 0.0;
+        loop {
+            // The kernel keeps the peak, but only while the process lives.
+            peak_bytes = self.peak_bytes().unwrap_or(peak_bytes);
+            match self.ended()? {
+                Some(status) => return Ok((status, peak_bytes)),
+                None => tokio::time::sleep(Duration::from_millis(2)).await,
+            }
+        }
+    }
+
     /// Unlike a drop, this lets our connections answer a server that closes them politely.
     pub async fn stop(mut self) {
         self.signal();

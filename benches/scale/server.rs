@@ -73,15 +73,7 @@ impl Server {
         let args: Vec<String> = args.iter().chain(&["--server", &self.url]).map(|arg| (*arg).into()).collect();
         let (token, log) = ([("PODBERTH_TOKEN", self.token.as_str())], self.folder.join("command.log"));
         let mut process = Process::start_with(&token, &self.binary, &args, log, Signal::SIGKILL)?;
-        let mut peak_bytes = 0.0;
-        let status = loop {
-            // The kernel keeps the peak, but only while the process lives.
-            peak_bytes = process.peak_bytes().unwrap_or(peak_bytes);
-            match process.ended()? {
-                Some(status) => break status,
-                None => tokio::time::sleep(POLL).await,
-            }
-        };
+        let (status, peak_bytes) = process.finish().await?;
         ensure!(
             matches!(status.code(), Some(0 | 1)),
             "podberth {} ended with {status}: {}",

@@ -44,6 +44,7 @@ fn classify(error: &Error) -> (Code, ErrorReason) {
         Error::NotInCluster { .. } => (Code::NotFound, ErrorReason::NotInCluster),
         Error::Document(_) => (Code::InvalidArgument, ErrorReason::InvalidDocument),
         Error::EmptySnapshot => (Code::InvalidArgument, ErrorReason::EmptySnapshot),
+        Error::BaseNotFound => (Code::FailedPrecondition, ErrorReason::BaseNotFound),
         Error::OverLimit { .. } => (Code::InvalidArgument, ErrorReason::LimitExceeded),
         Error::Overloaded(_) => (Code::ResourceExhausted, ErrorReason::Overloaded),
         Error::Ambiguous { .. } => (Code::InvalidArgument, ErrorReason::AmbiguousWorkload),

@@ -1,11 +1,12 @@
-//! The stream of `IngestService`: a header, chunks of documents, and an end.
+//! The stream of `IngestService`: a header, any bases, chunks of documents, and an end.
 
 use jiff::Timestamp;
 use tonic::{Status, Streaming};
 
 use super::{convert, error::ApiError};
 use crate::{
-    model::Coverage,
+    input::Identity,
+    model::{Coverage, Half, Kind},
     service::{
         Error, Service,
         ingest::{Ingest, IngestEnd, IngestHeader},
@@ -25,6 +26,11 @@ pub(super) async fn receive(
     let end = loop {
         let chunk = match next(&mut parts).await? {
             Some(Part::Chunk(chunk)) => chunk,
+            Some(Part::Base(_)) if ingest.has_documents() => return broken("a base comes after a chunk"),
+            Some(Part::Base(base)) => {
+                ingest.build_on(&base.name, base.removed.into_iter().filter_map(identity).collect()).await?;
+                continue;
+            }
             Some(Part::End(_)) if ingest.has_open_document() => {
                 return broken("the last chunk says that its document continues");
             }
@@ -43,6 +49,7 @@ pub(super) async fn receive(
         return broken("the stream goes on after its end message");
     }
     let (written, warnings) = ingest.finish(parse_end(end)?).await?;
+    let base = |half| written.base_name(half).unwrap_or_default();
     Ok(v1::IngestResponse {
         cluster: written.snapshot.cluster.to_string(),
         snapshot: Some(convert::snapshot(&written.snapshot.info(), Timestamp::now())),
@@ -52,11 +59,18 @@ pub(super) async fn receive(
         changed_object_count: convert::count(written.changed),
         removed_object_count: convert::count(written.removed),
         warnings,
+        kubernetes_base: base(Half::Kubernetes),
+        aws_base: base(Half::Aws),
     })
 }
 
+/// `None` for a kind that this server does not read, and so has not stored.
+fn identity(object: v1::ObjectRef) -> Option<Identity> {
+    Some((Kind::from_name(&object.kind)?, object.namespace.into(), object.name.into()))
+}
+
 async fn next(parts: &mut Streaming<v1::IngestRequest>) -> Result<Option<Part>, Status> {
-    let empty = || ApiError::Stream("a message is not a header, a chunk or an end").into();
+    let empty = || ApiError::Stream("a message is not a header, a base, a chunk or an end").into();
     parts.message().await?.map(|request| request.part.ok_or_else(empty)).transpose()
 }
 

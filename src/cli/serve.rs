@@ -128,6 +128,7 @@ pub async fn run(args: Args) -> Result<Outcome, Failure> {
 
 async fn open(address: &Address, sharing: Sharing, retention: RetentionChange) -> Result<Store, StoreError> {
     let store = Store::open(address, sharing).await?;
+    store.adopt_findings().await?;
     store.change_retention(retention).await?;
     let retention = store.retention().await?;
     tracing::info!("the database keeps {retention}");

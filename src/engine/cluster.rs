@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::index::{
     Column, DeviceState, GroupEntry, Groups, Growth, NamespaceScope, NodeId, NodeIndex, NodeSet, Overlay, PodEntry,
-    PodId, PodIndex, Profile, Room, SharedTypes, Stock, Supply, Users,
+    PodId, PodIndex, Profile, Room, SharedTypes, Sketch, Stock, Supply, Users,
 };
 use crate::model::{
-    Claim, CsiNode, CsiVolume, GroupId, HOSTNAME_LABEL, Kind, LabelSelector, Node, ObjectRef, Objects,
+    Claim, CsiNode, CsiVolume, GroupId, HOSTNAME_LABEL, Kind, LabelSelector, Labels, Node, ObjectRef, Objects,
     PersistentVolume, Pod, PodAffinityTerm, Snapshot, SnapshotInfo, Str, Unreadable, Version,
 };
 
@@ -240,8 +240,7 @@ impl Cluster {
 
     /// The pods of a top-level workload, whatever their state.
     pub fn pods_of<'a>(&'a self, workload: &ObjectRef) -> impl Iterator<Item = &'a PodEntry> + use<'a> {
-        let wanted = workload.clone();
-        self.merged(self.pods.by_workload.get(workload), move |entry| *entry.workload == wanted)
+        self.merged(self.pods.by_workload.get(workload), Sketch::of(workload), &|entry| *entry.workload == *workload)
     }
 
     pub fn pods_on(&self, node: NodeId) -> impl Iterator<Item = &PodEntry> {
@@ -256,7 +255,7 @@ impl Cluster {
 
     /// Pods on nodes that use this port number, on any address and protocol.
     pub fn pods_with_port(&self, port: i32) -> impl Iterator<Item = &PodEntry> {
-        self.merged(self.pods.by_host_port.get(&port), move |entry| {
+        self.merged(self.pods.by_host_port.get(&port), Sketch::of(port), &|entry| {
             entry.profile.ports.iter().any(|own| own.port == port)
         })
     }
@@ -264,7 +263,7 @@ impl Cluster {
     /// Pods on nodes that name this claim.
     pub fn pods_with_claim<'a>(&'a self, namespace: &'a Str, claim: &'a Str) -> impl Iterator<Item = &'a PodEntry> {
         let stored = self.pods.by_claim.get(&(namespace.clone(), claim.clone()));
-        self.merged(stored, move |entry| names_claim(entry, namespace, claim))
+        self.merged(stored, Sketch::of(claim), &|entry| names_claim(entry, namespace, claim))
     }
 
     /// Pods on nodes that the selector matches.
@@ -273,21 +272,26 @@ impl Cluster {
         namespaces: &'a NamespaceScope,
         selector: &'a LabelSelector,
     ) -> impl Iterator<Item = &'a PodEntry> {
-        let added = self.overlay.matching(move |entry| {
+        let added = self.overlay.matching(Sketch::of_selector(selector), |entry| {
             namespaces.contains(&entry.shape().namespace) && selector.matches(&entry.shape().labels)
         });
         self.present(self.pods.select(namespaces, selector).into_iter().chain(added))
     }
 
-    /// Each required anti-affinity term that passes the test, given its namespace, with a pod on a node that states it.
-    pub fn repelling(&self, test: impl Fn(&Str, &PodAffinityTerm) -> bool) -> Vec<(&PodAffinityTerm, &PodEntry)> {
+    /// Each required anti-affinity term that passes the test, given its namespace, with a pod on a node that states it. The
+    /// test passes no term whose selector does not match `labels`.
+    pub fn repelling(
+        &self,
+        labels: &Labels,
+        test: impl Fn(&Str, &PodAffinityTerm) -> bool,
+    ) -> Vec<(&PodAffinityTerm, &PodEntry)> {
         let mut found = Vec::new();
-        for ((namespace, term), pods) in &self.pods.repelling {
+        for ((namespace, term), pods) in self.pods.repelling.aimed_at(labels) {
             if test(namespace, term) {
                 found.extend(self.present(pods.iter().copied()).map(|entry| (term, entry)));
             }
         }
-        for batch in self.overlay.repelling() {
+        for batch in self.overlay.repelling(Sketch::of_labels(labels)) {
             let shape = self.pod(batch.start).shape();
             let terms = &shape.spec.affinity.pod_anti_affinity.required;
             for (at, term) in terms.iter().enumerate() {
@@ -363,12 +367,13 @@ impl Cluster {
     }
 
     /// A list of the index, then the pods placed since that pass the test which the list stands for.
-    fn merged<'a, F: Fn(&PodEntry) -> bool>(
+    fn merged<'a>(
         &'a self,
         stored: Option<&'a Vec<PodId>>,
-        test: F,
-    ) -> impl Iterator<Item = &'a PodEntry> + use<'a, F> {
-        self.present(stored.into_iter().flatten().copied().chain(self.overlay.matching(test)))
+        needed: Sketch,
+        test: &dyn Fn(&PodEntry) -> bool,
+    ) -> impl Iterator<Item = &'a PodEntry> + use<'a> {
+        self.present(stored.into_iter().flatten().copied().chain(self.overlay.matching(needed, test)))
     }
 }
 

@@ -76,6 +76,17 @@ impl Filter {
         fitting
     }
 
+    /// Whether the other pod's node has room for just one more like this once that has left, and no other node gains any.
+    pub fn fills_place_of(&self, cluster: &Cluster, other: &PodEntry) -> bool {
+        let Some(node) = other.node.filter(|node| self.open.contains(*node)) else { return false };
+        let is_same = |(name, requested): &(Str, i64)| {
+            other.profile.request(name) == *requested && cluster.stock(name).free(node) >= 0
+        };
+        self.serves(&self.pod)
+            && self.state.checks.iter().all(|check| matches!(check, Check::Fixed(_) | Check::Resource(_)))
+            && self.pod.profile.requests.iter().all(is_same)
+    }
+
     /// The nodes that cannot attach any more of the pod's volumes.
     pub fn at_volume_limit(&self, cluster: &Cluster) -> NodeSet {
         let mut full = NodeSet::default();

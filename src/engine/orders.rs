@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{
     cluster::Cluster,
     controllers::Reconciliation,
+    filter::Filter,
     preemption,
     run::{Choice, Run},
 };
@@ -32,10 +33,11 @@ pub fn explore<'a>(cluster: &Cluster, work: &'a Reconciliation) -> Range<'a> {
     let mut first = Run::new(cluster.clone(), work);
     let placement_matters = first.advance() && (order_matters(&first, work) || depends_on_old_pods(&start, work));
     let worst = first.finish(Choice::Spread);
-    // Which old pod goes first cannot matter if none goes, or if the new ones fit beside them all.
+    // Which old pod goes first cannot matter if none goes, if any makes the same room, or if the new ones fit beside all.
     let deletion_matters = || {
         work.rolling.is_some()
             && worst.old_pods().count() < work.retire.len()
+            && !are_old_pods_alike(&start, work)
             && !start.clone().keeping_old_pods().finish(Choice::Spread).queue.is_empty()
     };
     let matters = placement_matters || deletion_matters();
@@ -53,6 +55,13 @@ pub fn explore<'a>(cluster: &Cluster, work: &'a Reconciliation) -> Range<'a> {
         range.sampled = !is_complete || work.varied && !work.ordered;
     }
     range
+}
+
+/// Whether each old pod makes room for exactly one new one, whichever others have gone.
+fn are_old_pods_alike(start: &Run, work: &Reconciliation) -> bool {
+    let Some(new) = work.pods.first().filter(|_| !work.varied) else { return false };
+    let (cluster, filter) = (&start.cluster, Filter::new(&start.cluster, new));
+    !preemption::may_preempt(cluster, new) && start.old_pods().all(|id| filter.fills_place_of(cluster, cluster.pod(id)))
 }
 
 fn order_matters(run: &Run, work: &Reconciliation) -> bool {

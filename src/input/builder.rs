@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::{
     allow_list,
-    contents::Contents,
-    decode::{self, Insertion, Shapes, Unjoined},
+    contents::{Content, Contents},
+    decode::{self, Insertion, Known, Shapes, Unjoined},
     discovery,
-    object::{Hash, HashedObject, Identity, Object},
+    object::{HashedObject, Identity, Object},
 };
-use crate::model::{Kind, ObjectRef, Pod, Snapshot, SnapshotInfo, Unreadable};
+use crate::model::{Kind, ObjectRef, Snapshot, SnapshotInfo, Unreadable};
 
 /// Gives the same snapshot whatever order the objects come in. Of two with one name, the last counts.
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct SnapshotBuilder {
 
 struct Entry {
     id: Identity,
-    hash: Option<Hash>,
+    content: Option<Content>,
     insertion: Insertion,
     /// For a program that adds nodes.
     settings: Option<Insertion>,
@@ -31,8 +31,7 @@ struct Entry {
 /// An object whose hash is known.
 pub enum Ingredient {
     Object(HashedObject),
-    /// One that an earlier snapshot has decoded already: see [`super::KnownObject::Pod`].
-    Pod(Hash, Pod),
+    Known(Identity, Content, Known),
 }
 
 impl From<HashedObject> for Ingredient {
@@ -51,13 +50,10 @@ impl SnapshotBuilder {
     /// Like [`Self::add`], and the object is then among the snapshot's [`Contents`].
     pub fn add_hashed(&mut self, ingredient: Ingredient) {
         let entry = match ingredient {
-            Ingredient::Object(HashedObject { hash, object }) => Entry { hash: Some(hash), ..self.entry(&object) },
-            Ingredient::Pod(hash, pod) => Entry {
-                id: (Kind::Pod, pod.shape.namespace.clone(), pod.name.clone()),
-                hash: Some(hash),
-                insertion: Box::new(|snapshot| snapshot.pods.push(pod)),
-                settings: None,
-            },
+            Ingredient::Object(held) => Entry { content: Some(Content::of(&held)), ..self.entry(&held.object) },
+            Ingredient::Known(id, content, known) => {
+                Entry { id, content: Some(content), insertion: known.insertion(), settings: None }
+            }
         };
         self.entries.push(entry);
     }
@@ -67,14 +63,18 @@ impl SnapshotBuilder {
     }
 
     fn entry(&mut self, object: &Object) -> Entry {
-        let failed =
-            |fault| Entry { id: object.identity(), hash: None, insertion: unreadable(object, &fault), settings: None };
+        let failed = |fault| Entry {
+            id: object.identity(),
+            content: None,
+            insertion: unreadable(object, &fault),
+            settings: None,
+        };
         self.decode(object).unwrap_or_else(failed)
     }
 
     fn decode(&mut self, object: &Object) -> Result<Entry, decode::Fault> {
         let insertion = decode::decode(object, &mut self.shapes)?;
-        Ok(Entry { id: object.identity(), hash: None, insertion, settings: decode::settings_in(object) })
+        Ok(Entry { id: object.identity(), content: None, insertion, settings: decode::settings_in(object) })
     }
 
     pub fn finish(self, info: SnapshotInfo) -> Snapshot {
@@ -102,14 +102,14 @@ impl SnapshotBuilder {
         entries.sort_by(|one, other| one.id.cmp(&other.id));
         entries.dedup_by(|one, other| one.id == other.id);
         let mut snapshot = Unjoined::default();
-        let mut contents = Contents::with_capacity(entries.iter().filter(|entry| entry.hash.is_some()).count());
+        let mut contents = Contents::with_capacity(entries.iter().filter(|entry| entry.content.is_some()).count());
         snapshot.pods.reserve_exact(entries.iter().filter(|entry| entry.id.0 == Kind::Pod).count());
-        for Entry { id, hash, insertion, settings } in entries {
+        for Entry { id, content, insertion, settings } in entries {
             let position = snapshot.pods.len();
             insertion(&mut snapshot);
-            match hash {
-                Some(hash) if snapshot.pods.len() > position && settings.is_none() => contents.add_pod(hash, position),
-                Some(hash) => contents.add_other(hash, id),
+            match content {
+                Some(it) if snapshot.pods.len() > position && settings.is_none() => contents.add_pod(it, position),
+                Some(it) => contents.add_other(it, id, settings.is_some()),
                 None => {}
             }
             if let Some(insertion) = settings {

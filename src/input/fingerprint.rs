@@ -135,6 +135,11 @@ impl Fingerprint {
         choices.into_iter().filter_map(|(is_held, kinds)| is_held.then_some(kinds)).collect()
     }
 
+    /// The hash of kube-system, if that has a uid. It tells a cluster by itself.
+    pub fn system_namespace(&self) -> Option<&Hash> {
+        self.system_namespace.as_ref()
+    }
+
     /// A snapshot that has one of these very objects is of the same cluster.
     pub fn proofs(&self) -> &[Hash] {
         if self.system_namespace.is_some() { self.system_namespace.as_slice() } else { &self.nodes }

@@ -37,7 +37,8 @@ pub use allow_list::{ALLOW_LIST_VERSION, EVENT_REASONS, messages::trim_coverage}
 pub use builder::{Ingredient, SnapshotBuilder};
 pub use change::{read_change, strip_change};
 pub use collection::Collection;
-pub use contents::{Contents, KnownObject};
+pub use contents::{Content, Contents, Whereabouts, hash_order};
+pub use decode::Known;
 #[allow(unused_imports, reason = "they are for the AWS collector, which a build may leave out")]
 pub use discovery::{compared_keys, keep_tags};
 pub use error::{ReadError, amount};
@@ -45,7 +46,7 @@ pub use files::{read_paths, read_snapshot};
 pub use intent::{read_intent, strip_intent};
 pub use limits::{Budget, Limits};
 pub use manifest::{Operators, read_manifests, strip_manifest};
-pub use object::{Hash, HashedObject, Identity, Object, hash_of};
+pub use object::{Hash, HashedObject, Identity, LARGEST_TRIMMED, Object, hash_of};
 pub use pasted::{read_messages, read_pasted, strip_pasted};
 pub use reader::{Item, Receiver, read_bytes, read_bytes_within};
 pub use text::read_text;

@@ -14,7 +14,7 @@ use crate::model::{Kind, Str};
 
 /// etcd holds at most 1.5 MiB of an object. These leave room for JSON, and bound what decoding one can take.
 const LARGEST_WRITTEN: usize = 16 << 20;
-const LARGEST_TRIMMED: usize = 2 << 20;
+pub const LARGEST_TRIMMED: usize = 2 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Object {

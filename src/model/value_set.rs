@@ -8,7 +8,7 @@ use super::{
     selector::{Operator, Requirement},
 };
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ValueSet {
     /// In order. With none, the label must be absent.
     Only(Arc<[Str]>),
@@ -134,9 +134,9 @@ impl From<&Requirement> for ValueSet {
     }
 }
 
-/// A set for each label that something is said of.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Requirements(BTreeMap<Str, ValueSet>);
+/// A set for each label that something is said of. Copies share their memory until one is narrowed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Requirements(Arc<BTreeMap<Str, ValueSet>>);
 
 impl Requirements {
     pub fn get(&self, key: &str) -> Option<&ValueSet> {
@@ -149,7 +149,12 @@ impl Requirements {
 
     /// Narrows the key's set.
     pub fn add(&mut self, key: impl Into<Str>, set: &ValueSet) {
-        self.0.entry(key.into()).and_modify(|own| *own = own.intersection(set)).or_insert_with(|| set.clone());
+        let key = key.into();
+        let own = self.0.get(&key);
+        let narrowed = own.map_or_else(|| set.clone(), |own| own.intersection(set));
+        if own != Some(&narrowed) {
+            Arc::make_mut(&mut self.0).insert(key, narrowed);
+        }
     }
 
     pub fn add_all(&mut self, other: &Self) {

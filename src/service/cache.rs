@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Each load holds a database connection and a core.
-const LOADS: usize = 4;
+pub const LOADS: usize = 4;
 /// Batches of objects read ahead of the decoder.
 const READ_AHEAD: usize = 8;
 

@@ -170,6 +170,16 @@ impl Catalog {
         self.cache.as_earlier(newest).await
     }
 
+    /// Like [`Self::earlier`], but the snapshot is loaded if it has this base.
+    pub async fn earlier_with(&self, cluster: &str, base: &str) -> Result<Option<Earlier>, Error> {
+        let known = self.newest_by_cluster.lock().get(cluster).cloned();
+        let newest = self.with_timeout(self.read_newest(cluster, known.as_ref())).await?;
+        let Some(newest) = newest.filter(|it| it.base(base).is_some()) else { return Ok(None) };
+        // The whole half is the cure for one that cannot be loaded, too.
+        _ = self.cache.get(&newest, true).await;
+        Ok(self.cache.as_earlier(newest).await)
+    }
+
     /// The snapshot of the named cluster, or of each. There is at least one.
     pub async fn select(&self, cluster: &str, at: PointInTime) -> Result<Selection, Error> {
         let snapshots = match (cluster, at) {

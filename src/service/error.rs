@@ -28,6 +28,8 @@ pub enum Error {
     Document(String),
     #[error("nothing was stored: the input holds no object of a kind that podberth reads")]
     EmptySnapshot,
+    #[error("nothing was stored: the base is not in the cluster's newest snapshot; send the whole half")]
+    BaseNotFound,
     #[error("{} is over {limit}", what.clone().unredacted())]
     OverLimit { what: Message, limit: Limit },
     #[error("the server is busy, at {0}; try again")]

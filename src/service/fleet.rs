@@ -1,12 +1,16 @@
 //! The clusters that a question is put to. It asks them one at a time and merges what they say, so it works the same on
 //! one cluster from files, on a fleet in the cache, and on a fleet that is too large for the cache.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use futures::{FutureExt, future::join_all};
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinSet,
+};
 
 use super::{
+    cache::LOADS,
     caller::Caller,
     catalog::Selection,
     error::{Error, Skipped},
@@ -25,22 +29,24 @@ type Loaded = Result<Arc<Cluster>, Error>;
 
 enum Source {
     Loaded(Loaded),
-    /// It is loaded each time that it is asked, and then dropped.
+    /// It is loaded each time that it is asked, beside the next few, and then dropped.
     OnDemand(Arc<StoredSnapshot>, mpsc::UnboundedSender<(Arc<StoredSnapshot>, oneshot::Sender<Loaded>)>),
 }
 
 impl Source {
-    /// Blocks the worker. If the caller has gone, so has the loader.
-    fn load(&self) -> Loaded {
+    fn begin_to_load(&self) -> oneshot::Receiver<Loaded> {
+        let (reply, loaded) = oneshot::channel();
         match self {
-            Self::Loaded(loaded) => loaded.clone(),
-            Self::OnDemand(snapshot, loader) => {
-                let (reply, loaded) = oneshot::channel();
-                _ = loader.send((snapshot.clone(), reply));
-                loaded.blocking_recv().unwrap_or(Err(Error::Deadline))
-            }
+            Self::Loaded(loaded) => _ = reply.send(loaded.clone()),
+            Self::OnDemand(snapshot, loader) => _ = loader.send((snapshot.clone(), reply)),
         }
+        loaded
     }
+}
+
+/// Blocks the worker. If the caller has gone, so has the loader.
+fn wait_for(mut loading: oneshot::Receiver<Loaded>) -> Loaded {
+    loading.try_recv().or_else(|_| loading.blocking_recv()).unwrap_or(Err(Error::Deadline))
 }
 
 pub struct Fleet {
@@ -81,8 +87,13 @@ impl Fleet {
     ) -> Result<Vec<T>, Error> {
         self.lacking.clear();
         let (mut answers, mut load_error) = (Vec::new(), None);
-        for (name, source) in self.members.iter().filter(|(name, _)| is_asked(name)) {
-            match source.load().map(|cluster| ask(&cluster)) {
+        let asked = self.members.iter().filter(|(name, _)| is_asked(name));
+        let mut to_load = asked.map(|(name, source)| (name, source.begin_to_load()));
+        let mut loading: VecDeque<_> = to_load.by_ref().take(LOADS).collect();
+        while let Some((name, next)) = loading.pop_front() {
+            let loaded = wait_for(next);
+            loading.extend(to_load.next());
+            match loaded.map(|cluster| ask(&cluster)) {
                 Ok(Ok(answer)) => answers.push(answer),
                 Ok(Err(error)) if is_absence(&error) => self.lacking.push(Skipped { cluster: name.clone(), error }),
                 Ok(Err(error)) => return Err(error),
@@ -195,8 +206,11 @@ impl Service {
             snapshots.iter().map(|snapshot| Source::OnDemand(snapshot.clone(), loader.clone())).collect()
         };
         let load_on_demand = async {
+            let mut loads = JoinSet::new();
             while let Some((snapshot, reply)) = wanted.recv().await {
-                _ = reply.send(cache.peek(&snapshot).await.map(|cluster| max_age.apply(cluster)));
+                let cache = cache.clone();
+                let load = async move { _ = reply.send(cache.peek(&snapshot).await.map(|it| max_age.apply(it))) };
+                loads.spawn(load.in_span("load ahead"));
             }
         };
         let members = snapshots.iter().map(|snapshot| snapshot.cluster.clone()).zip(sources).collect();

@@ -8,7 +8,6 @@ use tokio_util::sync::CancellationToken;
 use super::{
     address::Address,
     error::StoreError,
-    incidents,
     pool::{DatabaseState, Pool},
     schema::{self, Sharing},
     session::Session,
@@ -36,7 +35,6 @@ impl Store {
         let pool = Pool::new(address.clone(), schema::prepare(&mut connection, sharing).await?);
         let closed = CancellationToken::new();
         tokio::spawn(closed.clone().run_until_cancelled_owned(Watchdog::new(pool.clone(), connection).run()));
-        incidents::adopt_findings(&pool).await?;
         Ok(Self { pool, writers: Arc::new(Semaphore::new(WRITERS)), closed })
     }
 

@@ -1,9 +1,10 @@
 //! Whether a new half is of the cluster that the halves beside it are of. Only evidence says that it is not.
 
 use futures::TryStreamExt;
-use sqlx::{AssertSqlSafe, types::time::OffsetDateTime};
+use sqlx::{AssertSqlSafe, Row, types::time::OffsetDateTime};
 
 use super::{
+    packing::Unpacker,
     record::{Side, from_sql},
     session::Session,
     spans::Slot,
@@ -96,8 +97,9 @@ async fn fingerprint_at(
     side: Side,
     time: OffsetDateTime,
 ) -> sqlx::Result<Fingerprint> {
-    let mut rows = sqlx::query_as::<_, (String, Hash, String)>(
-        "SELECT c.kind, c.hash, c.body FROM spans s JOIN contents c ON c.id = s.content_id
+    let mut unpacker = Unpacker::new(database, slot.cluster_id).await?;
+    let mut rows = sqlx::query(
+        "SELECT c.kind, c.hash, c.body, c.packed FROM spans s JOIN contents c ON c.id = s.content_id
          WHERE s.cluster_id = $1 AND s.side = $2 AND s.valid_from <= $3 AND s.valid_to > $3 AND c.kind = ANY($4)",
     )
     .bind(slot.cluster_id)
@@ -107,8 +109,10 @@ async fn fingerprint_at(
     .fetch(database)
     .traced_rows("SELECT contents");
     let mut fingerprint = Fingerprint::default();
-    while let Some((kind, hash, body)) = rows.try_next().await? {
-        Kind::from_name(&kind).into_iter().for_each(|kind| fingerprint.add(kind, hash, &body));
+    while let Some(row) = rows.try_next().await? {
+        if let Some(kind) = Kind::from_name(row.try_get(0)?) {
+            fingerprint.add(kind, row.try_get(1)?, unpacker.text(&row)?);
+        }
     }
     Ok(fingerprint)
 }

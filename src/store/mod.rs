@@ -13,6 +13,7 @@ mod memories;
 mod messages;
 mod notices;
 mod omissions;
+mod packing;
 mod pool;
 pub mod private;
 mod prune;

@@ -13,6 +13,7 @@ use tokio::sync::mpsc;
 use super::{
     database::Store,
     error::StoreError,
+    packing::Unpacker,
     record::{self, Kinds, Side, StoredHalf, StoredSnapshot, sql_end, sql_time},
     session::Session,
     traced::{Traced, TracedRows},
@@ -133,6 +134,22 @@ impl Store {
     ) -> Result<(), StoreError> {
         read_objects(&mut self.pool.begin().await?, snapshot, halves, to).await
     }
+
+    /// Those of the snapshot's objects that have these hashes.
+    pub async fn objects_by_hash(&self, of: &StoredSnapshot, hashes: &[Hash]) -> Result<Vec<HashedObject>, StoreError> {
+        let mut database = self.pool.begin().await?;
+        let mut unpacker = Unpacker::new(&mut database, of.cluster_id).await?;
+        let select = sqlx::query(
+            "SELECT c.* FROM unnest($2) AS wanted, LATERAL (SELECT hash, kind, namespace, name, body, packed
+                                                            FROM contents WHERE cluster_id = $1 AND hash = wanted LIMIT 1) c",
+        );
+        let select = select.bind(of.cluster_id).bind(hashes.iter().map(Hash::as_slice).collect::<Vec<_>>());
+        let (mut rows, mut objects) = (select.fetch(&mut database).traced_rows("SELECT contents"), Vec::new());
+        while let Some(row) = rows.try_next().await? {
+            objects.extend(decode_object(&row, &mut unpacker)?);
+        }
+        if objects.len() == hashes.len() { Ok(objects) } else { Err(StoreError::Overtaken) }
+    }
 }
 
 pub(super) async fn read_objects(
@@ -142,8 +159,9 @@ pub(super) async fn read_objects(
     to: mpsc::Sender<Vec<HashedObject>>,
 ) -> Result<(), StoreError> {
     for (half, stored) in snapshot.halves().filter(|(half, _)| halves.contains(half)) {
+        let mut unpacker = Unpacker::new(database, snapshot.cluster_id).await?;
         let mut rows = sqlx::query(
-            "SELECT c.hash, c.kind, c.namespace, c.name, c.body
+            "SELECT c.hash, c.kind, c.namespace, c.name, c.body, c.packed
                  FROM spans s JOIN contents c ON c.id = s.content_id
                  WHERE s.cluster_id = $1 AND s.side = $2 AND s.valid_from <= $3 AND s.valid_to > $3",
         )
@@ -155,9 +173,8 @@ pub(super) async fn read_objects(
 
         let (mut hashes, mut batch) = (Vec::<Hash>::new(), Vec::new());
         while let Some(row) = rows.try_next().await? {
-            let hash = row.try_get(0)?;
-            hashes.push(hash);
-            batch.extend(decode_object(&row)?.map(|object| HashedObject { hash, object }));
+            hashes.push(row.try_get(0)?);
+            batch.extend(decode_object(&row, &mut unpacker)?);
             if batch.len() == BATCH {
                 // This fails only if the reader has failed, and its error is the one that is reported.
                 _ = to.send(std::mem::take(&mut batch)).await;
@@ -230,8 +247,9 @@ fn decode_snapshot(row: &PgRow) -> sqlx::Result<StoredSnapshot> {
 }
 
 /// `None` for a kind that only a newer replica reads.
-fn decode_object(row: &PgRow) -> sqlx::Result<Option<Object>> {
+fn decode_object(row: &PgRow, unpacker: &mut Unpacker) -> sqlx::Result<Option<HashedObject>> {
     let text = |column: usize| row.try_get::<&str, _>(column);
     let Some(kind) = Kind::from_name(text(1)?) else { return Ok(None) };
-    Ok(Some(Object { kind, namespace: text(2)?.into(), name: text(3)?.into(), json: text(4)?.into() }))
+    let object = Object { kind, namespace: text(2)?.into(), name: text(3)?.into(), json: unpacker.text(row)?.into() };
+    Ok(Some(HashedObject { hash: row.try_get(0)?, object }))
 }

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use sqlx::types::time::OffsetDateTime;
 
 use crate::{
-    input::{Half, Hash, HashedObject, Kind, fingerprint::Fingerprint},
+    input::{ALLOW_LIST_VERSION, Half, Hash, HashedObject, Kind, fingerprint::Fingerprint, hash_order},
     model::{Coverage, HalfInfo, SnapshotInfo, Str},
 };
 
@@ -94,7 +94,7 @@ impl NewHalf {
 }
 
 pub(super) fn digest(mut hashes: Vec<Hash>) -> Hash {
-    hashes.sort_unstable();
+    hashes.sort_by(|one, other| hash_order(one).cmp(&hash_order(other)));
     Sha256::digest(hashes.as_flattened()).into()
 }
 
@@ -141,6 +141,11 @@ impl StoredSnapshot {
         [(Half::Kubernetes, &self.kubernetes), (Half::Aws, &self.aws)]
             .into_iter()
             .filter_map(|(half, stored)| Some((half, stored.as_ref()?)))
+    }
+
+    /// The half that has this [`StoredHalf::base_name`].
+    pub fn base(&self, name: &str) -> Option<(Half, &StoredHalf)> {
+        self.halves().find(|(half, stored)| stored.base_name(*half).is_some_and(|own| own == name))
     }
 
     /// The time of its later half.
@@ -202,6 +207,13 @@ enum State {
 }
 
 impl StoredHalf {
+    /// What a sender calls it, to send only what has changed since. What another allow-list has trimmed may not be as this
+    /// one would leave it, and so has no such name.
+    pub fn base_name(&self, half: Half) -> Option<String> {
+        let side = if half == Half::Aws { "aws" } else { "kubernetes" };
+        (self.info.allow_list == ALLOW_LIST_VERSION).then(|| format!("{side}:{}", hex::encode(self.digest)))
+    }
+
     pub(super) fn kinds(&self) -> Kinds {
         let record = |kind: &Str, coverage: &Coverage| {
             let (state, detail) = match coverage {

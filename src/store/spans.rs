@@ -11,6 +11,7 @@ use sqlx::{
 
 use super::{
     error::StoreError,
+    packing::Packer,
     record::{NewHalf, Side, StoredHalf, Unchanged},
     session::Session,
     traced::{Traced, TracedRows},
@@ -60,8 +61,9 @@ pub(super) async fn write(database: &mut Session, slot: &Slot, half: &NewHalf) -
             (before.into_values().collect(), stored_ids(database, slot, &returning).await?)
         }
     };
+    let mut packer = Packer::new(database, slot.cluster_id, &sent).await?;
     for batch in sent.chunks(BATCH) {
-        arriving.extend(content_ids(database, slot, batch).await?);
+        arriving.extend(content_ids(database, slot, batch, packer.as_mut()).await?);
     }
     for ids in leaving.chunks(BATCH) {
         close(database, slot, ids).await?;
@@ -173,23 +175,34 @@ async fn stored_ids(database: &mut Session, slot: &Slot, hashes: &[Hash]) -> Res
 }
 
 /// Stores the contents that the cluster has never had, and gives the ids of all, in no particular order.
-async fn content_ids(database: &mut Session, slot: &Slot, batch: &[&HashedObject]) -> sqlx::Result<Vec<i64>> {
+async fn content_ids(
+    database: &mut Session,
+    slot: &Slot,
+    batch: &[&HashedObject],
+    packer: Option<&mut Packer>,
+) -> sqlx::Result<Vec<i64>> {
     let known = match slot.is_first {
         true => FxHashMap::default(),
         false => find(database, slot.cluster_id, batch.iter().map(|held| held.hash.as_slice()).collect()).await?,
     };
     let new: Vec<&HashedObject> = batch.iter().copied().filter(|held| !known.contains_key(&held.hash)).collect();
     let column = |text: fn(&HashedObject) -> &str| new.iter().map(|held| text(held)).collect::<Vec<_>>();
+    // `unnest` fills the empty one with nulls.
+    let (bodies, packed) = match packer {
+        Some(packer) => (Vec::new(), packer.pack(&new).await?),
+        None => (column(|held| &held.object.json), Vec::new()),
+    };
     let mut ids: Vec<i64> = sqlx::query_scalar(
-        "INSERT INTO contents (cluster_id, hash, kind, namespace, name, body)
-         SELECT $1, * FROM unnest($2, $3, $4, $5, $6) RETURNING id",
+        "INSERT INTO contents (cluster_id, hash, kind, namespace, name, body, packed)
+         SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7) RETURNING id",
     )
     .bind(slot.cluster_id)
     .bind(new.iter().map(|held| held.hash.as_slice()).collect::<Vec<_>>())
     .bind(column(|held| held.object.kind.name()))
     .bind(column(|held| &held.object.namespace))
     .bind(column(|held| &held.object.name))
-    .bind(column(|held| &held.object.json))
+    .bind(bodies)
+    .bind(packed)
     .fetch_all(database)
     .traced("INSERT contents")
     .await?;

@@ -32,6 +32,14 @@ pub struct Written {
     pub removed: usize,
 }
 
+impl Written {
+    /// `None` unless that half was written, and is the cluster's newest.
+    pub fn base_name(&self, half: Half) -> Option<String> {
+        let (_, newest) = self.snapshot.halves().find(|(own, _)| *own == half && !self.late)?;
+        self.halves.iter().any(|written| written.digest == newest.digest).then(|| newest.base_name(half))?
+    }
+}
+
 /// A write that nobody else sees yet. Dropping it undoes it.
 pub struct Staged {
     pub written: Written,

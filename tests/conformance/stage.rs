@@ -237,6 +237,10 @@ impl Stage {
 
     /// Leaves the control plane empty for the next cluster.
     pub async fn clear(mut self) -> Result<()> {
+        // A quota may refuse a fixture that was preempted.
+        let quotas = self.fixtures.extract_if(.., |_, (_, stored)| stored["kind"] == "ResourceQuota");
+        let quotas: Vec<Value> = quotas.map(|(_, (_, stored))| stored).collect();
+        self.remove(&quotas).await?;
         self.restore().await?;
         self.scheduler = None;
         let (namespaces, others): (Vec<_>, Vec<_>) =

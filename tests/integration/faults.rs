@@ -1,5 +1,5 @@
-//! Seeded faults in mid-ingest, with two replicas that also prune, and readers throughout. Postgres has a synchronous
-//! standby. Every snapshot that was acknowledged must be whole, and none that is seen may be partial. `make faults` runs
+//! Seeded faults in mid-ingest, with two replicas that also prune, and readers throughout. Two ingests in three are by
+//! change. Postgres has a synchronous standby. Every snapshot that was acknowledged must be whole, and none that is seen may be partial. `make faults` runs
 //! more rounds.
 
 use std::{
@@ -59,6 +59,7 @@ struct Tally {
 struct Report {
     by_fault: BTreeMap<Fault, Tally>,
     acknowledged: usize,
+    by_change: usize,
     stored: usize,
     answers: usize,
 }
@@ -76,23 +77,50 @@ fn connect(url: &str) -> Channel {
     Channel::from_shared(url.to_owned()).unwrap().connect_lazy()
 }
 
-async fn ingest(url: String, cluster: &str, round: u64, seconds: i64) -> Result<i64, Status> {
+/// An acknowledged ingest.
+#[derive(Clone)]
+struct Stored {
+    id: i64,
+    round: u64,
+    base: String,
+    was_by_change: bool,
+}
+
+async fn ingest(url: String, cluster: &str, round: u64, seconds: i64) -> Result<Stored, Status> {
+    ingest_after(None, &url, cluster, round, seconds).await
+}
+
+/// As a collector does. The base is refused if a later ingest was stored without being acknowledged.
+async fn ingest_by_change(last: Stored, url: String, round: u64, seconds: i64) -> Result<Stored, Status> {
+    match ingest_after(Some(last), &url, "prod", round, seconds).await {
+        Err(status) if status.code() == Code::FailedPrecondition => ingest(url, "prod", round, seconds).await,
+        outcome => outcome,
+    }
+}
+
+async fn ingest_after(
+    last: Option<Stored>,
+    url: &str,
+    cluster: &str,
+    round: u64,
+    seconds: i64,
+) -> Result<Stored, Status> {
+    let (before, now) = (last.as_ref().map(|it| node_names(it.round)).unwrap_or_default(), node_names(round));
+    let gone = |name: &String| v1::ObjectRef { kind: "Node".into(), name: name.clone(), ..Default::default() };
+    let base = last.map(|it| v1::IngestBase { name: it.base, removed: before.difference(&now).map(gone).collect() });
+    let was_by_change = base.is_some();
     let node = |name| json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, "status": {"allocatable": {"pods": "9"}}});
-    let lines: Vec<String> = node_names(round).into_iter().map(|name| node(name).to_string()).collect();
+    let lines: Vec<String> = now.difference(&before).map(|name| node(name).to_string()).collect();
     let chunk = |lines: &[String]| {
         Part::Chunk(v1::IngestChunk { content: Some(Content::Text(lines.join("\n"))), ..Default::default() })
     };
     let taken_at = Some(pbjson_types::Timestamp { seconds, nanos: 0 });
     let header = Part::Header(v1::IngestHeader { cluster: cluster.into(), taken_at, ..Default::default() });
-    let parts = [header].into_iter().chain(lines.chunks(100).map(chunk)).chain([Part::End(<_>::default())]);
-    let parts: Vec<_> = parts.map(|part| v1::IngestRequest { part: Some(part) }).collect();
-    Ok(IngestServiceClient::new(connect(&url))
-        .ingest(tokio_stream::iter(parts))
-        .await?
-        .into_inner()
-        .snapshot
-        .unwrap()
-        .id)
+    let parts = [header].into_iter().chain(base.map(Part::Base)).chain(lines.chunks(100).map(chunk));
+    let parts: Vec<_> =
+        parts.chain([Part::End(<_>::default())]).map(|it| v1::IngestRequest { part: Some(it) }).collect();
+    let response = IngestServiceClient::new(connect(url)).ingest(tokio_stream::iter(parts)).await?.into_inner();
+    Ok(Stored { id: response.snapshot.unwrap().id, round, base: response.kubernetes_base, was_by_change })
 }
 
 /// Panics if the answer is not exactly one round's nodes. Gives that round.
@@ -194,7 +222,7 @@ async fn recover(url: &str, round: u64, start: i64) -> Duration {
 async fn run_rounds(rounds: u64, seed: u64, report: Arc<Mutex<Report>>) {
     let (mut rng, mut rig) = (Rng::with_seed(seed), block_in_place(Rig::start));
     let start = jiff::Timestamp::now().as_second() - 6 * 3600;
-    let mut acknowledged = vec![(0, ingest(rig.replicas[0].url.clone(), "prod", 0, start).await.unwrap())];
+    let mut acknowledged = vec![ingest(rig.replicas[0].url.clone(), "prod", 0, start).await.unwrap()];
     ingest(rig.replicas[0].url.clone(), "old", 0, start).await.unwrap();
     let reader = tokio::spawn(keep_reading(rig.urls.clone(), start));
 
@@ -206,7 +234,11 @@ async fn run_rounds(rounds: u64, seed: u64, report: Arc<Mutex<Report>>) {
             rng.shuffle(&mut faults);
         }
         let (fault, writer) = (faults.pop().unwrap(), rng.usize(..2));
-        let call = tokio::spawn(ingest(rig.replicas[writer].url.clone(), "prod", round, start + round as i64));
+        let (url, seconds) = (rig.replicas[writer].url.clone(), start + round as i64);
+        let call = match acknowledged.last().filter(|_| round % 3 > 0) {
+            Some(last) => tokio::spawn(ingest_by_change(last.clone(), url, round, seconds)),
+            None => tokio::spawn(ingest(url, "prod", round, seconds)),
+        };
         tokio::time::sleep(took.mul_f64(1.2 * rng.f64())).await;
         block_in_place(|| rig.cause(fault, writer, call.abort_handle()));
         let ended = Instant::now();
@@ -214,13 +246,13 @@ async fn run_rounds(rounds: u64, seed: u64, report: Arc<Mutex<Report>>) {
         recover(&rig.replicas[1 - writer].url, 2 * round, start).await;
         took = recover(&rig.replicas[writer].url, 2 * round + 1, start).await;
         let recovery = ended.elapsed();
-        let id = call.await.ok().and_then(Result::ok);
-        acknowledged.extend(id.map(|id| (round, id)));
+        let stored = call.await.ok().and_then(Result::ok);
+        acknowledged.extend(stored.clone());
 
         let mut report = report.lock().unwrap();
         let tally = report.by_fault.entry(fault).or_default();
         tally.rounds += 1;
-        tally.broken += usize::from(id.is_none());
+        tally.broken += usize::from(stored.is_none());
         tally.longest_recovery = tally.longest_recovery.max(recovery);
     }
     rig.urls.lock().unwrap().clear();
@@ -228,7 +260,7 @@ async fn run_rounds(rounds: u64, seed: u64, report: Arc<Mutex<Report>>) {
 
     // A new replica has nothing in memory, so it reads what Postgres has.
     let fresh = block_in_place(|| Server::on(&rig.endpoint.url(), &[]));
-    for (round, id) in &acknowledged {
+    for Stored { round, id, .. } in &acknowledged {
         assert_eq!(read(&fresh.url, start, Some(*id)).await.unwrap(), *round);
     }
     let (mut stored, mut page_token) = (0, String::new());
@@ -246,6 +278,7 @@ async fn run_rounds(rounds: u64, seed: u64, report: Arc<Mutex<Report>>) {
     }
     let mut report = report.lock().unwrap();
     report.acknowledged += acknowledged.len();
+    report.by_change += acknowledged.iter().filter(|it| it.was_by_change).count();
     report.stored += stored;
     report.answers += answers;
 }
@@ -258,8 +291,10 @@ async fn every_acknowledged_snapshot_is_whole_and_none_is_partial() {
     let job = |job| tokio::spawn(run_rounds((rounds + job) / jobs, seed * 1000 + job, report.clone()));
     futures::future::try_join_all((0..jobs).map(job)).await.unwrap();
 
-    let Report { by_fault, acknowledged, stored, answers } = &*report.lock().unwrap();
-    println!("{rounds} rounds: {acknowledged} snapshots acknowledged, {stored} stored, {answers} answers read");
+    let Report { by_fault, acknowledged, by_change, stored, answers } = &*report.lock().unwrap();
+    println!(
+        "{rounds} rounds: {acknowledged} snapshots acknowledged ({by_change} by change), {stored} stored, {answers} answers read"
+    );
     for (fault, Tally { rounds, broken, longest_recovery }) in by_fault {
         println!("{fault:?}: {rounds} rounds, {broken} ingests broken, recovered within {longest_recovery:.1?}");
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod by_change;
 mod causes;
 mod chat;
 mod check;

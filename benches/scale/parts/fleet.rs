@@ -52,7 +52,7 @@ pub async fn measure(options: &Options, report: &mut Report) -> Result<()> {
     let (question, started) = (place_request("", layouts[0].manifest(Question::Plain, clusters)), Instant::now());
     let answered = server.client.placements(question).await?.len();
     ensure!(answered == clusters, "{answered} of {clusters} clusters answered");
-    report.add("One Place to all clusters", started.elapsed(), Target::None);
+    report.add("One Place to all clusters", started.elapsed(), Target::seconds(1.0));
     report.add("Peak memory after that", Figure::Bytes(server.process.peak_bytes()?), BUDGET);
     server.process.stop().await;
     Ok(())

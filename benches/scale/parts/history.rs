@@ -38,7 +38,7 @@ pub async fn storage(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     };
     let snapshot = Trimmed::new(&site.layout, 0)?;
     let first = growth(&snapshot, 1).await?;
-    report.add("Database: the first snapshot", Figure::Bytes(first), Target::None);
+    report.add("Database: the first snapshot", Figure::Bytes(first), Target::Within(Figure::Bytes(100e6)));
     let unchanged = Figure::Bytes(growth(&snapshot, UNCHANGED).await?);
     report.add("Database: an unchanged snapshot", unchanged, Target::Within(Figure::Bytes(1e4)));
     let churned = Figure::Share(growth(&Trimmed::new(&site.layout, 1)?, 1).await? / first);
@@ -70,6 +70,7 @@ fn hourly(random: &mut fastrand::Rng, taken_at: Timestamp) -> Trimmed {
     }
     let time = Some(wire(taken_at));
     Trimmed {
+        base: None,
         documents: vec![objects.iter().flat_map(|object| format!("{object}\n").into_bytes()).collect()],
         end: v1::IngestEnd { kubernetes_taken_at: time, aws_taken_at: time, ..Default::default() },
     }

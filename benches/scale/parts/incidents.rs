@@ -53,6 +53,7 @@ fn snapshot(random: &mut fastrand::Rng, taken_at: Timestamp) -> Trimmed {
     };
     let objects: Vec<Value> = (0..WORKLOADS).map(workload).chain([node]).collect();
     Trimmed {
+        base: None,
         documents: vec![objects.iter().flat_map(|object| format!("{object}\n").into_bytes()).collect()],
         end: v1::IngestEnd { kubernetes_taken_at: Some(wire(taken_at)), ..Default::default() },
     }

@@ -46,7 +46,7 @@ pub async fn sustained(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     let answered: u32 = try_join_all((0..SUSTAINED_CALLERS).map(|_| caller())).await?.into_iter().sum();
     let rate = f64::from(answered) / started.elapsed().as_secs_f64();
     anyhow::ensure!(site.server()?.collector.has_traces(), "the server exported no traces");
-    report.add("Sustained Place", Figure::PerSecond(rate), Target::Within(Figure::PerSecond(2000.0)));
+    report.add("Sustained Place", Figure::PerSecond(rate), Target::Within(Figure::PerSecond(4000.0)));
     Ok(())
 }
 
@@ -90,6 +90,26 @@ pub async fn churn(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     report.add("Next ingest with 1% churn, until answered", until_answered, Target::seconds(3.0));
     let times = calls.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;
     report.add("Place meanwhile, p99", Figure::percentile(&times, 99)?, Target::seconds(0.02));
+    Ok(())
+}
+
+pub async fn changes(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
+    let (client, mut last) = (site.warm().await?, Trimmed::new(&site.layout, 1)?);
+    let (mut stored, mut times) = (client.ingest(NAME, last.clone()).await?, Vec::new());
+    site.has_next = true;
+    for generation in 2..=4 {
+        let next = Trimmed::new(&site.layout, generation)?;
+        let changes = next.since(&last, stored.kubernetes_base)?;
+        client.await_reviews().await?;
+        let started = Instant::now();
+        stored = client.ingest(NAME, changes).await?;
+        let answered_from = snapshot_id(client.place(site.fresh()).await?.snapshot.as_ref())?;
+        times.push(started.elapsed());
+        let is_whole = stored.changed_object_count as usize == site.layout.pod_count().div_ceil(100);
+        ensure!(is_whole && answered_from == snapshot_id(stored.snapshot.as_ref())?, "the changes were not taken");
+        last = next;
+    }
+    report.add("Next ingest with 1% churn, by change", Figure::percentile(&times, 50)?, Target::seconds(0.3));
     Ok(())
 }
 

@@ -7,6 +7,8 @@ mod history;
 mod incidents;
 mod load;
 mod plugin;
+mod race;
+mod shapes;
 mod snapshots;
 
 use anyhow::Result;
@@ -40,6 +42,8 @@ pub enum Part {
     /// An ingest of trimmed objects with 1% of the pods replaced. Meanwhile a Place is due every 10 ms, and is timed
     /// from when it was due
     Churn,
+    /// The same churn as a collector sends it: only what has changed. The median of three
+    Changes,
     /// The time that the server logs for recording incidents, against that of three ingests with churn
     Recording,
     /// From starting `podberth serve` and its Postgres to the first answer, with the kernel's file cache warm
@@ -58,6 +62,10 @@ pub enum Part {
     Incidents,
     /// Many clusters on a server whose cache holds a fifth of them: ingested, asked in turn, then asked in one call
     Fleet,
+    /// The command line on awkward clusters from files, from start to end, at their size and at a tenth of it
+    Shapes,
+    /// Karpenter's `Solve` and podberth's plan for 10,000 pods, 5 pools and 768 types. Their nodes must be the same
+    Race,
 }
 
 impl Part {
@@ -77,7 +85,7 @@ impl Part {
 
     /// Whether it is measured at each size. The others bring their own clusters.
     pub fn is_sized(self) -> bool {
-        !matches!(self, Self::Trend | Self::Incidents | Self::Fleet)
+        !matches!(self, Self::Trend | Self::Incidents | Self::Fleet | Self::Shapes | Self::Race)
     }
 
     pub fn needs_scheduler(self) -> bool {
@@ -97,6 +105,9 @@ impl Part {
             Self::Check => answers::check(site, report).await,
             Self::Sustained => load::sustained(site, report).await,
             Self::Churn => load::churn(site, report).await,
+            Self::Changes => load::changes(site, report).await,
+            Self::Shapes => shapes::measure(site.options, report).await,
+            Self::Race => race::measure(report),
             Self::Recording => incidents::recording(site, report).await,
             Self::Restart => snapshots::restart(site, report).await,
             Self::Old => snapshots::old(site, report).await,

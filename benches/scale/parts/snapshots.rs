@@ -22,7 +22,7 @@ const REST: Duration = Duration::from_secs(15);
 
 pub async fn first_ingest(site: &mut Site<'_>, report: &mut Report) -> Result<()> {
     let ingest = site.first_ingest().await?;
-    report.add("First ingest, until answered", ingest.until_answered, Target::seconds(15.0));
+    report.add("First ingest, until answered", ingest.until_answered, Target::seconds(5.0));
     let target = Target::Within(Figure::Bytes(300e6));
     report.add("First ingest, the client's peak memory", Figure::Bytes(ingest.client_bytes), target);
     Ok(())

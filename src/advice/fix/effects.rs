@@ -8,7 +8,7 @@ use crate::{
     engine::{
         Cluster,
         controllers::Mode,
-        index::NodeSet,
+        index::{GroupEntry, NextNode, NodeSet},
         judge::{self, Judgement},
     },
     model::{Change, GroupEdit, GroupId, Kind, ObjectRef, Trial},
@@ -57,10 +57,14 @@ pub fn on_others(before: &Cluster, after: &Cluster, changes: &[Change], own: &Ob
     let waiting: BTreeSet<&ObjectRef> =
         before.waiting_pods().map(|entry| &*entry.workload).filter(|id| *id != own).collect();
     let frees = |id: &&ObjectRef| is_good(after, id, Mode::Current) && !is_good(before, id, Mode::Current);
-    trial.frees = waiting.into_iter().take(MOST_OTHERS).filter(frees).cloned().collect();
+    let may_matter = |id: &&ObjectRef| {
+        let is_beside_the_point = |change: &Change| {
+            change.target == *own || is_tag(change) && [before, after].iter().all(|it| shuns(it, id, &change.target))
+        };
+        !changes.iter().all(is_beside_the_point)
+    };
+    trial.frees = waiting.into_iter().take(MOST_OTHERS).filter(may_matter).filter(frees).cloned().collect();
 
-    let is_tag =
-        |change: &Change| matches!(change.group_edit(), Some(GroupEdit::SetTag { .. } | GroupEdit::DeleteTag { .. }));
     let can_harm = |change: &&Change| {
         is_tag(change) || matches!(change.group_edit(), Some(GroupEdit::Mark(_) | GroupEdit::RemoveFargateSelector(_)))
     };
@@ -74,6 +78,22 @@ pub fn on_others(before: &Cluster, after: &Cluster, changes: &[Change], own: &Ob
     let is_only_tags = changes.iter().all(is_tag);
     trial.strands = stranded(before, after, &nodes, |id| id != own && !(is_only_tags && id.kind == Kind::DaemonSet));
     trial
+}
+
+fn is_tag(change: &Change) -> bool {
+    matches!(change.group_edit(), Some(GroupEdit::SetTag { .. } | GroupEdit::DeleteTag { .. }))
+}
+
+/// Whether the workload selects neither the group's next node, nor what the autoscaler takes that to be.
+fn shuns(cluster: &Cluster, workload: &ObjectRef, group: &ObjectRef) -> bool {
+    let is_known =
+        |it: &&GroupEntry| it.next.doubt.is_none() && !it.is_managed_unseen() && !it.next.believed.is_empty();
+    let Some(NextNode { real, believed, .. }) = cluster.groups.named(group).filter(is_known).map(|it| &*it.next) else {
+        return false;
+    };
+    let template = cluster.objects.workloads.get(workload).map(|it| &*it.template.spec);
+    let mut specs = cluster.pods_of(workload).map(|pod| pod.spec()).chain(template);
+    specs.all(|spec| real.iter().chain(believed).all(|it| !spec.selects_labels(&it.node.labels)))
 }
 
 /// The workloads on these nodes that could start again before, and could not after.

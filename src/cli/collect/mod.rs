@@ -2,6 +2,7 @@
 
 mod every;
 mod job;
+mod sender;
 mod sink;
 
 use std::{path::PathBuf, time::Duration};

@@ -9,7 +9,12 @@ use std::{
 use fixedbitset::FixedBitSet;
 use parking_lot::Mutex;
 
-use crate::model::{GrowthGate, HostPort, InstanceType, Labels, Requirements, Str, ValueSet};
+use super::{
+    memo::Memo,
+    nodes::NodeIndex,
+    template::{NodeTemplate, TemplateBuilder},
+};
+use crate::model::{GrowthGate, HostPort, InstanceType, Labels, PlannedNodes, Requirements, Str, ValueSet};
 
 /// Places in [`TypeTable::types`].
 pub type TypeSet = FixedBitSet;
@@ -100,9 +105,34 @@ pub struct ClassTypes {
     pub allocatable: Figures,
     /// Those for which the class has an AMI.
     pub bootable: TypeSet,
+    /// Of `allocatable`, by resource.
+    pub ladders: OnceLock<Arc<BTreeMap<Str, Ladder>>>,
+}
+
+/// Each figure that a type has of one resource, the largest first, with the types that have at least that.
+pub struct Ladder(Vec<(i64, TypeSet)>);
+
+impl Ladder {
+    fn new(column: &[i64]) -> Self {
+        let mut ranked: Vec<usize> = (0..column.len()).collect();
+        ranked.sort_unstable_by_key(|at| std::cmp::Reverse(column[*at]));
+        let mut types = TypeSet::with_capacity(column.len());
+        let rung = |equals: &[usize]| {
+            types.extend(equals.iter().copied());
+            (column[equals[0]], types.clone())
+        };
+        Self(ranked.chunk_by(|one, other| column[*one] == column[*other]).map(rung).collect())
+    }
 }
 
 impl ClassTypes {
+    /// The types that have so much of the resource to allocate, if any has.
+    pub fn holding(&self, resource: &str, needed: i64) -> Option<&TypeSet> {
+        let ladders = || self.allocatable.iter().map(|(name, column)| (name.clone(), Ladder::new(column))).collect();
+        let Ladder(rungs) = self.ladders.get_or_init(|| Arc::new(ladders())).get(resource)?;
+        Some(&rungs[rungs.partition_point(|(figure, _)| *figure >= needed).checked_sub(1)?].1)
+    }
+
     /// The types whose nodes can meet the set. `None` if the label is not one that the cloud gives a node.
     pub fn meeting(&self, key: &str, set: &ValueSet) -> Option<TypeSet> {
         let table = &self.table;
@@ -150,7 +180,40 @@ pub struct Catalogue {
     pub overheads: Vec<DaemonOverhead>,
     /// Set if a change has lost every one of the pool's offerings.
     pub outage: Option<GrowthGate>,
+    pub recent: Recent,
 }
+
+/// Most pods lead to the same few nodes.
+#[derive(Default)]
+pub struct Recent {
+    pub launches: Memo<Order, Launch>,
+    /// By the labels, the type and the offering's place. With their DaemonSets' pods.
+    pub nodes: Memo<(Requirements, usize, usize), Arc<TemplateBuilder>>,
+    /// By the addresses of [`Registered::_made_from`].
+    pub registered: Memo<Vec<usize>, Arc<Registered>>,
+}
+
+/// An index to which some of those nodes were added.
+pub struct Registered {
+    pub index: Arc<NodeIndex>,
+    pub templates: Vec<Arc<NodeTemplate>>,
+    /// Held so that nothing else gets their addresses, and so that the index is not changed in place.
+    pub _made_from: (Arc<NodeIndex>, Vec<Arc<TemplateBuilder>>),
+}
+
+/// All of a claim that its launch depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Order {
+    pub types: TypeSet,
+    /// Without the hostname.
+    pub requirements: Vec<(Str, ValueSet)>,
+    pub reserved: Vec<Str>,
+    pub min_values: Vec<(Str, usize)>,
+    pub is_unbounded: bool,
+}
+
+/// The node with its DaemonSets' pods, or why the launch fails.
+pub type Launch = Result<(Arc<TemplateBuilder>, PlannedNodes), GrowthGate>;
 
 #[derive(Clone)]
 pub struct DaemonOverhead {

@@ -102,7 +102,8 @@ impl LabelColumn {
         self.union(values.iter().filter_map(|value| self.by_value.get(value)))
     }
 
-    fn union(&self, domains: impl Iterator<Item = usize>) -> NodeSet {
+    /// The nodes of these domains.
+    pub fn union(&self, domains: impl Iterator<Item = usize>) -> NodeSet {
         let mut nodes = NodeSet::with_room(self.present.room());
         for domain in domains {
             match &self.members[domain] {

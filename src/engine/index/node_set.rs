@@ -1,6 +1,6 @@
 //! Sets of nodes. Two sets need not have the same capacity, so adding a node leaves older sets valid.
 
-use std::ops::{BitAndAssign, BitOrAssign, SubAssign};
+use std::ops::{BitAndAssign, BitOrAssign, Range, SubAssign};
 
 use fixedbitset::{Block, FixedBitSet};
 
@@ -19,6 +19,17 @@ impl NodeSet {
             (first..len.min(first + BITS)).fold(0, |block, node| block | Block::from(test(node)) << (node - first))
         });
         Self(FixedBitSet::with_capacity_and_blocks(len, blocks))
+    }
+
+    /// Keeps, of the nodes in the range, just those that pass the test. The range starts at a whole block, and ends at one
+    /// unless the set has no node beyond it.
+    pub(super) fn set_by(&mut self, nodes: Range<NodeId>, test: impl Fn(NodeId) -> bool) {
+        self.0.grow(nodes.end);
+        for first in nodes.clone().step_by(BITS) {
+            let own = first..nodes.end.min(first + BITS);
+            self.0.as_mut_slice()[first / BITS] =
+                own.fold(0, |block, node| block | Block::from(test(node)) << (node - first));
+        }
     }
 
     /// An empty set that need not grow for nodes below `len`.

@@ -8,6 +8,7 @@ use super::{
     node_set::{NodeId, NodeSet},
     pod_entry::{PodEntry, PodId},
     shared::{Chunks, Column},
+    sketch::Sketch,
 };
 
 #[derive(Clone, Default)]
@@ -18,9 +19,9 @@ pub struct Overlay {
     added: Chunks<(Arc<PodEntry>, Option<PodId>)>,
     last_by_node: Column<Option<PodId>>,
     /// Pods of one profile and workload that were placed in a row, so that one test serves for them all.
-    batches: Chunks<Range<PodId>>,
-    /// The positions of the batches that have required anti-affinity.
-    repelling: Chunks<usize>,
+    batches: Chunks<(Range<PodId>, Sketch)>,
+    /// The positions of the batches that have required anti-affinity, each with the labels that all its terms need.
+    repelling: Chunks<(usize, Sketch)>,
     removed: Arc<FixedBitSet>,
     /// The nodes that have gained or lost a pod.
     pub changed: NodeSet,
@@ -45,12 +46,13 @@ impl Overlay {
         let (id, spec) = (entry.id, entry.spec());
         let is_like = |last: &PodEntry| Arc::ptr_eq(&last.profile, &entry.profile) && last.workload == entry.workload;
         if id > self.first && is_like(self.get(id - 1)) {
-            self.batches.get_mut(self.batches.len() - 1).end += 1;
+            self.batches.get_mut(self.batches.len() - 1).0.end += 1;
         } else {
-            if !spec.affinity.pod_anti_affinity.required.is_empty() {
-                self.repelling.push(self.batches.len());
+            let selectors = spec.affinity.pod_anti_affinity.required.iter().flat_map(|term| &term.label_selector);
+            if let Some(needed) = selectors.map(Sketch::of_selector).reduce(Sketch::shared) {
+                self.repelling.push((self.batches.len(), needed));
             }
-            self.batches.push(id..id + 1);
+            self.batches.push((id..id + 1, Sketch::of_pod(&entry)));
         }
         self.lowest_priority = self.lowest_priority.into_iter().chain([spec.priority()]).min();
         self.changed.insert(node);
@@ -78,12 +80,20 @@ impl Overlay {
         ids.into_iter().rev()
     }
 
-    /// The test may look only at a pod's profile and workload.
-    pub fn matching(&self, test: impl Fn(&PodEntry) -> bool) -> impl Iterator<Item = PodId> {
-        self.batches.iter().filter(move |batch| test(self.get(batch.start))).cloned().flatten()
+    /// The test may look only at a pod's profile and workload, and passes no pod that lacks what is `needed`.
+    pub fn matching(&self, needed: Sketch, test: impl Fn(&PodEntry) -> bool) -> Vec<PodId> {
+        let mut found = Vec::new();
+        self.batches.iter().for_each(|(batch, sketch)| {
+            if sketch.may_include(needed) && test(self.get(batch.start)) {
+                found.extend(batch.clone());
+            }
+        });
+        found
     }
 
-    pub fn repelling(&self) -> impl Iterator<Item = Range<PodId>> {
-        self.repelling.iter().map(|at| self.batches[*at].clone())
+    /// At least the batches whose anti-affinity selects a pod with these labels.
+    pub fn repelling(&self, labels: Sketch) -> impl Iterator<Item = Range<PodId>> {
+        let aimed = self.repelling.iter().filter(move |(_, needed)| labels.may_include(*needed));
+        aimed.map(|(at, _)| self.batches[*at].0.clone())
     }
 }

@@ -9,11 +9,10 @@ use super::{
     nodes::NodeIndex,
     owners,
     pod_entry::{PodEntry, PodId, Profile},
+    repellers::Repellers,
     users::UserIndex,
 };
-use crate::model::{
-    FARGATE_SCHEDULER, LabelSelector, ObjectRef, Objects, Operator, Pod, PodAffinityTerm, PodShape, Str,
-};
+use crate::model::{FARGATE_SCHEDULER, LabelSelector, ObjectRef, Objects, Operator, Pod, PodShape, Str};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NamespaceScope {
@@ -50,8 +49,7 @@ pub struct PodIndex {
     pub by_host_port: FxHashMap<i32, Vec<PodId>>,
     /// By namespace and the name in a `persistentVolumeClaim` volume.
     pub by_claim: FxHashMap<(Str, Str), Vec<PodId>>,
-    /// By namespace and required anti-affinity term.
-    pub repelling: BTreeMap<(Str, PodAffinityTerm), Vec<PodId>>,
+    pub repelling: Repellers,
     pub waiting: Vec<PodId>,
     pub terminating: Vec<PodId>,
     pub lowest_priority: Option<i32>,
@@ -103,16 +101,7 @@ impl PodIndex {
         }
         index.by_name.sort_unstable();
         index.users = UserIndex::new(&index.entries, &index.by_node);
-        for (profile, pods) in index.shapes.iter().filter(|(_, pods)| !pods.is_empty()) {
-            for term in &profile.shape.spec.affinity.pod_anti_affinity.required {
-                index.repelling.entry((profile.shape.namespace.clone(), term.clone())).or_default().extend(pods);
-            }
-        }
-        // A pod that states one term twice still counts once.
-        index.repelling.values_mut().for_each(|pods| {
-            pods.sort_unstable();
-            pods.dedup();
-        });
+        index.repelling = Repellers::new(index.shapes.iter().map(|(profile, pods)| (&*profile.shape, pods.as_slice())));
         index
     }
 

@@ -3,7 +3,7 @@
 
 use super::{
     node_set::{NodeId, NodeSet},
-    shared::Column,
+    shared::{CHUNK, Column},
 };
 
 /// So many of the first nodes are kept as ready sets.
@@ -58,10 +58,16 @@ impl Room {
         let steps = count / self.step();
         let mut short = steps.checked_sub(1).map_or_else(|| NodeSet::with_room(nodes), |at| self.marks[at].clone());
         self.ranked[steps * self.step()..count].iter().for_each(|(_, node)| short.insert(*node));
-        let changed =
-            now.allocatable.differences(&self.stock.allocatable).chain(now.used.differences(&self.stock.used));
-        for node in changed.chain(self.ranked.len()..nodes) {
-            if now.free(node) < requested { short.insert(node) } else { short.remove(node) }
+        for chunk in 0..nodes.div_ceil(CHUNK) {
+            let within = chunk * CHUNK..nodes.min((chunk + 1) * CHUNK);
+            let is_as_ranked = within.end <= self.ranked.len()
+                && now.allocatable.shares_chunk(&self.stock.allocatable, chunk)
+                && now.used.shares_chunk(&self.stock.used, chunk);
+            if !is_as_ranked {
+                let [allocatable, used] =
+                    [&now.allocatable, &now.used].map(|it| it.chunk(chunk).unwrap_or(&[0; CHUNK]));
+                short.set_by(within, |node| allocatable[node % CHUNK].saturating_sub(used[node % CHUNK]) < requested);
+            }
         }
         short
     }

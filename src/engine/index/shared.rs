@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::model::Str;
 
-const CHUNK: usize = 128;
+pub const CHUNK: usize = 128;
 
 /// A list. A change to a copy duplicates only the chunk that it falls in.
 #[derive(Clone)]
@@ -70,21 +70,18 @@ impl<T: Copy + Default> Column<T> {
         &mut Arc::make_mut(&mut chunks[at / CHUNK])[at % CHUNK]
     }
 
-    /// The positions at which the two hold different figures. It is quick if one is a changed copy of the other.
-    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = usize>
-    where
-        T: PartialEq,
-    {
-        let count = if Arc::ptr_eq(&self.0, &other.0) { 0 } else { self.0.len().max(other.0.len()) };
-        let address = |column: &Self, chunk: usize| column.0.get(chunk).map(Arc::as_ptr);
-        (0..count)
-            .filter(move |chunk| address(self, *chunk) != address(other, *chunk))
-            .flat_map(|chunk| chunk * CHUNK..(chunk + 1) * CHUNK)
-            .filter(|at| self.get(*at) != other.get(*at))
+    /// `None` if no figure of it was ever set.
+    pub fn chunk(&self, number: usize) -> Option<&[T; CHUNK]> {
+        self.0.get(number).map(|chunk| &**chunk)
+    }
+
+    /// True only if neither has changed that chunk since one was copied from the other.
+    pub fn shares_chunk(&self, other: &Self, number: usize) -> bool {
+        self.0.get(number).map(Arc::as_ptr) == other.0.get(number).map(Arc::as_ptr)
     }
 }
 
-/// Positions by name. A copy keeps what is added to it apart.
+/// Positions by name. A copy keeps what is added to it apart, until that would make its own copies costly.
 #[derive(Clone, Default)]
 pub struct Positions {
     shared: Arc<FxHashMap<Str, usize>>,
@@ -97,6 +94,9 @@ impl Positions {
     }
 
     pub fn insert(&mut self, name: Str, position: usize) {
+        if self.own.len() == CHUNK {
+            Arc::make_mut(&mut self.shared).extend(std::mem::take(&mut self.own));
+        }
         let shared = Arc::get_mut(&mut self.shared).filter(|_| self.own.is_empty());
         shared.unwrap_or(&mut self.own).insert(name, position);
     }

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use rustc_hash::FxHashMap;
+
 use super::{
     fixed::Fixed,
     node_info::{NodeInfo, culprits},
@@ -27,7 +29,8 @@ struct Term {
 #[derive(Clone)]
 struct DomainCounts {
     column: Arc<LabelColumn>,
-    counts: Vec<i32>,
+    /// Only the domains that have had a pod: a hostname's are thousands.
+    counts: FxHashMap<usize, i32>,
 }
 
 /// One affinity term. A pod counts only if it matches all the terms.
@@ -53,6 +56,7 @@ pub struct AntiAffinityCheck {
 #[derive(Clone)]
 pub struct ExistingAntiAffinityCheck {
     stated: Arc<(Str, PodAffinityTerm)>,
+    repelled: Arc<PodShape>,
     domains: DomainCounts,
 }
 
@@ -109,7 +113,7 @@ pub fn existing_anti_affinity(
     }
     // The scheduler switches the plugin off if it has nothing to do, and then overlooks nominated pods' terms too.
     let has_terms = !affinity.pod_affinity.required.is_empty() || !affinity.pod_anti_affinity.required.is_empty();
-    if has_terms || by_term.values().any(|domains| domains.counts.iter().any(|count| *count > 0)) {
+    if has_terms || by_term.values().any(|domains| domains.counts.values().any(|count| *count > 0)) {
         for other in nominated {
             let namespace = &other.shape().namespace;
             for term in other
@@ -126,6 +130,7 @@ pub fn existing_anti_affinity(
     }
     let checks = by_term.into_iter().map(|((namespace, term), domains)| ExistingAntiAffinityCheck {
         stated: Arc::new((namespace.clone(), term.clone())),
+        repelled: pod.pod.shape.clone(),
         domains,
     });
     checks.collect()
@@ -133,7 +138,7 @@ pub fn existing_anti_affinity(
 
 /// The required anti-affinity terms that select the pod, each with a pod on a node that states it.
 pub fn repelling<'a>(cluster: &'a Cluster, pod: &PodEntry) -> Vec<(&'a PodAffinityTerm, &'a PodEntry)> {
-    cluster.repelling(|namespace, term| repels(cluster, namespace, term, pod.shape()))
+    cluster.repelling(&pod.shape().labels, |namespace, term| repels(cluster, namespace, term, pod.shape()))
 }
 
 /// Whether a term that a pod of `namespace` states matches the shape.
@@ -192,24 +197,23 @@ impl Term {
 
 impl DomainCounts {
     fn new(cluster: &Cluster, term: &PodAffinityTerm) -> Self {
-        let column = cluster.nodes.column(&term.topology_key);
-        Self { counts: vec![0; column.values().len()], column }
+        Self { counts: FxHashMap::default(), column: cluster.nodes.column(&term.topology_key) }
     }
 
     fn add(&mut self, pod: &PodEntry, change: i32) {
         if let Some(domain) = pod.node.and_then(|node| self.column.domain(node)) {
-            self.counts[domain] += change;
+            *self.counts.entry(domain).or_default() += change;
         }
     }
 
     /// The count in the node's domain, if it is in one.
     #[inline]
     fn at(&self, info: &NodeInfo, matches: impl Fn(&PodEntry) -> bool) -> Option<i32> {
-        Some(self.counts[self.column.domain(info.node)?] + info.count_shift(matches))
+        Some(self.counts.get(&self.column.domain(info.node)?).unwrap_or(&0) + info.count_shift(matches))
     }
 
     fn occupied(&self) -> NodeSet {
-        self.column.nodes_where(|domain| self.counts[domain] > 0)
+        self.column.union(self.counts.iter().filter(|(_, count)| **count > 0).map(|(domain, _)| *domain))
     }
 
     /// Names those of the pods that are in the node's domain and match.
@@ -253,7 +257,11 @@ impl Predicate for AffinityCheck {
     }
 
     fn blocked(&self, _: &Cluster) -> NodeSet {
-        self.domains.column.nodes_where(|domain| self.domains.counts[domain] <= 0 && !self.starts_series())
+        if self.starts_series() {
+            NodeSet::default()
+        } else {
+            self.domains.column.present().without(&self.domains.occupied())
+        }
     }
 
     fn reason(&self, _: &NodeInfo) -> Reason {
@@ -340,7 +348,8 @@ impl Predicate for ExistingAntiAffinityCheck {
 
     fn cause(&self, info: &NodeInfo, _: &NodeSet) -> Cause {
         let (namespace, term) = &*self.stated;
-        let stating = info.cluster.repelling(|other, stated| other == namespace && stated == term);
+        let stating =
+            info.cluster.repelling(&self.repelled.labels, |other, stated| other == namespace && stated == term);
         let pods = || info.adjust(stating.iter().map(|(_, pod)| *pod));
         let position = pods().find_map(|pod| self.position_in(pod)).unwrap_or(0);
         Cause::RepelledBy(self.domains.conflict(info, position, term, pods(), |pod| self.position_in(pod).is_some()))

@@ -93,7 +93,20 @@ pub fn needs_plan(group: &GroupEntry, offer: &Offer) -> bool {
 
 /// A quick test that saves working out an offer's blockers. Where it holds, the offer would be blocked.
 pub(super) fn is_hopeless(cluster: &Cluster, filter: &Filter, group: &GroupEntry) -> bool {
-    let NextNode { real, doubt, arriving, .. } = &*group.next;
-    let is_known = group.scaling().is_some() && !group.nodes.is_empty() && doubt.is_none() && arriving.is_empty();
-    is_known && !real.is_empty() && real.iter().all(|it| filter.distance_on(cluster, it.id, &it.daemons) > 0)
+    let NextNode { real, believed, gates, doubt, arriving, .. } = &*group.next;
+    let none_fits = |all: &[Arc<NodeTemplate>]| {
+        !all.is_empty() && all.iter().all(|it| filter.distance_on(cluster, it.id, &it.daemons) > 0)
+    };
+    arriving.is_empty()
+        && match &group.provisioner {
+            Provisioner::ScalingGroup(_) => {
+                !gates.is_empty()
+                    || !group.nodes.is_empty() && doubt.is_none() && none_fits(real)
+                    || !group.is_managed_unseen() && none_fits(believed)
+            }
+            Provisioner::Karpenter { pool, .. } => {
+                pool.taints.iter().any(|it| it.repels() && !it.is_tolerated_by(&filter.pod.spec().tolerations))
+            }
+            Provisioner::Fargate(_) | Provisioner::Unknown => false,
+        }
 }

@@ -197,8 +197,12 @@ impl Entry {
         }
         // Its name and its number of pods stand for it.
         let count = |pointer| self.value.pointer(pointer).and_then(Value::as_u64).and_then(|it| i32::try_from(it).ok());
-        let job = json!({"parallelism": count("/spec/parallelism").or(count("/spec/jobTemplate/spec/parallelism"))});
-        let spec = json!({"replicas": count("/spec/replicas"), "parallelism": job["parallelism"], "jobTemplate": {"spec": job}});
+        let spec = match self.kind {
+            Kind::CronJob => {
+                json!({"jobTemplate": {"spec": {"parallelism": count("/spec/jobTemplate/spec/parallelism")}}})
+            }
+            _ => json!({"replicas": count("/spec/replicas"), "parallelism": count("/spec/parallelism")}),
+        };
         let metadata = json!({"name": self.id.name, "namespace": self.id.namespace});
         decode::to_workload(self.kind, &json!({"metadata": metadata, "spec": spec}).to_string())
     }

@@ -1,17 +1,20 @@
 //! Taking a snapshot in. Nothing goes to the database until all of it has arrived.
 
+mod base;
+mod gathered;
 mod upload;
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 use tokio::task::JoinHandle;
 use upload::Upload;
 pub use upload::{IngestEnd, IngestHeader};
 
 use super::{cache::decoder, error::Error, limits::Limit, reservation::Reservation, state::Service, workers::compute};
 use crate::{
-    input::{Half, SnapshotBuilder},
+    input::{Half, Identity, SnapshotBuilder},
     model::words,
     store::{NewHalf, StoredSnapshot, Written},
     telemetry::{InSpan, annotate},
@@ -36,8 +39,25 @@ impl Ingest {
         let (to_decode, decoded) = decoder(SnapshotBuilder::default());
         let mut upload = Upload::new(header, Timestamp::now(), service.limits, reservation.clone(), to_decode)?;
         service.caller().may_ingest(upload.cluster())?;
-        upload.compare_with(service.catalog.earlier(upload.cluster()).await);
+        upload.earlier = service.catalog.earlier(upload.cluster()).await;
         Ok(Self { service, upload, reservation, decoded, open_document: None, document_count: 0 })
+    }
+
+    /// For before the first document. One half of the stream then holds only what differs from the base.
+    pub async fn build_on(&mut self, base: &str, removed: FxHashSet<Identity>) -> Result<(), Error> {
+        let Self { service, upload, .. } = self;
+        if upload.earlier.is_none() {
+            upload.earlier = service.catalog.earlier_with(upload.cluster(), base).await?;
+        }
+        let half = upload.earlier.as_ref().and_then(|earlier| earlier.base(base)).ok_or(Error::BaseNotFound)?;
+        match upload.half(half).removed.replace(removed) {
+            Some(_) => Err(Error::field("base", "is given twice for one half")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn has_documents(&self) -> bool {
+        self.document_count > 0
     }
 
     pub fn has_open_document(&self) -> bool {
@@ -70,10 +90,13 @@ impl Ingest {
 
     /// Stores the snapshot. Also gives the warnings for the sender.
     pub async fn finish(self, end: IngestEnd) -> Result<(Written, Vec<String>), Error> {
-        let Self { service, upload, decoded, reservation: _held, .. } = self;
+        let Self { service, mut upload, decoded, reservation: _held, .. } = self;
         let cluster = upload.cluster().to_owned();
         // The token may have been revoked while the stream was open.
         service.caller().may_ingest(&cluster)?;
+        for half in [Half::Kubernetes, Half::Aws] {
+            upload = upload.completed(half, service.store()).await?;
+        }
         let (halves, mut warnings) =
             compute(move || upload.finish(end, Timestamp::now())).in_span("parse snapshot").await?;
         // The new snapshot's empty groups are judged by what the earlier ones showed. This also keeps a sender from

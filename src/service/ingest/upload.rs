@@ -1,20 +1,14 @@
 //! A snapshot on its way in: checked, trimmed again whoever sent it, and sorted into its halves.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::ControlFlow,
-    sync::Arc,
-};
+use std::{ops::ControlFlow, sync::Arc};
 
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 
+use super::gathered::Gathered;
 use crate::{
-    input::{
-        self, ALLOW_LIST_VERSION, Half, Hash, HashedObject, Identity, Ingredient, Item, Kind, Object, Receiver,
-        fingerprint::Fingerprint,
-    },
-    model::{Coverage, HalfInfo, Str, cancel::checkpoint},
+    input::{self, ALLOW_LIST_VERSION, Content, Half, Hash, HashedObject, Ingredient, Item, Kind, Object, Receiver},
+    model::{Coverage, HalfInfo, cancel::checkpoint},
     service::{
         catalog::{LONGEST_CLUSTER_NAME, is_cluster_name},
         earlier::Earlier,
@@ -23,7 +17,7 @@ use crate::{
         reservation::Reservation,
         time::CLOCK_SKEW,
     },
-    store::{NewHalf, PodScope},
+    store::NewHalf,
 };
 
 /// About what holding an object costs, apart from its JSON and its name.
@@ -70,32 +64,10 @@ pub(super) struct Upload {
     reservation: Arc<Reservation>,
     to_decode: mpsc::Sender<Vec<Ingredient>>,
     batch: Vec<Ingredient>,
-    earlier: Option<Earlier>,
+    pub earlier: Option<Earlier>,
     /// Why it asked the reader to stop.
     refusal: Option<Error>,
     warnings: Vec<String>,
-}
-
-#[derive(Default)]
-struct Gathered {
-    /// Of two with the same identity, the later wins. One that the earlier snapshot has needs only its hash.
-    objects: BTreeMap<Identity, (Hash, Option<Box<Object>>)>,
-    coverage: BTreeMap<Str, Coverage>,
-    /// From a Collection, which also vouches for what it lists.
-    taken_at: Option<Timestamp>,
-    fingerprint: Fingerprint,
-}
-
-impl Gathered {
-    fn pod_scope(&self, is_vouched_for: bool) -> PodScope {
-        let pods = self.objects.keys().filter(|(kind, ..)| *kind == Kind::Pod);
-        let in_system: BTreeSet<bool> = pods.map(|(_, namespace, _)| namespace == "kube-system").collect();
-        match in_system.len() {
-            2 => PodScope::Wide,
-            1 if !is_vouched_for => PodScope::SomeNamespaces,
-            _ => PodScope::Other,
-        }
-    }
 }
 
 impl Upload {
@@ -137,11 +109,6 @@ impl Upload {
         &self.cluster
     }
 
-    /// For before the first document.
-    pub fn compare_with(&mut self, earlier: Option<Earlier>) {
-        self.earlier = earlier;
-    }
-
     pub fn add(&mut self, name: &str, document: &[u8]) -> Result<(), Error> {
         let read = input::read_bytes_within(self.limits.input, name, document, self);
         if let Some(refusal) = self.refusal.take() {
@@ -164,7 +131,7 @@ impl Upload {
             (Half::Kubernetes, self.kubernetes, "kubernetes_taken_at", end.kubernetes_taken_at),
             (Half::Aws, self.aws, "aws_taken_at", end.aws_taken_at),
         ] {
-            if gathered.objects.is_empty() && gathered.coverage.is_empty() {
+            if gathered.is_empty() {
                 continue;
             }
             if let Some(evidence) = gathered.fingerprint.mixture() {
@@ -176,7 +143,7 @@ impl Upload {
             };
             let pod_scope = gathered.pod_scope(self.has_all_pods || gathered.taken_at.is_some());
             let info = HalfInfo { taken_at, allow_list: self.allow_list, coverage: gathered.coverage };
-            let (mut objects, mut kept) = (Vec::new(), Vec::new());
+            let (mut objects, mut kept) = (Vec::new(), gathered.carried);
             for ((kind, ..), (hash, object)) in gathered.objects {
                 match object {
                     Some(object) => objects.push(HashedObject { hash, object: *object }),
@@ -192,37 +159,48 @@ impl Upload {
 
     /// `None` unless the earlier snapshot has this trimmed object.
     fn keep_again(&mut self, hash: Hash, json: &str) -> Option<Result<(), Error>> {
-        let (identity, pod) = self.earlier.as_ref()?.find(&hash)?;
-        let ingredient = pod.map(|pod| Ingredient::Pod(hash, pod.clone())).unwrap_or_else(|| {
-            let (kind, namespace, name) = identity.clone();
-            let object = Object { kind, namespace: namespace.into(), name: name.into(), json: json.into() };
-            HashedObject { hash, object }.into()
-        });
-        self.half(identity.0.half()).objects.insert(identity.clone(), (hash, None));
-        Some(self.keep(identity, hash, json, ingredient))
+        let (identity, known) = self.earlier.as_ref()?.find(&hash)?;
+        let half = self.half(identity.0.half());
+        half.objects.insert(identity.clone(), (hash, None));
+        half.fingerprint.add(identity.0, hash, json);
+        Some(self.keep(match known {
+            Some(known) => Ingredient::Known(identity, Content { hash, bytes: json.len() as u32 }, known),
+            None => {
+                let (kind, namespace, name) = identity;
+                let object = Object { kind, namespace: namespace.into(), name: name.into(), json: json.into() };
+                HashedObject { hash, object }.into()
+            }
+        }))
     }
 
     fn keep_trimmed(&mut self, object: Object) -> Result<(), Error> {
         let held = HashedObject::new(object);
         self.keep_again(held.hash, &held.object.json).unwrap_or_else(|| {
-            let (object, hash) = (held.object.clone(), held.hash);
-            self.keep(object.identity(), hash, &object.json, held.into())?;
-            self.half(object.kind.half()).objects.insert(object.identity(), (hash, Some(Box::new(object))));
-            Ok(())
+            let (half, object) = (self.half(held.object.kind.half()), &held.object);
+            half.fingerprint.add(object.kind, held.hash, &object.json);
+            half.objects.insert(object.identity(), (held.hash, Some(Box::new(object.clone()))));
+            self.keep(held.into())
         })
     }
 
     /// Counts an object against the limits, and passes it on to the decoder.
-    fn keep(&mut self, identity: Identity, hash: Hash, json: &str, ingredient: Ingredient) -> Result<(), Error> {
-        let (kind, namespace, name) = &identity;
-        let size = OBJECT_BYTES + json.len() + 2 * (namespace.len() + name.len());
+    pub fn keep(&mut self, ingredient: Ingredient) -> Result<(), Error> {
+        let (kind, namespace, name, bytes) = match &ingredient {
+            Ingredient::Object(HashedObject { object: it, .. }) => (it.kind, &*it.namespace, &*it.name, it.json.len()),
+            Ingredient::Known((kind, namespace, name), content, _) => {
+                (*kind, &**namespace, &**name, content.bytes as usize)
+            }
+        };
+        let size = OBJECT_BYTES + bytes + 2 * (namespace.len() + name.len());
         self.size += size;
         if self.size > self.limits.snapshot_bytes {
             return Err(Error::over(Limit::bytes("snapshot_bytes", self.limits.snapshot_bytes), "the snapshot"));
         }
         // Its JSON counts even if it is not held, so that no limit depends on what is in the cache.
         self.reservation.take(size)?;
-        self.half(kind.half()).fingerprint.add(*kind, hash, json);
+        if kind == Kind::Pod {
+            self.kubernetes.note_pod_in(namespace);
+        }
         self.batch.push(ingredient);
         if self.batch.len() == BATCH {
             self.send_batch();
@@ -250,7 +228,7 @@ impl Upload {
         }
     }
 
-    fn half(&mut self, half: Half) -> &mut Gathered {
+    pub fn half(&mut self, half: Half) -> &mut Gathered {
         match half {
             Half::Kubernetes => &mut self.kubernetes,
             Half::Aws => &mut self.aws,

@@ -8,27 +8,33 @@ use super::record;
 use crate::{
     model::{FindingCode, Held, ObjectRef, Sufferer, UNKNOWN_CAUSE},
     store::{
+        database::Store,
+        error::StoreError,
         findings,
-        pool::Pool,
         readings::{self, Family, Reading},
         record::{end_from_sql, from_sql},
         session::Session,
     },
 };
 
-pub async fn adopt_findings(pool: &Pool) -> sqlx::Result<()> {
-    // Reads first, so that a database that takes no writes is no error.
-    let lacking: Vec<i32> =
-        sqlx::query_scalar("SELECT cluster_id FROM reviews WHERE lacks_incidents").fetch_all(pool).await?;
-    for cluster_id in lacking {
-        let mut transaction = pool.begin().await?;
-        let claim = sqlx::query("UPDATE reviews SET lacks_incidents = false WHERE cluster_id = $1 AND lacks_incidents");
-        if claim.bind(cluster_id).execute(&mut transaction).await?.rows_affected() > 0 {
-            adopt(&mut transaction, cluster_id).await?;
+impl Store {
+    /// For when a server starts.
+    pub async fn adopt_findings(&self) -> Result<(), StoreError> {
+        let pool = &self.pool;
+        // Reads first, so that a database that takes no writes is no error.
+        let lacking: Vec<i32> =
+            sqlx::query_scalar("SELECT cluster_id FROM reviews WHERE lacks_incidents").fetch_all(pool).await?;
+        for cluster_id in lacking {
+            let mut transaction = pool.begin().await?;
+            let claim =
+                sqlx::query("UPDATE reviews SET lacks_incidents = false WHERE cluster_id = $1 AND lacks_incidents");
+            if claim.bind(cluster_id).execute(&mut transaction).await?.rows_affected() > 0 {
+                adopt(&mut transaction, cluster_id).await?;
+            }
+            transaction.commit().await?;
         }
-        transaction.commit().await?;
+        Ok(())
     }
-    Ok(())
 }
 
 async fn adopt(database: &mut Session, cluster_id: i32) -> sqlx::Result<()> {

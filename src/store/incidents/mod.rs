@@ -6,7 +6,6 @@ mod list;
 mod queue;
 mod record;
 
-pub(super) use adopt::adopt_findings;
 pub use list::{IncidentFilter, IncidentPlace};
 pub use queue::DueTurn;
 pub(super) use record::{fill_in, write};

@@ -47,6 +47,8 @@ type podCase struct {
 	Objects []json.RawMessage `json:"objects"`
 	// The answer is to hold the objects that the case made.
 	Keep bool `json:"keep"`
+	// Only one Solve is run, and timed.
+	Race bool `json:"race"`
 }
 
 type answer struct {
@@ -58,6 +60,8 @@ type answer struct {
 	Errors  map[string]string `json:"errors"`
 	Made    []client.Object   `json:"made,omitempty"`
 	Drifted []string          `json:"drifted,omitempty"`
+	// For a race.
+	SolveSeconds float64 `json:"solveSeconds,omitempty"`
 }
 
 type nodeClaim struct {

@@ -57,6 +57,9 @@ func (k *karpenter) provision(given *podCase, result *answer) error {
 		for at := range wave {
 			t.submit(&wave[at])
 		}
+		if given.Race {
+			return t.race()
+		}
 		for len(t.pending) > 0 {
 			waiting := len(t.pending)
 			if err := t.batch(); err != nil || len(t.pending) == waiting {
@@ -169,16 +172,11 @@ func (t *trial) join(claim *karpv1.NodeClaim, plan *scheduling.NodeClaim) error 
 	if err := t.state.UpdateNode(t.ctx, node.DeepCopy()); err != nil {
 		return err
 	}
-	var candidates []string
-	for _, instanceType := range plan.InstanceTypeOptions {
-		candidates = append(candidates, instanceType.Name)
-	}
-	slices.Sort(candidates)
 	t.launched[node.Name] = len(t.result.NodeClaims)
 	t.result.NodeClaims = append(t.result.NodeClaims, nodeClaim{
 		Pool:         plan.NodePoolName,
 		Batch:        t.batches,
-		Candidates:   candidates,
+		Candidates:   candidates(plan),
 		InstanceType: node.Labels[corev1.LabelInstanceTypeStable],
 		CapacityType: node.Labels[karpv1.CapacityTypeLabelKey],
 		Zone:         node.Labels[corev1.LabelTopologyZone],

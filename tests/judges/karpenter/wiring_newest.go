@@ -9,9 +9,11 @@ import (
 	awsprovider "github.com/aws/karpenter-provider-aws/pkg/cloudprovider"
 	"github.com/aws/karpenter-provider-aws/pkg/providers/instance"
 	awstest "github.com/aws/karpenter-provider-aws/pkg/test"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeoverlay"
 	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
+	"sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 )
 
@@ -30,4 +32,8 @@ func newOverlayController(env *awstest.Environment, api *store, cloud cloudprovi
 
 func newProvisioner(k *karpenter, cluster *state.Cluster) *provisioning.Provisioner {
 	return provisioning.NewProvisioner(k.store, noEvents{}, k.cloud, cluster, k.aws.Clock, nil, nil)
+}
+
+func newScheduler(t *trial, pods []*corev1.Pod, option scheduling.Options) (*scheduling.Scheduler, error) {
+	return t.provisioner.NewScheduler(t.ctx, pods, t.state.DeepCopyNodes().Active(), nil, option)
 }

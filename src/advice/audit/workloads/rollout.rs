@@ -5,10 +5,7 @@ use crate::{
         case::{Case, Check},
         diagnosis::Diagnosis,
     },
-    engine::{
-        controllers::Mode,
-        judge::{self, Detail},
-    },
+    engine::{controllers::Mode, judge},
     model::{Cause, FindingCode, Kind, Outcome, Severity, Verdict, WorkloadEdit, message},
 };
 
@@ -27,7 +24,7 @@ fn deadlock(case: &Case) -> Option<Diagnosis> {
     if !case.is_audit() || !rolls || *fitting_node_count > 0 {
         return None;
     }
-    let next = judge::judge(case.cluster, &case.problem.subject, Mode::Apply, Detail::BRIEF).outcome;
+    let next = judge::judge_quickly(case.cluster, &case.problem.subject, Mode::Apply).outcome;
     let message = message!("The next rollout of {} will not finish. {}", case.id, next.summary);
     let sticks = next.verdict == Verdict::Blocked && stuck_rollout(&next).is_some();
     sticks.then(|| case.finding_with_edits(CODE, Severity::Warning, message, vec![WorkloadEdit::AllowUnavailable]))

@@ -50,7 +50,8 @@ pub(super) fn untolerated(context: &mut Context, taint: &Taint) {
     let has_device =
         context.pod.is_some_and(|pod| pod.profile.requests.iter().any(|(name, _)| is_extended_resource(name)));
     let tried_to = spec.tolerations.iter().any(|own| !words::similar(&own.key, [taint.key.as_str()]).is_empty());
-    let is_everywhere = cluster.nodes.all().iter().all(|node| cluster.nodes.get(node).taints.contains(taint))
+    let tainted = cluster.nodes.taints().find(|(own, _)| *own == taint).map_or(0, |(_, nodes)| nodes.len());
+    let is_everywhere = tainted == cluster.nodes.len()
         && cluster.groups.iter().filter_map(|group| group.pool()).all(|pool| pool.taints.contains(taint));
     // A pod that another group would take, but for its size, has a home already.
     let is_home = |it: &GroupVerdict| it.scale_up.as_ref().is_some_and(|it| it.real == Fit::Always);

@@ -47,7 +47,7 @@ fn new(controller: Controller, pool: &NodePool) -> Catalogue {
     types.intersect_with(&class.table.union(class.offered(&requirements).map(|offering| &offering.possible)));
 
     let overheads = overheads(controller, pool, &requirements, &class, &types);
-    Catalogue { class, requirements, types, overheads, outage }
+    Catalogue { class, requirements, types, overheads, outage, recent: Default::default() }
 }
 
 /// Closes the offerings that a change has lost. If that is all of the pool's they stay, and the gate tells why.

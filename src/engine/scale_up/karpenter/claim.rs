@@ -167,19 +167,20 @@ impl<'a> Claim<'a> {
 
     /// The claim with the pod on it, and its labels narrowed to these.
     pub fn with(&self, terms: &Terms, demand: &Demand, requirements: Requirements) -> Result<Self, Misfit> {
-        let (class, mut types) = (&self.catalogue.class, self.types.clone());
-        narrow(class, &mut types, &self.requirements, &requirements);
-        let is_listed =
-            |it: &&Offering| terms.controller.release().lists_full_reservations() || !terms.reservations.is_full(it);
-        types.intersect_with(
-            &class.table.union(class.offered(&requirements).filter(is_listed).map(|it| terms.on_offer(it))),
-        );
-        if types.is_clear() {
-            return Err(Misfit::NoType);
+        let (class, is_new) = (&self.catalogue.class, self.requests.is_empty());
+        let mut next = Self { requirements, ..self.clone() };
+        if is_new || next.requirements != self.requirements {
+            narrow(class, &mut next.types, &self.requirements, &next.requirements);
+            let is_listed = |it: &&Offering| {
+                terms.controller.release().lists_full_reservations() || !terms.reservations.is_full(it)
+            };
+            let offered = class.offered(&next.requirements).filter(is_listed).map(|it| terms.on_offer(it));
+            next.types.intersect_with(&class.table.union(offered));
+            if next.types.is_clear() {
+                return Err(Misfit::NoType);
+            }
         }
-        let mut next = Self { requirements, types, ..self.clone() };
         next.make_room(demand)?;
-        let is_new = self.requests.is_empty();
         for (key, wanted) in std::mem::take(&mut next.min_values) {
             let left = next.count_values(terms.controller, &key, &next.types);
             if left < wanted && !(is_new && terms.controller.relaxes_min_values()) {
@@ -208,10 +209,8 @@ impl<'a> Claim<'a> {
                     .iter()
                     .filter_map(|it| it.get(resource))
                     .fold(0i64, |sum, it| sum.saturating_add(*it));
-                match class.allocatable.get(resource) {
-                    Some(column) => {
-                        types.clone().ones().filter(|at| column[*at] < needed).for_each(|at| types.remove(at))
-                    }
+                match class.holding(resource, needed) {
+                    Some(holding) => types.intersect_with(holding),
                     None => types.clear(),
                 }
             }
@@ -220,6 +219,17 @@ impl<'a> Claim<'a> {
         self.types = roomy;
         self.ports.extend(demand.ports.iter().cloned());
         if self.types.is_clear() { Err(Misfit::NoRoom) } else { Ok(()) }
+    }
+
+    /// The most that any of its types has left of the resource.
+    pub fn spare(&self, resource: &str) -> i64 {
+        let Some(column) = self.catalogue.class.allocatable.get(resource) else { return 0 };
+        let of = |requests: &BTreeMap<Str, i64>| requests.get(resource).copied().unwrap_or(0);
+        let beside_daemons = self.catalogue.overheads.iter().filter_map(|overhead| {
+            let largest = overhead.types.intersection(&self.types).map(|at| column[at]).max()?;
+            Some(largest.saturating_sub(of(&overhead.requests)))
+        });
+        beside_daemons.max().unwrap_or(0).saturating_sub(of(&self.requests)).max(0)
     }
 
     /// How many values of the key these types leave to choose from.

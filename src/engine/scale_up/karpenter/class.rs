@@ -68,6 +68,7 @@ fn build(controller: Controller, class: &NodeClass, zones: &BTreeSet<Str>) -> Cl
         common: common.into_iter().collect(),
         offerings,
         capacity,
+        ladders: Default::default(),
         allocatable,
         bootable: table.all(),
         table,

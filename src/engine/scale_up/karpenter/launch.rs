@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    claim::{Claim, Terms},
+    claim::{Bounds, Claim, Terms},
     class,
     controller::Controller,
     keys::JOINED_LABELS,
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     engine::{
-        index::{Catalogue, GroupEntry, Offering, TemplateBuilder, TypeSet, figure},
+        index::{Catalogue, GroupEntry, Launch, Offering, Order, TemplateBuilder, TypeSet, figure},
         scale_up::{daemons, template::with_daemons},
     },
     model::{
@@ -55,15 +55,34 @@ impl Purchase<'_> {
 
 /// The error is why the launch would fail.
 pub fn launch(terms: &Terms, group: &GroupEntry, pool: &NodePool, claim: &Claim) -> Result<PlannedNode, GrowthGate> {
-    let (controller, class) = (terms.controller, &claim.catalogue.class);
     let is_usable = |it: &&Offering| match &it.reservation {
         Some(id) => claim.reserved.contains(id),
         None => claim.reserved.is_empty(),
     };
-    let offerings: Vec<&Offering> = class.offered(&claim.requirements).filter(is_usable).collect();
-    let narrowed = supply::narrowed(controller.cluster, (group, claim.catalogue), &offerings, &claim.types)?;
-    let offerings = narrowed.as_ref().map_or(offerings, |left| left.iter().collect());
-    let mut ranked = cheapest_first(terms, &offerings, &claim.types);
+    let offerings: Vec<&Offering> = claim.catalogue.class.offered(&claim.requirements).filter(is_usable).collect();
+    let (template, summary) =
+        match supply::narrowed(terms.controller.cluster, (group, claim.catalogue), &offerings, &claim.types)? {
+            Some(left) => launch_from(terms, pool, claim, &Vec::from_iter(&left))?,
+            None => remembered(terms, claim, || launch_from(terms, pool, claim, &offerings))?,
+        };
+    Ok(PlannedNode { group: group.id.clone(), template, summary, pods: Vec::new() })
+}
+
+fn remembered(terms: &Terms, claim: &Claim, launch: impl FnOnce() -> Launch) -> Launch {
+    let requirements = claim.requirements.iter().filter(|(key, _)| *key != HOSTNAME_LABEL);
+    let order = Order {
+        types: claim.types.clone(),
+        requirements: requirements.map(|(key, set)| (key.clone(), set.clone())).collect(),
+        reserved: claim.reserved.clone(),
+        min_values: claim.min_values.clone(),
+        is_unbounded: terms.bounds == Bounds::Lifted,
+    };
+    claim.catalogue.recent.launches.get_or(order, launch)
+}
+
+fn launch_from(terms: &Terms, pool: &NodePool, claim: &Claim, offerings: &[&Offering]) -> Launch {
+    let (controller, class) = (terms.controller, &claim.catalogue.class);
+    let mut ranked = cheapest_first(terms, offerings, &claim.types);
     ranked.truncate(MOST_CANDIDATES);
     let is_order_guessed = ranked.iter().any(Purchase::is_guess);
 
@@ -87,7 +106,7 @@ pub fn launch(terms: &Terms, group: &GroupEntry, pool: &NodePool, claim: &Claim)
             return Err(GrowthGate::MinValues { key: key.clone(), wanted: *wanted, left });
         }
     }
-    let chosen = buy(terms, pool, claim, &offerings, &types).map_err(GrowthGate::Pool)?;
+    let chosen = buy(terms, pool, claim, offerings, &types).map_err(GrowthGate::Pool)?;
 
     let mut order: Vec<usize> = ranked.iter().map(|it| it.instance_type).collect();
     order.extend(claim.types.ones().filter(|at| !offerings.iter().any(|it| terms.on_offer(it).contains(*at))));
@@ -103,8 +122,7 @@ pub fn launch(terms: &Terms, group: &GroupEntry, pool: &NodePool, claim: &Claim)
         is_order_guessed,
     };
     let node = node(controller, pool, claim.catalogue, &claim.requirements, chosen.instance_type, chosen.offering);
-    let template = Arc::new(with_daemons(controller.cluster, node));
-    Ok(PlannedNode { group: group.id.clone(), template, summary, pods: Vec::new() })
+    Ok((Arc::new(with_daemons(controller.cluster, node)), summary))
 }
 
 /// Spot comes before on-demand, unless it is dearer than the cheapest on-demand type. A guessed price fails no launch.

@@ -29,6 +29,7 @@ mod solve;
 mod supply;
 mod topology;
 mod topology_group;
+mod turns;
 mod type_labels;
 mod widening;
 

@@ -1,23 +1,44 @@
 //! The nodes of a pool that come nearest to suiting a pod which Karpenter refuses. The scheduler's rules then name what is
 //! wrong with them.
 
+use std::sync::Arc;
+
 use super::{class::narrow, controller::Controller, launch::node};
 use crate::{
-    engine::index::{Catalogue, Offering, PodEntry, TemplateBuilder, TypeSet, figure},
-    model::{NodePool, Requirement, Requirements, Str},
+    engine::{
+        index::{Catalogue, Offering, PodEntry, TemplateBuilder, TypeSet},
+        scale_up::template::with_daemons,
+    },
+    model::{NodePool, Requirement, Requirements},
 };
 
 /// One for each offering that is left, for each of the pod's alternatives. Those in zones with no free address are last.
-pub fn nodes(controller: Controller, pool: &NodePool, catalogue: &Catalogue, pod: &PodEntry) -> Vec<TemplateBuilder> {
+pub fn nodes(
+    controller: Controller,
+    pool: &NodePool,
+    catalogue: &Catalogue,
+    pod: &PodEntry,
+) -> Vec<Arc<TemplateBuilder>> {
     let mut alternatives = pod.spec().node_requirements();
     alternatives.resize(alternatives.len().max(1), Vec::new());
-    let mut nodes: Vec<(bool, TemplateBuilder)> = Vec::new();
+    let (nearness, mut nodes) = (nearness(catalogue, pod), Vec::new());
     for wanted in alternatives {
         let (requirements, types) = narrowed(controller, catalogue, wanted.iter().map(|(requirement, _)| requirement));
-        for offering in catalogue.class.offered(&requirements) {
-            let best = types.intersection(but_for_addresses(offering)).max_by_key(|at| nearness(catalogue, pod, *at));
-            let is_full = !offering.full_subnets.is_empty();
-            nodes.extend(best.map(|at| (is_full, node(controller, pool, catalogue, &requirements, at, offering))));
+        let offerings = catalogue.class.offerings.iter().enumerate();
+        for (place, offering) in offerings.filter(|(_, it)| requirements.overlap(&it.requirements)) {
+            let Some(best) = types.intersection(but_for_addresses(offering)).max_by_key(|at| nearness[*at]) else {
+                continue;
+            };
+            let make = || {
+                Arc::new(with_daemons(
+                    controller.cluster,
+                    node(controller, pool, catalogue, &requirements, best, offering),
+                ))
+            };
+            nodes.push((
+                !offering.full_subnets.is_empty(),
+                catalogue.recent.nodes.get_or((requirements.clone(), best, place), make),
+            ));
         }
     }
     nodes.sort_by_key(|(is_full, _)| *is_full);
@@ -50,16 +71,27 @@ fn narrowed<'a>(
     (requirements, types)
 }
 
-/// The shares of the pod's requests that the type has room for. Among those that hold it the smallest is nearest, and
-/// among the rest the largest.
-fn nearness(catalogue: &Catalogue, pod: &PodEntry, instance_type: usize) -> (i128, i64) {
-    let overhead = catalogue.overheads.iter().find(|overhead| overhead.types.contains(instance_type));
-    let share = |(resource, requested): &(Str, i64)| {
-        let taken = overhead.and_then(|it| it.requests.get(resource)).copied().unwrap_or(0);
-        let room = figure(&catalogue.class.allocatable, resource, instance_type).saturating_sub(taken);
-        (i128::from(room) * 1000 / i128::from(*requested)).min(1000)
-    };
-    let (requests, vcpus) = (&pod.profile.requests, catalogue.class.table.types[instance_type].vcpus);
-    let shares: i128 = requests.iter().map(share).sum();
-    (shares, if shares == 1000 * requests.len() as i128 { -vcpus } else { vcpus })
+/// For each type, the shares of the pod's requests that it has room for. Among those that hold the pod the smallest is
+/// nearest, and among the rest the largest.
+fn nearness(catalogue: &Catalogue, pod: &PodEntry) -> Vec<(i64, i64)> {
+    const WHOLE: i64 = 1000;
+    let (class, requests) = (&catalogue.class, &pod.profile.requests);
+    let mut shares = vec![0_i64; class.table.types.len()];
+    for (resource, requested) in requests {
+        let mut rooms = class.allocatable.get(resource).map_or_else(|| vec![0; shares.len()], |column| column.to_vec());
+        for overhead in &catalogue.overheads {
+            let Some(taken) = overhead.requests.get(resource) else { continue };
+            overhead.types.ones().for_each(|at| rooms[at] = rooms[at].saturating_sub(*taken));
+        }
+        for (sum, room) in shares.iter_mut().zip(rooms) {
+            let share = if room >= *requested { WHOLE } else { room.saturating_mul(WHOLE) / requested };
+            *sum = sum.saturating_add(share);
+        }
+    }
+    let holds = |shares| shares == WHOLE * requests.len() as i64;
+    shares
+        .into_iter()
+        .zip(&class.table.types)
+        .map(|(sum, it)| (sum, if holds(sum) { -it.vcpus } else { it.vcpus }))
+        .collect()
 }

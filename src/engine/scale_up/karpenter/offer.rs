@@ -20,12 +20,12 @@ use crate::{
     engine::{
         cluster::Cluster,
         filter::Filter,
-        index::{Catalogue, GroupEntry, NodeTemplate, Offering, TemplateBuilder, figure},
+        index::{Catalogue, GroupEntry, Offering, Registered, TemplateBuilder, figure},
         scale_up::{
             devices::NEURON_CORE,
             gaps::gap,
             offer::{Offer, judge},
-            template::{register, with_daemons},
+            template::register,
         },
     },
     model::{
@@ -88,7 +88,7 @@ impl<'a> Question<'a> {
     fn with_claim(&self, solution: &Solution) -> Offer {
         match launches(solution).pop().zip(solution.claims.first()) {
             Some((Ok(node), packed)) => {
-                let mut offer = self.judge(vec![TemplateBuilder::clone(&node.template)]);
+                let mut offer = self.judge(vec![node.template.clone()]);
                 if offer.scale_up.real == Fit::Always {
                     let claim = &packed.claim;
                     let offerings = self.catalogue.class.offered(&claim.requirements);
@@ -120,7 +120,7 @@ impl<'a> Question<'a> {
             return offer;
         }
         let nodes = nearest::nodes(self.controller, self.pool, self.catalogue, &self.filter.pod);
-        let mut offer = self.judge(nodes.into_iter().map(|node| with_daemons(self.controller.cluster, node)).collect());
+        let mut offer = self.judge(nodes);
         // The scheduler would take such a node, so the objection is Karpenter's alone.
         if offer.verdict.is_good() {
             let zone = offer.node.as_ref().and_then(|it| it.node.zone());
@@ -199,11 +199,17 @@ impl<'a> Question<'a> {
     }
 
     /// The scheduler's verdict on the best of some nodes.
-    fn judge(&self, nodes: Vec<TemplateBuilder>) -> Offer {
+    fn judge(&self, nodes: Vec<Arc<TemplateBuilder>>) -> Offer {
         let mut scratch = self.controller.cluster.clone();
-        let templates: Vec<Arc<NodeTemplate>> =
-            nodes.into_iter().map(|node| register(&mut scratch, node, None)).collect();
-        let judged = judge(&scratch, &Filter::new(&scratch, &self.filter.pod), &templates);
+        let addresses = nodes.iter().map(|node| Arc::as_ptr(node).addr()).chain([Arc::as_ptr(&scratch.nodes).addr()]);
+        let registered = self.catalogue.recent.registered.get_or(addresses.collect(), || {
+            let templates =
+                nodes.iter().map(|node| register(&mut scratch, TemplateBuilder::clone(node), None)).collect();
+            let made_from = (self.controller.cluster.nodes.clone(), nodes.clone());
+            Arc::new(Registered { index: scratch.nodes.clone(), templates, _made_from: made_from })
+        });
+        scratch.nodes = registered.index.clone();
+        let judged = judge(&scratch, &Filter::new(&scratch, &self.filter.pod), &registered.templates);
         let mut offer = Offer::new(Fit::Always);
         if let Some(fitting) = judged.fitting.first() {
             offer.scale_up.real_node = fitting.facts.clone();

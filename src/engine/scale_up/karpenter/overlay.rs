@@ -32,7 +32,7 @@ pub fn apply(controller: Controller, pool: &NodePool, class: Arc<ClassTypes>) ->
     // From the lightest, so that each replaces those before it.
     let mut aimed: Vec<_> = aimed.rev().collect();
 
-    let mut changed = ClassTypes::clone(&class);
+    let mut changed = ClassTypes { ladders: Default::default(), ..ClassTypes::clone(&class) };
     for (overlay, wanted, types) in &aimed {
         for (offering, original) in changed.offerings.iter_mut().zip(&class.offerings) {
             if !overlay.price.is_empty() && wanted.overlap(&offering.requirements) {

@@ -5,7 +5,8 @@ use super::{
     controller::Controller,
     ignored,
     launch::{PlannedNode, launch},
-    solve::{Packed, Scope, Solution, solve},
+    solve::{Scope, Solution, solve},
+    turns::Packed,
 };
 use crate::{
     engine::{

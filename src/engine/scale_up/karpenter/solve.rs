@@ -3,10 +3,12 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     rc::Rc,
     sync::Arc,
 };
+
+use rustc_hash::FxHashMap;
 
 use super::{
     catalogue,
@@ -16,10 +18,11 @@ use super::{
     existing::{self, Load},
     topology::{Binding, Topology},
     topology_group::tolerates,
+    turns::{Packed, Turns},
 };
 use crate::{
     engine::index::{GroupEntry, NodeId, NodeSet, PodEntry},
-    model::{CPU, Effect, HOSTNAME_LABEL, MEMORY, NodePool, PoolGate, Requirement, cancel},
+    model::{CPU, Effect, HOSTNAME_LABEL, MEMORY, NodePool, PodShape, PoolGate, Requirement, cancel},
 };
 
 /// Where a batch may put its pods.
@@ -48,13 +51,6 @@ pub struct Solution<'a> {
     pub refusal: Option<Refusal>,
 }
 
-pub struct Packed<'a> {
-    pub claim: Claim<'a>,
-    pub pods: Vec<usize>,
-    /// The demands and stages that it can never take any more.
-    closed_to: Vec<(usize, usize)>,
-}
-
 #[derive(Clone)]
 pub enum Refusal {
     Labels,
@@ -68,8 +64,18 @@ struct Asker {
     volumes: Vec<Vec<Requirement>>,
     roomy: NodeSet,
     repellers: Vec<Binding>,
-    /// For each stage that has been reached: its rules, and the existing nodes that may still take it.
-    stages: Vec<(Rc<[Binding]>, NodeSet)>,
+    stages: Vec<Reached>,
+    /// Of CPU and memory.
+    requests: [i64; 2],
+    /// How many of its pods have no node yet.
+    waiting: usize,
+}
+
+/// A stage that has been reached, with the existing nodes and the claims that may still take it.
+struct Reached {
+    rules: Rc<[Binding]>,
+    nodes: NodeSet,
+    claims: Turns,
 }
 
 /// One stage of one pod.
@@ -86,6 +92,9 @@ struct Solver<'a> {
     solution: Solution<'a>,
     topology: Topology<'a>,
     askers: Vec<Asker>,
+    askers_by_shape: FxHashMap<Arc<PodShape>, Vec<usize>>,
+    /// How many pods have been put on claims.
+    placed: isize,
     loads: BTreeMap<NodeId, Load>,
     failing: &'a [usize],
 }
@@ -114,6 +123,8 @@ pub fn solve<'a>(controller: Controller<'a>, scope: Scope<'a>, pods: &[&PodEntry
         solution,
         topology: Topology::new(controller, counted),
         askers: Vec::new(),
+        askers_by_shape: FxHashMap::default(),
+        placed: 0,
         loads: BTreeMap::new(),
         failing: scope.failing,
     };
@@ -123,23 +134,35 @@ pub fn solve<'a>(controller: Controller<'a>, scope: Scope<'a>, pods: &[&PodEntry
         .enumerate()
         .map(|(at, pod)| (at, solver.asker(pod, &relaxation, scope.uses_existing_nodes)))
         .collect();
-    queue.sort_by_key(|(at, _)| Reverse([CPU, MEMORY].map(|resource| pods[*at].profile.request(resource))));
+    queue.iter().for_each(|(_, asker)| solver.askers[*asker].waiting += 1);
+    queue.sort_by_key(|(_, asker)| Reverse(solver.askers[*asker].requests));
     let mut queue = VecDeque::from(queue);
     // Those that have failed since a pod was last placed. One that fails goes to the back, for as long as others succeed.
-    let (mut failed, mut failures) = (Vec::new(), 0);
+    let (mut failed, mut failures) = (BTreeSet::new(), 0);
     while failures < queue.len()
         && let Some((pod, asker)) = queue.pop_front()
     {
         cancel::checkpoint();
         if !failed.contains(&asker) && solver.place(pod, asker) {
-            (failed, failures) = (Vec::new(), 0);
+            (failed, failures) = (BTreeSet::new(), 0);
+            solver.askers[asker].note_placed();
         } else {
-            failed.extend((!failed.contains(&asker)).then_some(asker));
+            failed.insert(asker);
             failures += 1;
             queue.push_back((pod, asker));
         }
     }
+    solver.solution.claims.sort_by_key(Packed::rank);
     solver.solution
+}
+
+impl Asker {
+    fn note_placed(&mut self) {
+        self.waiting -= 1;
+        if self.waiting == 0 {
+            self.stages.clear();
+        }
+    }
 }
 
 impl<'a> Solver<'a> {
@@ -147,18 +170,29 @@ impl<'a> Solver<'a> {
         let controller = self.solution.terms.controller;
         let volumes = volume_terms(controller, pod);
         // A StatefulSet's pods differ in their names and claims, which matter only through `volumes`.
-        let is_alike = |it: &Asker| {
-            let other = &it.demand.pod;
-            it.volumes == volumes && (Arc::ptr_eq(&other.profile, &pod.profile) || other.shape() == pod.shape())
-        };
-        if let Some(at) = self.askers.iter().rposition(is_alike) {
-            return at;
+        let is_twin = |last: &Asker| Arc::ptr_eq(&last.demand.pod.profile, &pod.profile) && last.volumes == volumes;
+        if self.askers.last().is_some_and(is_twin) {
+            return self.askers.len() - 1;
         }
+        let alike = self.askers_by_shape.entry(pod.pod.shape.clone()).or_default();
+        if let Some(at) = alike.iter().rfind(|at| self.askers[**at].volumes == volumes) {
+            return *at;
+        }
+        alike.push(self.askers.len());
         let demand = Demand::new(controller, pod, &volumes, relaxation);
         let roomy =
             if uses_existing_nodes { existing::with_room(controller.cluster, &demand) } else { NodeSet::default() };
         let repellers = self.topology.bind_repellers(pod);
-        self.askers.push(Asker { demand: Rc::new(demand), volumes, roomy, repellers, stages: Vec::new() });
+        let requests = [CPU, MEMORY].map(|resource| pod.profile.request(resource));
+        self.askers.push(Asker {
+            demand: Rc::new(demand),
+            volumes,
+            roomy,
+            repellers,
+            stages: Vec::new(),
+            requests,
+            waiting: 0,
+        });
         self.reach(self.askers.len() - 1, 0);
         self.askers.len() - 1
     }
@@ -169,9 +203,10 @@ impl<'a> Solver<'a> {
         if stages.len() == stage {
             let stage = &demand.stages[stage];
             let rules = self.topology.bind(&demand.pod, stage).into_iter().chain(repellers.iter().copied()).collect();
-            stages.push((rules, existing::suiting(self.solution.terms.controller.cluster, roomy, stage)));
+            let nodes = existing::suiting(self.solution.terms.controller.cluster, roomy, stage);
+            stages.push(Reached { rules, nodes, claims: Turns::default() });
         }
-        stages[stage].0.clone()
+        stages[stage].rules.clone()
     }
 
     fn place(&mut self, pod: usize, asker: usize) -> bool {
@@ -189,7 +224,7 @@ impl<'a> Solver<'a> {
 
     fn on_existing_node(&mut self, attempt: &Attempt) -> bool {
         let (Attempt { demand, stage, rules, .. }, controller) = (*attempt, self.solution.terms.controller);
-        let open = &mut self.askers[attempt.id.0].stages[attempt.id.1].1;
+        let open = &mut self.askers[attempt.id.0].stages[attempt.id.1].nodes;
         for node in open.clone().iter() {
             let load = self.loads.entry(node).or_insert_with(|| Load::new(controller, node));
             let is_attachable = demand.volumes.iter().any(|term| load.labels.can_meet(term, |_| false));
@@ -207,25 +242,36 @@ impl<'a> Solver<'a> {
     }
 
     fn on_claim(&mut self, attempt: &Attempt) -> bool {
-        self.solution.claims.sort_by_key(|packed| packed.pods.len());
         // Counts only rise, so only a rule about wider domains than the host can open a claim again.
         let may_reopen = attempt.rules.iter().any(|rule| self.topology.key(rule) != HOSTNAME_LABEL);
-        for at in 0..self.solution.claims.len() {
-            if self.solution.claims[at].closed_to.contains(&attempt.id) {
-                continue;
-            }
+        let requests = self.askers[attempt.id.0].requests;
+        let (mut turns, mut still_open, mut is_placed) =
+            (std::mem::take(&mut self.reached(attempt).claims), Vec::new(), false);
+        while !is_placed && let Some(at) = turns.next(&self.solution.claims, requests) {
             match self.try_claim(&self.solution.claims[at].claim, attempt) {
                 Ok(claim) => {
                     self.commit(at, claim, attempt);
-                    return true;
+                    is_placed = true;
                 }
                 Err(Refusal::Topology(PoolGate::Topology { key, .. })) if key != HOSTNAME_LABEL => {}
                 Err(Refusal::Misfit(Misfit::ReservationHeld)) => {}
                 Err(Refusal::Misfit(_)) if may_reopen && !self.is_settled(at, attempt) => {}
-                Err(_) => self.solution.claims[at].closed_to.push(attempt.id),
+                Err(refusal) => {
+                    if matches!(refusal, Refusal::Misfit(Misfit::NoRoom)) {
+                        self.solution.claims[at].note_full();
+                    }
+                    continue;
+                }
             }
+            still_open.push(at);
         }
-        false
+        still_open.into_iter().for_each(|at| turns.put_back(&self.solution.claims, at));
+        self.reached(attempt).claims = turns;
+        is_placed
+    }
+
+    fn reached(&mut self, attempt: &Attempt) -> &mut Reached {
+        &mut self.askers[attempt.id.0].stages[attempt.id.1]
     }
 
     /// Whether the claim has one domain for each of the rules, so that none of them can narrow it any further.
@@ -251,7 +297,7 @@ impl<'a> Solver<'a> {
                 Ok(claim) => {
                     self.solution.pools[at].charge(&claim);
                     self.topology.turn += 1;
-                    self.solution.claims.push(Packed { claim: empty, pods: Vec::new(), closed_to: Vec::new() });
+                    self.solution.claims.push(Packed::new(empty));
                     self.commit(self.solution.claims.len() - 1, claim, attempt);
                     return true;
                 }
@@ -311,7 +357,7 @@ impl<'a> Solver<'a> {
         if !terms.controller.release().tracks_ports_by_claim() {
             pool.ports.extend(attempt.demand.ports.iter().cloned());
         }
-        packed.claim = claim;
-        packed.pods.push(attempt.pod);
+        self.placed += 1;
+        packed.take(claim, attempt.pod, self.placed);
     }
 }

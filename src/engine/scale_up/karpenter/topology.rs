@@ -190,9 +190,8 @@ impl<'a> Topology<'a> {
     pub fn gate(&self, (rule, group): &Binding, pod: &PodEntry, stage: &Stage) -> PoolGate {
         let (group, any) = (&self.groups[*group], ValueSet::any());
         let of_pod = stage.strict().get(&group.key).unwrap_or(&any);
-        let options = group.options(pod, of_pod, of_pod);
-        let domains =
-            options.iter().flat_map(ValueSet::named).filter(|_| group.key != HOSTNAME_LABEL).cloned().collect();
+        let options = if group.key == HOSTNAME_LABEL { Vec::new() } else { group.options(pod, of_pod, of_pod) };
+        let domains = options.iter().flat_map(ValueSet::named).cloned().collect();
         PoolGate::Topology { rule: *rule, key: group.key.clone(), domains }
     }
 
