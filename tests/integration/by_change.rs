@@ -57,17 +57,19 @@ fn base(name: &str, removed: Vec<v1::ObjectRef>) -> Part {
     Part::Base(v1::IngestBase { name: name.into(), removed })
 }
 
-fn changes(name: &str, before: &Objects, now: &Objects) -> [Part; 2] {
+fn changes(name: &str, before: &Objects, now: &Objects) -> Vec<Part> {
     let gone = before.keys().filter(|name| !now.contains_key(*name)).cloned();
     let changed = now.iter().filter(|(name, object)| before.get(*name) != Some(object));
     let removed = gone.map(|[kind, namespace, name]| v1::ObjectRef { kind, namespace, name }).collect();
-    [base(name, removed), lines(changed.map(|(_, object)| object))]
+    [base(name, removed)].into_iter().chain(changed.map(|(_, object)| lines([object]))).collect()
 }
 
 /// Without the snapshot, whose age moves on.
 fn answers(server: &Server, cluster: &str) -> [Value; 2] {
     let ask = |args: &[&str]| server.run(&[args, &["--cluster", cluster, "-o", "json"]].concat()).json();
-    [ask(&["audit"])["findings"].take(), ask(&["groups"])["groups"].take()]
+    let mut groups = ask(&["groups"])["groups"].take();
+    groups.as_array_mut().into_iter().flatten().for_each(|group| group["snapshot"] = Value::Null);
+    [ask(&["audit"])["findings"].take(), groups]
 }
 
 async fn history(server: &Server) -> String {
@@ -152,7 +154,7 @@ async fn a_large_cluster_is_stored_packed_reads_back_whole_and_is_told_from_anot
     }
     let forms = sqlx::query_as("SELECT count(body), count(packed) FROM contents");
     assert_eq!(forms.fetch_one(&mut server.database().await).await.ok(), Some((10_i64, 2490_i64)));
-    assert_eq!(answers(&server.replica(&[]), "prod")[1][0]["nodeCount"], 2500);
+    assert_eq!(answers(&server.replica(&[]), "prod")[1][0]["summary"]["nodeCount"], 2500);
 
     let parts = vec![header("prod"), base(&name, Vec::new()), nodes("theirs", 0..2500), end()];
     let status = send(&server, parts).await.unwrap_err();

@@ -89,7 +89,15 @@ function options(lines, axis, unit, hasPeak) {
     return { label: line.label, stroke: () => paint(index), paths, points: { show: false }, value, ...look };
   };
   const stepped = uPlot.paths.stepped?.({ align: 1 });
-  const peak = { label: "peak", stroke: () => colour("text"), width: 1, paths: stepped, points: { show: false } };
+  /** @type {uPlot.Series} */
+  const peak = {
+    label: "peak",
+    stroke: () => colour("text"),
+    width: 1,
+    paths: stepped,
+    points: { show: false },
+    value: (_plot, most) => (most === null ? "" : show(most)),
+  };
   return {
     width: 400,
     height: HEIGHT,

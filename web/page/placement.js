@@ -50,7 +50,7 @@ function overview(placement) {
     `${fittingNodeCount} of ${count(placement.nodeCount, "node")}: ${some(names, 2, fittingNodeCount)}`;
   return el(
     "div",
-    "card",
+    "card padded overview",
     facts([
       ["Blocker", cause && summary],
       ["Replicas", replicas(placement)],

@@ -79,7 +79,7 @@ visit("an open grid tells of newer data, and a search uses it", "/ui/cluster?clu
 });
 
 visit("a rejected workload counts all its replicas", "/ui/place?cluster=claim", async (page) => {
-  for (const wrong of [{ memory: "1GB" }, { spec: { priorityClassName: "none" } }, { spec: { nodeSelectors: {} } }]) {
+  for (const wrong of [{ memory: "1GB" }, { spec: { restartPolicy: "Never" } }, { spec: { nodeSelectors: {} } }]) {
     await page
       .getByRole("textbox", { name: "Manifest" })
       .fill(JSON.stringify(deployment("new", { replicas: 5, ...wrong })));

@@ -30,7 +30,9 @@ pub fn choose(scene: &Scene, has_time: bool) -> (Vec<Query>, Option<Query>) {
     let is_about_one =
         [WAITING, WHERE, "why explain replicas broke schedule scheduling pods ok okay healthy wrong status fit fits"]
             .iter()
-            .any(|list| scene.has(list));
+            .any(|list| scene.has(list))
+            || scene.has_pair("come comes coming", "up")
+            || scene.has_pair("isnt not wont", "start starting running");
     if workloads.is_empty()
         && is_about_one
         && !scene.has("anything everything any nothing")
@@ -77,7 +79,8 @@ fn about(scene: &Scene, workload: &Known, has_time: bool) -> Vec<Query> {
     let explain = |replicas| Query::Explain { workload: workload.clone(), group: group.clone(), replicas };
     let asks_number =
         (scene.has("many") || scene.has_pair("how", "far high big large much wide")) && !scene.has(WAITING);
-    let asks_most = asks_number || scene.has(MOST) && !scene.has("why") && !scene.has(WAITING) && !scene.has(WHERE);
+    let is_in_trouble = scene.has("why") || scene.has(WAITING) || scene.has_pair("too", "few");
+    let asks_most = asks_number || scene.has(MOST) && !is_in_trouble && !scene.has(WHERE);
     let asks_where = scene.has(WHERE) && !scene.has_pair("where", "their the my our your his her")
         || group.is_none()
             && (scene.has_pair("which what", GROUP)
@@ -107,7 +110,7 @@ fn size(scene: &Scene) -> Option<u32> {
     let is_counted = |at: usize| {
         let next = |skip: usize| scene.words.get(at + skip);
         let is_unit = |skip| next(skip).is_some_and(|word| word.is("replicas replica pods copies instances reps"));
-        let is_times = scene.words[at].key.starts_with('x');
+        let is_times = scene.words[at].key.contains('x') && !scene.words[at].key.starts_with("six");
         is_unit(1) || is_times || next(1).is_some_and(|word| word.key.is_empty()) && (is_unit(2) || !scene.has(WAITING))
     };
     let counted = (0..scene.words.len()).rev().find_map(|at| scene.words[at].number().filter(|_| is_counted(at)));
@@ -115,8 +118,9 @@ fn size(scene: &Scene) -> Option<u32> {
         .has("can could would will fit fits room space enough possible ok feasible doable if at need want")
         || scene.has(RESIZE);
     let is_reported = scene.has(WAITING) && !scene.has("if would will");
-    let scaled =
-        scene.number_after("to").filter(|_| scene.has(RESIZE) || scene.has("go take push up") || counted.is_some());
+    let scaled = scene
+        .number_after("to")
+        .filter(|_| scene.has(RESIZE) || scene.has("go going take taking push up from") || counted.is_some());
     scaled
         .or(counted)
         .or(scene.number_after("replicas --replicas"))

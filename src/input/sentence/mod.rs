@@ -54,7 +54,8 @@ pub fn read(message: &str, directory: &Directory, now: Timestamp) -> Understandi
     let (pasted, mut words) = parts(message);
     // "Why is it pending since yesterday", or "for two hours", is about now.
     let has = |list| words.iter().any(|word| word.is(list));
-    let is_about_then = has(vocabulary::PAST) && !has("since now still anymore but been")
+    let is_about_then = (has(vocabulary::PAST) || has("could") && has("have"))
+        && !has("since now still anymore but been")
         || has("audit")
         || words.windows(2).any(|pair| pair[0].is("as") && pair[1].is("of"));
     let time = time::take(&mut words, now);

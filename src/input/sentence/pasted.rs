@@ -33,9 +33,11 @@ pub fn split(text: &str) -> Option<(Query, String)> {
         line.split_whitespace().next().is_some_and(|word| word.ends_with(':') && word.starts_with(char::is_uppercase))
     };
     let opening: Vec<&str> = inside[..first].lines().take_while(|line| !is_output(line)).collect();
-    // On a single line, it may also follow the output's last sentence.
+    // On a single line, it may also follow the output's last sentence, or its closing quote.
     let last = marks.iter().filter_map(|mark| inside.rfind(mark)).max().filter(|_| !inside.contains('\n'));
-    let closing = last.and_then(|last| inside[last..].split_once(". ")).map_or("", |(_, rest)| rest);
+    let closing = last
+        .and_then(|last| inside[last..].split_once(". ").or(inside[last..].split_once("\" ")))
+        .map_or("", |(_, rest)| rest);
     Some((Query::Pasted(inside.into()), if around.is_empty() { opening.join("\n") + " " + closing } else { around }))
 }
 

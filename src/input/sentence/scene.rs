@@ -90,7 +90,11 @@ impl Scene {
         if self.named(Sort::Workload).any(is_waiting) {
             self.mentions.retain(|it| it.sort() != Sort::Workload || is_waiting(it));
         }
-        let is_cleared = |it: &Mention| matches!(&words[it.words.end..], [verb, state, ..] if verb.is("is are looks works runs") && state.is("fine ok okay good running healthy"));
+        let is_denied = |it: &Mention| it.words.start == 1 && words[0].is("not");
+        let is_cleared = |it: &Mention| {
+            is_denied(it)
+                || matches!(&words[it.words.end..], [verb, state, ..] if verb.is("is are looks works runs") && state.is("fine ok okay good running healthy"))
+        };
         if !self.named(Sort::Workload).all(is_cleared) {
             self.mentions.retain(|it| it.sort() != Sort::Workload || !is_cleared(it));
         }

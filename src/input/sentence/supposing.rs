@@ -47,13 +47,13 @@ fn supposed(scene: &Scene) -> Option<Vec<Supposed>> {
     let is_bare_if = scene.has("if what-if whatif") && !has_workload;
     let mut changes = Vec::new();
     let mut groups = scene.names(Sort::Group);
-    if scene.is_losing_spot() {
-        changes.push(Supposed::LoseSpot);
-        groups.retain(|name| name != "spot");
-    }
     if is_loss || is_bare_if {
         changes.extend(scene.names(Sort::Zone).into_iter().map(Supposed::LoseZone));
         changes.extend(scene.names(Sort::Node).into_iter().map(Supposed::Drain));
+    }
+    if scene.is_losing_spot() {
+        changes.push(Supposed::LoseSpot);
+        groups.retain(|name| name != "spot");
     }
     // "Drain node a in general" leaves the group as it is.
     let is_only_a_place =

@@ -1,18 +1,20 @@
 //! Questions with the reading that each should get. The questions and their readings are model-written.
 
+use std::fs;
+
 use super::*;
 use crate::model::{ObjectRef, words::join};
 
 /// A Friday.
 const NOW: &str = "2026-06-05T12:00:00Z";
 
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/questions");
+const SHOP: &str = include_str!("../../../tests/fixtures/questions/shop.txt");
+
 /// Each line has a question, ` => ` and its reading. A line such as `Group: gpu spot` names what exists.
-const FILES: [&str; 4] = [
-    include_str!("../../../tests/fixtures/questions/shop.txt"),
-    include_str!("../../../tests/fixtures/questions/video.txt"),
-    include_str!("../../../tests/fixtures/questions/billing.txt"),
-    include_str!("../../../tests/fixtures/questions/rides.txt"),
-];
+fn files() -> Vec<String> {
+    fs::read_dir(FOLDER).unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect()
+}
 
 fn directory(file: &str) -> Directory {
     let names = |label| file.lines().find_map(|line| line.strip_prefix(label)).unwrap().split(' ');
@@ -47,15 +49,16 @@ fn cases(file: &str) -> impl Iterator<Item = (String, &str)> {
 
 #[test]
 fn differently_worded_questions_are_read_rightly() {
+    let files = files();
     let read = |file| cases(file).map(|(question, wanted)| (reading(file, &question), wanted, question));
-    let wrong = FILES.into_iter().flat_map(read).filter(|it| it.0 != it.1);
+    let wrong = files.iter().map(String::as_str).flat_map(read).filter(|it| it.0 != it.1);
     let told = join(wrong.map(|(read, wanted, question)| format!("{question}\n  {read}\n  not {wanted}")), "\n");
     assert!(told.is_empty(), "{told}");
 }
 
 #[test]
 fn a_reading_is_a_question_that_is_read_the_same() {
-    for file in FILES {
+    for file in &files() {
         let readings = cases(file).flat_map(|(_, wanted)| wanted.split(" | "));
         readings.filter(|it| *it != "?" && !it.contains("pasted")).for_each(|it| assert_eq!(reading(file, it), it));
     }
@@ -63,7 +66,7 @@ fn a_reading_is_a_question_that_is_read_the_same() {
 
 #[test]
 fn what_is_guessed_or_left_out_is_said_and_a_close_second_is_offered() {
-    let told = |question| match understood(FILES[0], question) {
+    let told = |question| match understood(SHOP, question) {
         Understanding::One { remarks, other, .. } => {
             join(remarks.into_iter().chain(other.map(|it| it.to_string())), "; ")
         }
@@ -83,7 +86,7 @@ fn stripping_keeps_the_reading_and_drops_a_secret() {
     let description = "why in staging?\nName: web-1\nNamespace: shop\nEnvironment:\n  KEY: hunter2\nEvents:\n  Warning FailedScheduling 0/3 nodes are available: 3 Insufficient cpu.";
     let manifest =
         "in prod?\n```\napiVersion: v1\nkind: Pod\nspec: {containers: [{env: [{name: a, value: hunter2}]}]}\n```";
-    let reading = |text: &str| reading(FILES[0], text);
+    let reading = |text: &str| reading(SHOP, text);
     for message in [description, manifest] {
         let kept = stripped(message).unwrap();
         assert!(

@@ -14,7 +14,7 @@ pub const WORKLOAD: &str = "pod pods po app apps service svc workload replica re
 pub const SUPPOSING: &str = "if what-if whatif happens happen breaks break safe safely survive survives suppose impact \
     affected affect blast radius simulate would hypothetically tolerate handle risk risky consequences scenario planning \
     plan thinking considering want wanna gonna tomorrow tonight before strand stranded displaced homeless effect \
-    imagine assume assuming pretend supposing screwed exposed exposure resilient withstand cope afford";
+    imagine assume assuming pretend supposing screwed exposed exposure resilient withstand cope afford wants hurt hurts worst";
 pub const LOSE: &str = "lose lost losing loses loss fails fail failed failure goes went down dies die died outage away \
     disappears disappear disappeared vanish vanishes vanished reclaimed reclaims reclaim interrupted interruption \
     interruptions yanked pulled dark offline unavailable gone without dries dried";
@@ -32,8 +32,9 @@ pub const ARM: &str = "arm arm64 graviton aarch64";
 pub const X86: &str = "amd64 x86 x86_64 intel";
 
 pub const CHANGED: &str = "changed change changes diff different differences broke happened history regressed regression \
-    worked timeline modified touched touch happend edited tweaked altered changelog delta culprit blame compare compared";
-pub const WHERE: &str = "where wheres anywhere somewhere eligible placement placements candidates candidate";
+    worked timeline modified touched touch happend edited tweaked altered changelog delta culprit blame compare compared \
+    mess messed fiddled";
+pub const WHERE: &str = "where wheres anywhere somewhere eligible placement placements candidates candidate home";
 pub const MOST: &str = "max maximum most headroom capacity ceiling upper room squeeze cram largest biggest highest";
 pub const WAITING: &str = "pending stuck unschedulable unscheduled waiting waits blocked blocking hanging hung sitting \
     failedscheduling";
@@ -50,7 +51,7 @@ pub const ACTIONS: &str = "restart rollback logs log exec ssh page approve merge
 
 /// What no question to podberth is about.
 pub const ELSEWHERE: &str =
-    "password passwords login credentials vpn url dashboard certificate readme permission owns owner";
+    "password passwords login credentials vpn url dashboard certificate readme permission owns owner rotate token";
 
 /// Common words that are nobody's typo for a name, and no part of one.
 pub const COMMON: &str = "a able about above absorb across actual actually add added adding advance afternoon after again \

@@ -30,7 +30,7 @@ impl Word {
         const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve";
         const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety hundred";
         let place = |list: &str| list.split(' ').position(|it| it == self.key).map(|at| at as u32);
-        let digits = self.key.strip_prefix('x').unwrap_or(&self.key);
+        let digits = self.key.trim_matches('x');
         let thousands = || digits.strip_suffix('k')?.parse::<u32>().ok()?.checked_mul(1000);
         digits.parse().ok().or_else(thousands).or_else(|| place(SMALL)).or_else(|| Some(20 + 10 * place(TENS)?))
     }

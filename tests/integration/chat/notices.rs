@@ -73,6 +73,8 @@ async fn a_notice_is_sent_once_whatever_restarts_and_replicas_there_are() {
     titles(&hooks, "flaky", 2);
     open_finding(&owner);
     assert_eq!(titles(&hooks, "steady", 3), [OPENED, RESOLVED, OPENED]);
+    let first = hooks.to("steady")[0].to_string();
+    assert!(first.contains("/ui/incidents?cluster=prod") && first.contains("name=reports"), "{first}");
     assert_eq!((titles(&hooks, "flaky", 3).len(), hooks.arrivals("flaky").len()), (3, 4));
 }
 

@@ -24,11 +24,14 @@ pub fn nodes(
     let (nearness, mut nodes) = (nearness(catalogue, pod), Vec::new());
     for wanted in alternatives {
         let (requirements, types) = narrowed(controller, catalogue, wanted.iter().map(|(requirement, _)| requirement));
+        let of_all = types.ones().max_by_key(|at| nearness[*at]);
         let offerings = catalogue.class.offerings.iter().enumerate();
         for (place, offering) in offerings.filter(|(_, it)| requirements.overlap(&it.requirements)) {
-            let Some(best) = types.intersection(but_for_addresses(offering)).max_by_key(|at| nearness[*at]) else {
-                continue;
-            };
+            let sold = but_for_addresses(offering);
+            let best = of_all
+                .filter(|at| sold.contains(*at))
+                .or_else(|| types.intersection(sold).max_by_key(|at| nearness[*at]));
+            let Some(best) = best else { continue };
             let make = || {
                 Arc::new(with_daemons(
                     controller.cluster,
