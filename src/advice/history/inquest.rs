@@ -122,8 +122,9 @@ impl Inquest {
                 let budget = if case.is_suspect(step) { 2 * trials.budget() } else { trials.budget() };
                 if !case.tried.contains_key(&key) && case.tried.len() < budget {
                     // With fewer replicas, those that run might be enough, whatever stops the next one.
-                    let lacks = |track| case.symptoms.lacks(&case.cause, &trials.undone(&[at]), track);
-                    let mends = lacks(Track::Current) && lacks(Track::Restart);
+                    let helps =
+                        |track| case.symptoms.is_relieved(&case.cause, &trials.undone(&[at]), &self.later, track);
+                    let mends = helps(Track::Current) && helps(Track::Restart);
                     case.tried.insert(key.clone(), mends);
                 }
                 traps.extend(case.tried.get(&key).filter(|mends| **mends).map(|_| Trap { turn, topic: key.0 }));

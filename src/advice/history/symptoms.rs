@@ -48,6 +48,18 @@ impl Symptoms {
             .is_none_or(|it| it.verdict != Verdict::Unknown && !pending::has_cause(&it, cause))
     }
 
+    /// Whether a trial lacks the cause, and has not got another in its place that the real snapshot does not have.
+    pub fn is_relieved(&self, cause: &str, trial: &Cluster, real: &Cluster, track: Track) -> bool {
+        if self.sufferer.code.is_some() {
+            return self.is_well(trial);
+        }
+        let judged = |cluster| outcome(cluster, &self.sufferer.subject, track);
+        judged(trial).is_none_or(|left| {
+            let is_old = || judged(real).is_some_and(|it| pending::has_cause(&it, pending::cause(&left)));
+            left.verdict.is_good() || left.verdict != Verdict::Unknown && !pending::has_cause(&left, cause) && is_old()
+        })
+    }
+
     pub fn leads(&self, well: Option<&Cluster>, troubled: &Cluster) -> Leads {
         let subject = &self.sufferer.subject;
         let leads = Leads::new(

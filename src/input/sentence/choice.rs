@@ -70,6 +70,7 @@ pub fn is_about_change(scene: &Scene, has_time: bool) -> bool {
         || once_worked
         || asks_when
         || is_news
+        || scene.has_pair("mess messed", "with")
         || scene.has_pair("stop stopped", "working scheduling")
 }
 
@@ -82,6 +83,7 @@ fn about(scene: &Scene, workload: &Known, has_time: bool) -> Vec<Query> {
     let is_in_trouble = scene.has("why") || scene.has(WAITING) || scene.has_pair("too", "few");
     let asks_most = asks_number || scene.has(MOST) && !is_in_trouble && !scene.has(WHERE);
     let asks_where = scene.has(WHERE) && !scene.has_pair("where", "their the my our your his her")
+        || scene.has_pair("a", "home")
         || group.is_none()
             && (scene.has_pair("which what", GROUP)
                 || scene.has_pair("which what", NODE)

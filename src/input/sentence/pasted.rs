@@ -35,9 +35,8 @@ pub fn split(text: &str) -> Option<(Query, String)> {
     let opening: Vec<&str> = inside[..first].lines().take_while(|line| !is_output(line)).collect();
     // On a single line, it may also follow the output's last sentence, or its closing quote.
     let last = marks.iter().filter_map(|mark| inside.rfind(mark)).max().filter(|_| !inside.contains('\n'));
-    let closing = last
-        .and_then(|last| inside[last..].split_once(". ").or(inside[last..].split_once("\" ")))
-        .map_or("", |(_, rest)| rest);
+    let after_output = |last: usize| [". ", "\" ", "` "].into_iter().find_map(|end| inside[last..].split_once(end));
+    let closing = last.and_then(after_output).map_or("", |(_, rest)| rest);
     Some((Query::Pasted(inside.into()), if around.is_empty() { opening.join("\n") + " " + closing } else { around }))
 }
 

@@ -122,6 +122,7 @@ impl Scene {
             _ if is_zone(&word.key) => Some(Sort::Zone),
             _ if word.key.starts_with("ip-") || is(lead, DRAIN) && !is(next, GROUP) => Some(Sort::Node),
             _ if follows(GROUP) || is(lead, REMOVE) || is(next, GROUP) => Some(Sort::Group),
+            _ if word.is_marked && self.has_pair("check", "on") => Some(Sort::Workload),
             _ if is(lead, "in on") || is(lead, AUDIT) && !is(lead, "check") => None,
             _ if is_subject || word.is_marked || follows(KINDS) || word.text.contains('-') => Some(Sort::Workload),
             _ => return None,

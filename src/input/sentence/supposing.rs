@@ -14,7 +14,8 @@ pub fn steps(words: &[Word], directory: &Directory) -> Vec<Supposed> {
     for part in words.split(|word| word.is("and then plus")).filter(|part| part.len() < words.len()) {
         let scene = Scene::new(part.to_vec(), directory);
         let names_one = [Sort::Group, Sort::Zone, Sort::Node].iter().any(|sort| scene.named(*sort).next().is_some())
-            || scene.has("spot");
+            || scene.has("spot")
+            || scene.has_pair(RESIZE, "it");
         match supposed(&scene) {
             Some(changes) if !changes.is_empty() || !names_one => all.extend(changes),
             _ => return Vec::new(),
@@ -61,8 +62,9 @@ fn supposed(scene: &Scene) -> Option<Vec<Supposed>> {
     let Some(first) = groups.first().cloned().filter(|_| changes.is_empty() || !is_only_a_place) else {
         return Some(changes);
     };
-    let architecture =
-        [(ARM, "arm64"), (X86, "amd64")].into_iter().find(|(words, _)| scene.has_pair("to on with", words));
+    let architecture = [(ARM, "arm64"), (X86, "amd64")]
+        .into_iter()
+        .find(|(words, _)| scene.has_pair("to on with about was were", words));
     let size = scene
         .number_after("to at")
         .or(scene.has("zero").then_some(0))
@@ -71,8 +73,11 @@ fn supposed(scene: &Scene) -> Option<Vec<Supposed>> {
         (Some(word), ..) if scene.has(SWITCH) || !is_loss => {
             changes.push(Supposed::SetInstanceType(first, word.key.as_str().into()))
         }
-        (_, Some((_, name)), _) if !has_workload => changes.push(Supposed::SetArchitecture(first, name)),
-        (.., Some(size)) if !has_workload && scene.has("max maximum cap capped autoscale limit ceiling") => {
+        (_, Some((_, name)), size) if !has_workload => {
+            changes.push(Supposed::SetArchitecture(first.clone(), name));
+            changes.extend(size.map(|size| Supposed::Resize(first, size)));
+        }
+        (.., Some(size)) if !has_workload && scene.has("max maximum cap capped capping autoscale limit ceiling") => {
             changes.push(Supposed::SetMaxSize(first, size))
         }
         (.., Some(size)) if !has_workload => changes.push(Supposed::Resize(first, size)),

@@ -24,7 +24,7 @@ pub const REMOVE: &str = "remove removed removing removal delete deleted deletin
 pub const DRAIN: &str = "drain drained draining cordon cordoned cordoning evacuate reboot rebooting recycle evict \
     patch patching maintenance retirement";
 pub const RESIZE: &str = "scale scaled scaling resize resized resizing shrink shrinking shrank shrunk cut reduce reduced \
-    reducing grow grew bump bumped bumping increase increased raise raised lower lowered set cap capped downsize \
+    reducing grow grew bump bumped bumping increase increased raise raised lower lowered set cap capped capping downsize \
     autoscale pin";
 pub const SWITCH: &str = "switch switched switching move moved moving migrate migrated migrating swap swapped swapping \
     replace replaced replacing convert upgrade upgrading upgraded instead use used went go change changed changing";
@@ -32,9 +32,8 @@ pub const ARM: &str = "arm arm64 graviton aarch64";
 pub const X86: &str = "amd64 x86 x86_64 intel";
 
 pub const CHANGED: &str = "changed change changes diff different differences broke happened history regressed regression \
-    worked timeline modified touched touch happend edited tweaked altered changelog delta culprit blame compare compared \
-    mess messed fiddled";
-pub const WHERE: &str = "where wheres anywhere somewhere eligible placement placements candidates candidate home";
+    worked timeline modified touched touch happend edited tweaked altered changelog delta culprit blame compare compared";
+pub const WHERE: &str = "where wheres anywhere somewhere eligible placement placements candidates candidate";
 pub const MOST: &str = "max maximum most headroom capacity ceiling upper room squeeze cram largest biggest highest";
 pub const WAITING: &str = "pending stuck unschedulable unscheduled waiting waits blocked blocking hanging hung sitting \
     failedscheduling";
@@ -44,7 +43,7 @@ pub const EXPLAIN: &str = "why whys y explain status wrong schedule schedules sc
     launch launching spin spinning stalled rolling ready fine toleration tolerations taint taints selector";
 pub const AUDIT: &str = "audit audits findings problems problem issues issue check health healthcheck trouble broken \
     misconfigured misconfigurations misconfiguration misconfigs scan sweep review lint sanity risks worry worried \
-    concerning warnings errors fishy fire attention lurking checkup";
+    concerning warnings errors fishy fire attention lurking checkup unhealthy";
 pub const PAST: &str = "was were wasnt werent did didnt couldnt had looked failed";
 /// What podberth is never the one to do.
 pub const ACTIONS: &str = "restart rollback logs log exec ssh page approve merge write create build open tail";
@@ -78,7 +77,7 @@ pub const COMMON: &str = "a able about above absorb across actual actually add a
     turn two ty type types u ugh um under understand unable unhappy until up upon urgent us using very via wait was \
     wasnt way we wed week weekend weird well were weve what whatever whats when whether which while who whole will wise \
     with within wondering wont work working workloads works worse wouldnt wtf yeah yes yesterday yet yo you your \
-    environments envs miss missed somebody options werent";
+    environments envs miss missed somebody options werent mess messed home";
 
 /// The lists whose words say what is asked.
 pub const CUES: [&str; 14] =

@@ -57,7 +57,7 @@ impl Word {
 }
 
 fn key_of(text: &str) -> String {
-    text.to_lowercase().replace('\'', "")
+    text.to_lowercase().replace("we're", "we").replace('\'', "")
 }
 
 /// Takes out mentions, turns links back into what was typed, and straightens quotes.

@@ -103,7 +103,7 @@ impl Telling {
 #[tokio::test(flavor = "multi_thread")]
 async fn every_incident_of_a_random_story_is_told_rightly() {
     let setting = |name, usual: u64| env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(usual);
-    let (first, count) = (setting("INCIDENT_SEED", 1), setting("INCIDENT_STORIES", 12));
+    let (first, count) = (setting("INCIDENT_SEED", 19_017), setting("INCIDENT_STORIES", 12));
     let server = Server::start_in(tempfile::tempdir().unwrap(), |serve| {
         _ = serve.args(["--keep-all=1d", "--prune-every=200ms"])
     });
