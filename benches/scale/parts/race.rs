@@ -40,14 +40,15 @@ struct Claim {
 
 pub fn measure(report: &mut Report) -> Result<()> {
     let (types, pools) = (scalers::instance_types(), scalers::pools(POOLS, false));
-    let offerings = scalers::offerings(&types);
+    let (offerings, [prices, spot]) = (scalers::offerings(&types), scalers::prices(&types));
     for (kind, app) in [("plain", large(0)), ("spread over zones", large(0).spread_over(ZONE))] {
         let pods: Vec<Value> = (0..PODS).map(|replica| app.pod(replica, None, None)).collect();
-        let given = json!({"objects": pools, "types": types, "offerings": offerings});
+        let given =
+            json!({"objects": pools, "types": types, "offerings": offerings, "prices": prices, "spotPrices": spot});
         let mut solved = solve(&json!({"cluster": given, "case": {"pods": pods, "race": true}}))?;
 
         let (folder, controller) = (tempfile::tempdir()?, scalers::controller(&solved.version).deployment(1));
-        let others = [controller, types.clone(), offerings.clone()];
+        let others = [controller, types.clone(), offerings.clone(), prices.clone(), spot.clone()];
         write(&folder.path().join("cluster.json"), &[&pods[..], &pools, &others].concat())?;
         let cluster = cluster::index(folder.path())?;
         let pending: Vec<_> = cluster.waiting_pods().collect();

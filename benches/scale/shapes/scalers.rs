@@ -27,6 +27,23 @@ pub fn offerings(types: &Value) -> Value {
     json!({"InstanceTypeOfferings": Vec::from_iter(names.flat_map(sold))})
 }
 
+/// On demand and on spot. They rise with the size, and no two types cost the same.
+pub fn prices(types: &Value) -> [Value; 2] {
+    let (mut on_demand, mut spot) = (Vec::new(), Vec::new());
+    for (number, instance) in (0..).zip(types["InstanceTypes"].as_array().into_iter().flatten()) {
+        let cores = instance["VCpuInfo"]["DefaultVCpus"].as_f64().unwrap_or(1.0);
+        let (name, price) = (&instance["InstanceType"], cores * 0.05 + f64::from(number) * 1e-5);
+        let terms =
+            json!({"OnDemand": {"A": {"priceDimensions": {"B": {"pricePerUnit": {"USD": price.to_string()}}}}}});
+        on_demand.push(json!({"product": {"attributes": {"instanceType": name}}, "terms": terms}).to_string());
+        spot.extend(ZONES.map(|zone| {
+            json!({"InstanceType": name, "AvailabilityZone": zone, "SpotPrice": (price / 2.0).to_string(),
+                "Timestamp": "2026-01-01T00:00:00Z"})
+        }));
+    }
+    [json!({"PriceList": on_demand}), json!({"SpotPriceHistory": spot})]
+}
+
 fn program(name: &str, container: Value) -> App {
     let spec = json!({"containers": [with(container, json!({"name": name}))]});
     App { name: name.into(), namespace: "kube-system".into(), spec }
