@@ -11,8 +11,8 @@ use crate::{
     advice::audit::{Scope, audit},
     engine::Cluster,
     model::{
-        Account, Aspect, Basis, Blame, ChangeRole, Difference, Finding, FindingCode, Kind, Message, ObjectRef,
-        STAND_IN, Str, Sufferer, Track, Turn,
+        Account, Aspect, Basis, Blame, ChangeRole, Difference, Finding, FindingCode, Kind, ObjectRef, STAND_IN, Str,
+        Sufferer, Track, Turn,
     },
 };
 
@@ -217,5 +217,5 @@ fn told(finding: &Finding) -> Account {
             fix.summary.clone().about(targets, format!("This needed a change to {STAND_IN}."))
         }
     });
-    Account { effect: finding.message.clone(), fix: fix.unwrap_or_else(Message::default), ..Account::default() }
+    Account { effect: finding.message.clone(), fix: fix.unwrap_or_default(), ..Account::default() }
 }

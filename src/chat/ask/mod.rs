@@ -97,15 +97,16 @@ async fn answer(
             it
         }
     };
-    let (reading, remarks, other) =
-        match compute(move || Ok(sentence::read(&text, &directory, Timestamp::now()))).await? {
-            Understanding::One { reading, remarks, other } => (in_usual_cluster(reading), remarks, other),
-            Understanding::Several(all) => return Ok(ambiguous(all)),
-            Understanding::Nothing => {
-                let examples = EXAMPLES.map(String::from).into();
-                return Ok(brief::other(AskOutcome::NotUnderstood, "podberth answers questions like these", examples));
-            }
-        };
+    let (reading, remarks, other) = match compute(move || Ok(sentence::read(&text, &directory, Timestamp::now())))
+        .await?
+    {
+        Understanding::One { reading, remarks, other } => (in_usual_cluster(*reading), remarks, other.map(|it| *it)),
+        Understanding::Several(all) => return Ok(ambiguous(all)),
+        Understanding::Nothing => {
+            let examples = EXAMPLES.map(String::from).into();
+            return Ok(brief::other(AskOutcome::NotUnderstood, "podberth answers questions like these", examples));
+        }
+    };
     if reading.query == Query::Diff && reading.cluster.is_empty() && clusters.len() > 1 {
         return Ok(ambiguous(clusters.into_iter().map(|it| Reading { cluster: it.name, ..reading.clone() })));
     }

@@ -142,7 +142,7 @@ async fn once(CollectJob { cluster, aws, sink }: CollectJob, output: &Output) ->
     halves.iter().flat_map(Collected::notes).for_each(|note| output::note(&note));
     if !halves.is_empty() {
         match persist(|| sink.deliver(halves.clone())).await? {
-            Receipt::Stored(response) => output.show(&response)?,
+            Receipt::Stored(response) => output.show(&*response)?,
             written => output::note(&written.to_string()),
         }
     }

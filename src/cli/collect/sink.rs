@@ -18,7 +18,7 @@ pub enum Sink {
 }
 
 pub enum Receipt {
-    Stored(v1::IngestResponse),
+    Stored(Box<v1::IngestResponse>),
     /// Each file, and how many objects it holds.
     Written(Vec<(PathBuf, usize)>),
 }
@@ -39,7 +39,7 @@ impl Sink {
 
     pub async fn deliver(&self, halves: Vec<Collected>) -> Result<Receipt, Failure> {
         match self {
-            Self::Server(sender) => sender.send(halves).await.map(Receipt::Stored),
+            Self::Server(sender) => sender.send(halves).await.map(|it| Receipt::Stored(it.into())),
             // In place, so that a signal cannot leave a draft behind.
             Self::Folder(path) => tokio::task::block_in_place(|| {
                 let written = halves.into_iter().map(|half| {

@@ -72,30 +72,34 @@ pub(super) async fn within(api: &ApiServer, source: &Source, namespace: &str) ->
     }
 }
 
+/// Each page is trimmed while the server prepares the next.
 async fn list_at(api: &ApiServer, source: &Source, api_version: &str) -> Result<Listing, RequestError> {
-    let (mut objects, mut token, mut restarts) = (Vec::new(), String::new(), 0);
+    let (mut objects, mut token, mut restarts, kind) = (Vec::new(), String::new(), 0, source.kind);
+    let mut untrimmed = None::<String>;
     loop {
         let query = match token.as_str() {
             "" => format!("limit={PAGE_SIZE}"),
             token => format!("limit={PAGE_SIZE}&continue={}", escape(token)),
         };
-        let text = match api.get(&source.path(api_version, &query)).await {
+        let path = source.path(api_version, &query);
+        let (reply, earlier) = tokio::join!(api.get(&path), trimmed(kind, untrimmed.take()));
+        objects.extend(earlier?);
+        let text = match reply {
             // The token that comes with the refusal would join pages from two moments.
             Err(error) if error.code == Some(410) && restarts < MOST_RESTARTS => {
-                tracing::debug!("the list of {} expired, and starts again", source.kind.plural());
+                tracing::debug!("the list of {} expired, and starts again", kind.plural());
                 (objects, token, restarts) = (Vec::new(), String::new(), restarts + 1);
                 continue;
             }
             reply => reply?,
         };
-        let kind = source.kind;
-        let read = tokio::task::spawn_blocking(move || read_page(kind, &text)).await;
-        let (metadata, page) = read.map_err(|error| RequestError::new(None, error.to_string()))??;
-        objects.extend(page);
+        let (metadata, text) = off_thread(move || Ok((metadata_of(&text)?, text))).await?;
+        untrimmed = Some(text);
         match metadata.r#continue.filter(|next| !next.is_empty()) {
             Some(next) if next == token => return Err(RequestError::new(None, "the same page came twice")),
             Some(next) => token = next,
             None => {
+                objects.extend(trimmed(kind, untrimmed).await?);
                 tracing::debug!("listed {} {}", objects.len(), kind.plural());
                 let (api_version, resource_version) = (api_version.into(), metadata.resource_version);
                 return Ok(Listing { objects, position: Some(Position { api_version, resource_version }) });
@@ -104,10 +108,20 @@ async fn list_at(api: &ApiServer, source: &Source, api_version: &str) -> Result<
     }
 }
 
-fn read_page(kind: Kind, text: &str) -> Result<(PageMetadata, Vec<Arc<Object>>), RequestError> {
+fn metadata_of(text: &str) -> Result<PageMetadata, RequestError> {
     let page = serde_json::from_str(text).ok().filter(|page: &Page| page.kind.ends_with("List"));
-    let page = page.ok_or_else(|| RequestError::new(None, "the reply is not a whole list"))?;
-    Ok((page.metadata, trim(kind, text)?))
+    Ok(page.ok_or_else(|| RequestError::new(None, "the reply is not a whole list"))?.metadata)
+}
+
+async fn trimmed(kind: Kind, page: Option<String>) -> Result<Vec<Arc<Object>>, RequestError> {
+    let Some(text) = page else { return Ok(Vec::new()) };
+    off_thread(move || Ok(trim(kind, &text)?)).await
+}
+
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, RequestError> + Send + 'static,
+) -> Result<T, RequestError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| RequestError::new(None, error.to_string()))?
 }
 
 /// The version in which the cluster serves a kind, by discovery. An older Karpenter has no `v1`, yet has pools.

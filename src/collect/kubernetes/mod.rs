@@ -65,7 +65,7 @@ impl LiveCluster {
             (all, own)
         };
         let mut only_in_namespace = Vec::new();
-        for (source, (all, own)) in sources.iter().zip(join_all(sources.iter().map(|source| list(source))).await) {
+        for (source, (all, own)) in sources.iter().zip(join_all(sources.iter().map(&list)).await) {
             half.add(source.kind, all);
             only_in_namespace.extend(own.is_some().then_some(source.kind));
             half.objects.extend(own.into_iter().flatten());

@@ -33,8 +33,8 @@ pub fn stalling(cluster: &Cluster, workload: &ObjectRef, work: &Reconciliation) 
     start.old_pods().for_each(|id| _ = cleared.remove_pod(id));
     let fits = |cluster, pod| !Filter::new(cluster, pod).fitting(cluster).is_empty();
     let mut last: Option<(&PodEntry, bool)> = None;
-    let waits_for_their_room = |pod: &_| {
-        let pod: &PodEntry = *pod;
+    let waits_for_their_room = |&pod: &_| {
+        let pod: &PodEntry = pod;
         let known = last.filter(|(other, _)| Arc::ptr_eq(&other.profile, &pod.profile)).map(|(_, it)| it);
         last.insert((pod, known.unwrap_or_else(|| fits(&cleared, pod) && !fits(cluster, pod)))).1
     };

@@ -80,8 +80,8 @@ pub fn read(message: &str, directory: &Directory, now: Timestamp) -> Understandi
     match readings.pop() {
         None => Understanding::Nothing,
         Some(reading) if readings.is_empty() => {
-            let other = other.and_then(|query| place(query).pop());
-            Understanding::One { remarks: remarks(&scene, &reading), reading, other }
+            let other = other.and_then(|query| place(query).pop()).map(Box::new);
+            Understanding::One { remarks: remarks(&scene, &reading), reading: reading.into(), other }
         }
         Some(last) => Understanding::Several([readings, vec![last]].concat()),
     }

@@ -49,9 +49,9 @@ pub enum Understanding {
     Nothing,
     /// `remarks` tell what was guessed or left out. `other` is a reading that came second.
     One {
-        reading: Reading,
+        reading: Box<Reading>,
         remarks: Vec<String>,
-        other: Option<Reading>,
+        other: Option<Box<Reading>>,
     },
     Several(Vec<Reading>),
 }

@@ -17,6 +17,9 @@ use crate::{
     },
 };
 
+/// The code, the subject in three parts, the severity, and from when to when.
+type FindingRow = (String, String, String, String, i16, OffsetDateTime, Option<OffsetDateTime>);
+
 impl Store {
     /// For when a server starts.
     pub async fn adopt_findings(&self) -> Result<(), StoreError> {
@@ -38,7 +41,7 @@ impl Store {
 }
 
 async fn adopt(database: &mut Session, cluster_id: i32) -> sqlx::Result<()> {
-    let rows: Vec<(String, String, String, String, i16, OffsetDateTime, Option<OffsetDateTime>)> = sqlx::query_as(
+    let rows: Vec<FindingRow> = sqlx::query_as(
         "SELECT metric, kind, namespace, name, value::smallint, valid_from, nullif(valid_to, 'infinity')
          FROM series s JOIN readings ON series_id = s.id WHERE s.cluster_id = $1 AND s.family = 'finding' ORDER BY valid_from",
     )
