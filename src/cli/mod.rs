@@ -35,6 +35,9 @@ use std::{panic, process::ExitCode};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource};
 use exit::{Failure, Outcome};
 
+/// Without optimisation, each level of a nested future takes its whole size on the stack. Only what is used takes memory.
+const STACK_BYTES: usize = 8 << 20;
+
 /// Tells where a Kubernetes workload can run, why it cannot, and what to change
 #[derive(Parser)]
 #[command(name = "podberth", version, after_help = exit::HELP, max_term_width = 100)]
@@ -148,7 +151,11 @@ fn check_alternatives(command: &str, matches: &ArgMatches) -> Result<(), clap::E
 }
 
 fn run(chosen: Command) -> Result<Outcome, Failure> {
-    let runtime = tokio::runtime::Runtime::new().map_err(Failure::service)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .build()
+        .map_err(Failure::service)?;
     let result = runtime.block_on(async {
         match chosen {
             Command::Place(args) => question::place(args).await,

@@ -145,7 +145,7 @@ impl SnapshotCache {
         let entry = match self.cache.get(&Key::of(snapshot)).await {
             Some(entry) => entry,
             None if snapshot.may_be_stale => return Err(StoreError::Down.into()),
-            None => self.load(snapshot).in_span("load snapshot").await?,
+            None => Box::pin(self.load(snapshot)).in_span("load snapshot").await?,
         };
         self.ready(&entry, snapshot).await
     }

@@ -70,7 +70,7 @@ impl Inquests {
         if due.is_empty() {
             return Ok(());
         }
-        let found = unless_hopeless(self.accounts(cluster, time, &due).in_span("inquest").await)?;
+        let found = unless_hopeless(Box::pin(self.accounts(cluster, time, &due)).in_span("inquest").await)?;
         let mut found = found.unwrap_or_default();
         let with_account = |(at, due): (usize, DueTurn)| {
             let account = found.remove(&at).or((!due.has_account).then(Account::default));

@@ -123,8 +123,14 @@ impl Trial<'_> {
         if least < most && !order_matters && !self.preempted() {
             faults.add(format!("the order of placement cannot matter, yet podberth says {least} to {most}"));
         }
+        let is_rival = |gap: &Value| {
+            let is_named = |pod: &Value| pod.name() == gap.text("/subject/name") && pod.node().is_empty();
+            gap["decisive"] == true && self.stage.fixtures("Pod").any(is_named)
+        };
         let verdicts: &[&str] = match real_verdict(real) {
             _ if least < wanted && wanted <= most => &["UNKNOWN"],
+            // Here the extender keeps other waiting pods from the room that a rollout frees. In a cluster nothing does.
+            "FITS" if !fresh && advice.placement.items("/gaps").iter().any(is_rival) => &["UNKNOWN"],
             // One order may need victims and another none.
             "FITS" if order_matters && real.placed.iter().any(may_preempt) => &["FITS", "FITS_AFTER_PREEMPTION"],
             "FITS" if self.preempted() => &["FITS_AFTER_PREEMPTION"],

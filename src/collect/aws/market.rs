@@ -16,8 +16,11 @@ use crate::{
 pub(super) struct Market {
     on_demand: Result<Value, Fault>,
     spot: Result<Value, Fault>,
-    quotas: Result<(Vec<(String, f64)>, Vec<Instance>), Fault>,
+    quotas: Result<Quotas, Fault>,
 }
+
+/// Each quota's code and value, and the instances that count against them.
+type Quotas = (Vec<(String, f64)>, Vec<Instance>);
 
 impl Market {
     pub async fn read(aws: &Clients, now: jiff::Timestamp) -> Self {

@@ -102,8 +102,9 @@ async fn collecting_gives_what_reading_the_cli_s_output_gives() {
     run(&mut collector.command(&["--only", "aws", "--region", "us-east-1", "--server", &server.url])).exits(0);
     assert!(cluster.calls().is_empty());
     let mut database = server.database().await;
-    let unmatched = "SELECT min(clusters.name) || ': ' || body FROM contents JOIN clusters ON clusters.id = cluster_id
-                     GROUP BY body HAVING count(*) <> 2 ORDER BY body LIMIT 20";
+    let unmatched = "SELECT concat_ws(' ', min(clusters.name), kind, contents.name, min(body))
+                     FROM contents JOIN clusters ON clusters.id = cluster_id
+                     GROUP BY hash, kind, contents.name HAVING count(*) <> 2 ORDER BY 1 LIMIT 20";
     let unmatched: Vec<String> = sqlx::query_scalar(unmatched).fetch_all(&mut database).await.unwrap();
     assert!(unmatched.is_empty(), "{}", unmatched.join("\n"));
     let kinds = sqlx::query_scalar("SELECT count(DISTINCT kind) FROM contents").fetch_one(&mut database).await;
