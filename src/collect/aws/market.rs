@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aws_sdk_ec2::types::{Instance, InstanceLifecycleType};
+use aws_sdk_ec2::types::{Instance, InstanceLifecycleType, SpotPrice};
 use futures::join;
 use serde_json::{Value, json};
 
@@ -33,12 +33,12 @@ impl Market {
         // Of several prices for one type and zone, the last counts.
         let spot = spot.map(|mut all| {
             all.sort_by_key(|it| it.timestamp);
-            let newest: BTreeMap<_, _> = all
-                .iter()
-                .map(|it| ((it.instance_type().map(|it| it.as_str()), it.availability_zone()), it.spot_price()))
-                .collect();
-            let price =
-                |((name, zone), price)| json!({"InstanceType": name, "AvailabilityZone": zone, "SpotPrice": price});
+            let newest: BTreeMap<_, _> =
+                all.iter().map(|it| ((it.instance_type().map(|it| it.as_str()), it.availability_zone()), it)).collect();
+            let price = |((name, zone), it): (_, &SpotPrice)| {
+                json!({"InstanceType": name, "AvailabilityZone": zone, "SpotPrice": it.spot_price(),
+                    "ProductDescription": it.product_description().map(|it| it.as_str())})
+            };
             json!({"SpotPriceHistory": Vec::from_iter(newest.into_iter().map(price))})
         });
         Self { on_demand: on_demand.map(|all| json!({"PriceList": all})), spot, quotas }
