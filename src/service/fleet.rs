@@ -5,7 +5,10 @@ use std::{collections::VecDeque, sync::Arc};
 
 use futures::{FutureExt, future::join_all};
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::{
+        mpsc,
+        oneshot::{self, error::TryRecvError},
+    },
     task::JoinSet,
 };
 
@@ -46,7 +49,11 @@ impl Source {
 
 /// Blocks the worker. If the caller has gone, so has the loader.
 fn wait_for(mut loading: oneshot::Receiver<Loaded>) -> Loaded {
-    loading.try_recv().or_else(|_| loading.blocking_recv()).unwrap_or(Err(Error::Deadline))
+    let loaded = match loading.try_recv() {
+        Err(TryRecvError::Empty) => loading.blocking_recv().ok(),
+        ended => ended.ok(),
+    };
+    loaded.unwrap_or(Err(Error::Deadline))
 }
 
 pub struct Fleet {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const CHUNK_BYTES: usize = 1 << 20;
-/// The names of more would not fit a message.
+/// Their names go in one message, and a server limits its size.
 const MOST_REMOVED: usize = 5000;
 
 pub struct Sender {
