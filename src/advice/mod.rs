@@ -16,6 +16,7 @@ pub mod capacity;
 mod case;
 mod chain;
 mod check;
+mod cores;
 mod cost;
 mod diagnosis;
 mod error;

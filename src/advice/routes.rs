@@ -1,11 +1,13 @@
 //! A route is one way into the cluster: an existing node, or a group's next node. To clear any one is enough.
 
 use crate::{
-    engine::{Survey, judge::Judgement},
+    engine::{
+        Survey,
+        judge::{CLOSEST_GROUPS, Judgement},
+    },
     model::{Blocker, Cause, GroupId, GroupVerdict, LabelMismatch, LabelSource, Str, View},
 };
 
-const MOST_GROUPS: usize = 12;
 /// The closest node of a group may be the one that cannot be helped.
 const NODES_PER_GROUP: usize = 3;
 
@@ -36,7 +38,7 @@ pub fn routes<'a>(judgement: &'a Judgement, only: Option<&GroupId>) -> Vec<Route
         routes.push((group, on_node(cycle.cluster.node_name(node))));
         return routes;
     }
-    for group in outcome.groups.iter().filter(|group| only.is_none_or(|only| group.id == *only)).take(MOST_GROUPS) {
+    for group in outcome.groups.iter().filter(|group| only.is_none_or(|only| group.id == *only)).take(CLOSEST_GROUPS) {
         let mut nodes: Vec<&Str> = Vec::new();
         for blocker in group.blockers.iter().filter(|blocker| blocker.view == View::Present) {
             if nodes.len() < NODES_PER_GROUP && !nodes.contains(&&blocker.node) {

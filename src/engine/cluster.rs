@@ -1,7 +1,10 @@
 //! One snapshot, indexed. A clone is cheap and can be changed: pods placed or evicted, nodes added. The index
 //! underneath is shared and never changes.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{
+    borrow::Cow,
+    sync::{Arc, LazyLock},
+};
 
 use rustc_hash::FxHashMap;
 
@@ -91,7 +94,7 @@ impl Cluster {
             pods: pods.clone(),
             objects,
         };
-        pods.entries.iter().for_each(|entry| cluster.charge(&entry.profile, entry.node, 1));
+        cluster.used = pods.requests_by_node();
         cluster
     }
 
@@ -124,6 +127,12 @@ impl Cluster {
             return Cow::Borrowed(self);
         }
         Cow::Owned(Self { overlay: Overlay::after(self.pods.entries.len()), ..self.clone() })
+    }
+
+    /// With no nodes, groups or pods. All such copies share their index.
+    pub(super) fn without_nodes(&self) -> Self {
+        static EMPTY: LazyLock<Cluster> = LazyLock::new(|| Cluster::without_groups(Snapshot::default()));
+        Self { info: self.info.clone(), objects: self.objects.clone(), ..EMPTY.clone() }
     }
 
     pub fn with_info(&self, info: SnapshotInfo) -> Self {
@@ -186,7 +195,7 @@ impl Cluster {
 
     /// The node's largest users, if the index has them and they still hold.
     pub(super) fn indexed_users(&self, node: NodeId, resource: &str) -> Option<&Users> {
-        self.pods.users.get(node, resource).filter(|_| !self.overlay.changed.contains(node))
+        self.pods.users(node, resource).filter(|_| !self.overlay.changed.contains(node))
     }
 
     pub fn attachments(&self, node: NodeId) -> &[CsiVolume] {

@@ -1,7 +1,5 @@
 //! One pod against every node: the scheduler's filtering, with all its checks kept.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -10,7 +8,7 @@ use super::{
     index::{NodeId, NodeSet, PodEntry, PodId},
     rules::{self, Check, NodeInfo, PreFilterState, Predicate, Reason},
 };
-use crate::model::{Cause, FARGATE_SCHEDULER, Str, Taint};
+use crate::model::{Cause, Str};
 
 /// Valid for the cluster that it was made from, and for later states of it that it has been told about.
 #[derive(Clone)]
@@ -20,7 +18,15 @@ pub struct Filter {
     /// The nodes that the fixed checks leave.
     open: NodeSet,
     /// Other pods of at least this one's priority, for which the scheduler holds room.
-    nominated_by_node: FxHashMap<NodeId, Vec<PodId>>,
+    pub(super) nominated_by_node: FxHashMap<NodeId, Vec<PodId>>,
+}
+
+/// How a node fails a pod.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Failure {
+    /// A bit for each of the filter's checks.
+    checks: u64,
+    pub distance: u32,
 }
 
 impl Filter {
@@ -98,13 +104,41 @@ impl Filter {
     /// How far a node that is not live, with these pods on it, is from fitting. Zero if it fits.
     pub fn distance_on(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry]) -> u32 {
         let mut distance = 0;
-        self.each_failing(cluster, node, pods, |predicate, info| distance += predicate.reason(info).distance());
+        self.each_failing(cluster, node, pods, |_, predicate, info| distance += predicate.reason(info).distance());
         distance
+    }
+
+    /// Whether the node's labels or taints, or the place of a volume, keep the pod off it whatever else it holds.
+    pub fn is_shut_out_of(&self, node: NodeId) -> bool {
+        self.state.checks.iter().any(|check| matches!(check, Check::Fixed(fixed) if fixed.nodes().contains(node)))
+    }
+
+    /// For a node that is not live. `None` if it fits, or fails for anything but its labels, taints and size.
+    pub fn plain_failure_on(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry]) -> Option<Failure> {
+        let (mut failure, mut is_plain) = (Failure { checks: 0, distance: 0 }, self.state.checks.len() <= 64);
+        self.each_failing(cluster, node, pods, |at, predicate, info| {
+            let reason = predicate.reason(info);
+            is_plain &= matches!(reason, Reason::NodeAffinity | Reason::Taint | Reason::Insufficient { .. });
+            failure =
+                Failure { checks: failure.checks | 1 << (at % 64), distance: failure.distance + reason.distance() };
+        });
+        (is_plain && failure.checks != 0).then_some(failure)
+    }
+
+    /// Whether a new node's fit is the same whatever other nodes there are, and whatever runs on them.
+    pub fn ignores_other_nodes(&self, cluster: &Cluster) -> bool {
+        let spec = self.pod.spec();
+        self.state.checks.iter().all(|check| matches!(check, Check::Fixed(_) | Check::Resource(_)))
+            && !spec.depends_on_other_pods()
+            && !spec.keeps_replicas_apart()
+            && spec.volumes.iter().all(|volume| volume.host_path.is_some())
+            && spec.resource_claims.is_empty()
+            && self.pod.profile.requests.iter().all(|(name, _)| cluster.class_behind(name).is_none())
     }
 
     pub fn causes_on(&self, cluster: &Cluster, node: NodeId, pods: &[PodEntry]) -> Vec<Cause> {
         let (only, mut causes) = ([node].into_iter().collect(), Vec::new());
-        self.each_failing(cluster, node, pods, |predicate, info| causes.push(predicate.cause(info, &only)));
+        self.each_failing(cluster, node, pods, |_, predicate, info| causes.push(predicate.cause(info, &only)));
         causes
     }
 
@@ -113,17 +147,16 @@ impl Filter {
         cluster: &Cluster,
         node: NodeId,
         pods: &[PodEntry],
-        mut tell: impl FnMut(&dyn Predicate, &NodeInfo),
+        mut tell: impl FnMut(usize, &dyn Predicate, &NodeInfo),
     ) {
         // A DaemonSet's own pod is not in its way.
         let added: Vec<&PodEntry> = pods.iter().filter(|pod| pod.workload != self.pod.workload).collect();
         let info = NodeInfo { added: &added, ..NodeInfo::new(cluster, node) };
-        self.state
-            .checks
-            .iter()
-            .map(Check::predicate)
-            .filter(|predicate| predicate.blocks(&info))
-            .for_each(|predicate| tell(predicate, &info));
+        for (at, predicate) in self.state.checks.iter().map(Check::predicate).enumerate() {
+            if predicate.blocks(&info) {
+                tell(at, predicate, &info);
+            }
+        }
     }
 
     /// The nodes that one check rules out, live or not.
@@ -145,98 +178,6 @@ impl Filter {
             ask(&NodeInfo { added: &added, ..info })
         });
         with_nominated.or_else(|| ask(&info))
-    }
-
-    /// What the scheduler would say of the node: the reasons of the first plugin that fails.
-    pub fn reasons(&self, cluster: &Cluster, node: NodeId) -> Vec<Reason> {
-        if self.state.named_nodes.as_ref().is_some_and(|named| !named.contains(node)) {
-            return vec![Reason::NotNamed];
-        }
-        let first_plugin = |info: &NodeInfo| {
-            let mut reasons: Vec<Reason> = Vec::new();
-            for check in &self.state.checks {
-                if check.predicate().blocks(info) && !matches!(check, Check::Fixed(fixed) if !fixed.is_reported(info)) {
-                    let reason = check.predicate().reason(info);
-                    if reasons.iter().all(|earlier| earlier.is_listed_with(&reason)) {
-                        reasons.push(reason);
-                    }
-                }
-            }
-            (!reasons.is_empty()).then_some(reasons)
-        };
-        self.at(NodeInfo::new(cluster, node), first_plugin).unwrap_or_default()
-    }
-
-    /// [`Self::reasons`] for all live nodes at once, a set at a time.
-    fn by_reasons(&self, cluster: &Cluster) -> Vec<(Vec<Reason>, NodeSet)> {
-        let asked = self.state.named_nodes.as_ref().map_or_else(|| cluster.live.clone(), |it| it.and(&cluster.live));
-        let with_nominated = asked.and(&self.nominated_by_node.keys().copied().collect());
-        let mut classes = vec![(Vec::new(), asked.without(&with_nominated))];
-        for check in &self.state.checks {
-            let mut blocked = check.predicate().blocked(cluster);
-            if let Check::Fixed(fixed) = check {
-                blocked -= fixed.unreported();
-            }
-            let Some(first) = blocked.iter().next() else { continue };
-            let (reason, mut split) = (check.predicate().reason(&NodeInfo::new(cluster, first)), Vec::new());
-            for (reasons, nodes) in &mut classes {
-                if nodes.intersects(&blocked) && reasons.iter().all(|earlier: &Reason| earlier.is_listed_with(&reason))
-                {
-                    split.push((reasons.iter().chain([&reason]).cloned().collect(), nodes.and(&blocked)));
-                    *nodes -= &blocked;
-                }
-            }
-            classes.append(&mut split);
-        }
-        classes.push((vec![Reason::NotNamed], cluster.live.without(&asked)));
-        classes.extend(with_nominated.iter().map(|node| (self.reasons(cluster, node), [node].into_iter().collect())));
-        classes
-    }
-
-    /// The first sentence of the FailedScheduling message, for a pod that fits nowhere.
-    pub fn scheduler_message(&self, cluster: &Cluster) -> String {
-        if !self.pod.spec().node_name.is_empty() || self.pod.spec().scheduler_name == FARGATE_SCHEDULER {
-            return String::new();
-        }
-        if !self.pod.spec().scheduling_gates.is_empty() {
-            return "Scheduling is blocked due to non-empty scheduling gates".into();
-        }
-        if self.state.failures.first().is_some_and(|failure| failure.message.is_empty()) {
-            return String::new();
-        }
-        if cluster.live.is_empty() {
-            return "no nodes available to schedule pods".into();
-        }
-        let body = self.state.failures.first().map(|failure| failure.message.clone()).unwrap_or_else(|| {
-            let mut by_text: BTreeMap<String, usize> = BTreeMap::new();
-            for (reasons, nodes) in self.by_reasons(cluster).into_iter().filter(|(_, nodes)| !nodes.is_empty()) {
-                if reasons == [Reason::NotNamed] && !cluster.version().counts_unnamed_nodes() {
-                    continue;
-                }
-                if reasons == [Reason::Taint] && !cluster.version().hides_taints() {
-                    for taint in nodes.iter().filter_map(|node| self.first_untolerated(cluster, node)) {
-                        let text = format!("node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value);
-                        *by_text.entry(text).or_default() += 1;
-                    }
-                    continue;
-                }
-                reasons
-                    .iter()
-                    .for_each(|reason| *by_text.entry(reason.text(cluster.version())).or_default() += nodes.len());
-            }
-            // Sorted as text, count included, so that "10 ..." comes before "2 ...".
-            let mut items: Vec<String> =
-                by_text.into_iter().map(|(reason, count)| format!("{count} {reason}")).collect();
-            items.sort();
-            items.join(", ")
-        });
-        let start = format!("0/{} nodes are available:", cluster.live.len());
-        if body.is_empty() { start } else { format!("{start} {body}.") }
-    }
-
-    fn first_untolerated<'a>(&self, cluster: &'a Cluster, node: NodeId) -> Option<&'a Taint> {
-        let tolerations = &self.pod.spec().tolerations;
-        cluster.nodes.get(node).taints.iter().find(|taint| taint.repels() && !taint.is_tolerated_by(tolerations))
     }
 
     /// Takes note that a pod came to its node (1) or left it (-1). A pod that comes must be this one's twin.

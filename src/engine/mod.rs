@@ -15,6 +15,7 @@ mod preemption;
 mod rules;
 mod run;
 pub mod scale_up;
+mod scheduler_message;
 pub mod simulation;
 mod survey;
 #[cfg(test)]

@@ -27,6 +27,11 @@ pub struct Cancelled;
 pub struct CancelOnDrop(Cancel);
 
 impl Cancel {
+    /// That of the work on this thread, for the threads that help with it.
+    pub fn current() -> Self {
+        CURRENT.with_borrow(|current| current.clone().unwrap_or_default())
+    }
+
     pub fn on_drop(&self) -> CancelOnDrop {
         CancelOnDrop(self.clone())
     }

@@ -47,8 +47,12 @@ async fn cost(options: &Options, shape: &Shape, size: usize) -> Result<Cost> {
     let from = ["--from".into(), write(&folder.path().join("cluster.json"), &(shape.cluster)(size))?];
     let mut question: Vec<String> = shape.command.split(' ').map(String::from).collect();
     let manifests = (shape.manifests)(size);
+    // It has loaded the files when it finds that there is no such pod.
+    let mut load_only = vec!["explain".into(), "pod/absent".into()];
     if !manifests.is_empty() {
-        question.extend(["-f".into(), write(&folder.path().join("manifests.json"), &manifests)?]);
+        let file = write(&folder.path().join("manifests.json"), &manifests)?;
+        question.extend(["-f".into(), file.clone()]);
+        load_only.extend(["--from".into(), file]);
     }
     let run = async |args: &[String]| {
         let (log, started) = (folder.path().join("command.log"), Instant::now());
@@ -56,8 +60,7 @@ async fn cost(options: &Options, shape: &Shape, size: usize) -> Result<Cost> {
         let (status, peak_bytes) = process.finish().await?;
         anyhow::Ok((started.elapsed().as_secs_f64(), peak_bytes, status.code(), process.log_tail()))
     };
-    // It has loaded the cluster when it finds that there is no such pod.
-    let (loading, _, _, complaint) = run(&["explain".into(), "pod/absent".into()]).await?;
+    let (loading, _, _, complaint) = run(&load_only).await?;
     ensure!(complaint.contains("absent"), "{} could not be loaded: {complaint}", shape.name);
     let (answering, peak_bytes, status, complaint) = run(&question).await?;
     ensure!(matches!(status, Some(0 | 1)), "{} got no answer: {complaint}", shape.name);

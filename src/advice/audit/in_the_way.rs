@@ -1,6 +1,6 @@
 //! The findings of the groups that stand in a workload's way.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::groups::{self, Needs};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
 
 pub fn diagnose(case: &Case) -> Vec<Diagnosis> {
     let (Some((judgement, severity)), Some(pod)) = (case.trouble(), case.pod()) else { return Vec::new() };
-    let needs = Rc::new(Needs::of_pod(pod.profile.shape.clone()));
+    let needs = Arc::new(Needs::of_pod(pod.profile.shape.clone()));
     let of_group = |verdict: &GroupVerdict| match (case.cluster.groups.get(&verdict.id), codes_in_the_way(verdict)) {
         (Some(group), codes) if !codes.is_empty() => groups::blocking(case.cluster, group, &needs, &codes),
         _ => Vec::new(),

@@ -5,11 +5,14 @@ mod ignore;
 mod in_the_way;
 mod workloads;
 
-use std::{cmp::Reverse, collections::BTreeSet, rc::Rc};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+
+use parking_lot::Mutex;
 
 use super::{
     case::{Case, Origin},
     chain::Chain,
+    cores::Cores,
     diagnosis::Diagnosis,
     evidence,
     fix::Fixer,
@@ -18,6 +21,7 @@ use super::{
 use crate::{
     engine::{
         Cluster,
+        index::GroupEntry,
         judge::{self, Detail},
     },
     model::{
@@ -41,36 +45,57 @@ pub(super) fn diagnose(case: &Case) -> Vec<Diagnosis> {
 }
 
 pub fn audit(cluster: &Cluster, scope: &Scope) -> Audit {
-    audit_and_tell(cluster, scope, |_, _, _| {})
+    audit_on(Cores::All, cluster, scope, |_, _, _| {})
 }
 
 /// Also tells of each workload that it judges: its outcome, and its verdict on a restart. The outcome has its groups if
-/// a pod is waiting or the verdict is not good.
-pub fn audit_and_tell(cluster: &Cluster, scope: &Scope, mut tell: impl FnMut(&ObjectRef, &Outcome, Verdict)) -> Audit {
-    let mut found = Vec::new();
-    let mut report = |fixer: &Fixer, diagnoses: Vec<Diagnosis>| {
-        found.extend(diagnoses.iter().filter(|it| scope.includes(&it.finding)).map(|it| fixer.finding(it)));
+/// a pod is waiting or the verdict is not good. Nobody waits for this, so it leaves the other cores to those who do.
+pub fn audit_and_tell(
+    cluster: &Cluster,
+    scope: &Scope,
+    tell: impl FnMut(&ObjectRef, &Outcome, Verdict) + Send,
+) -> Audit {
+    let tell = Mutex::new(tell);
+    audit_on(Cores::One, cluster, scope, |id, outcome, restart| tell.lock()(id, outcome, restart))
+}
+
+fn audit_on(
+    cores: Cores,
+    cluster: &Cluster,
+    scope: &Scope,
+    tell: impl Fn(&ObjectRef, &Outcome, Verdict) + Sync,
+) -> Audit {
+    let with_fixes = |fixer: &Fixer, diagnoses: Vec<Diagnosis>| -> Vec<Finding> {
+        diagnoses.iter().filter(|it| scope.includes(&it.finding)).map(|it| fixer.finding(it)).collect()
     };
-    let needs = Rc::new(groups::Needs::of_cluster(cluster));
-    for group in cluster.groups.iter() {
-        report(&Fixer::of_groups(cluster), groups::diagnose(cluster, group, &needs));
-    }
+    let needs = Arc::new(groups::Needs::of_cluster(cluster));
+    let of_group =
+        |group: &&GroupEntry| with_fixes(&Fixer::of_groups(cluster), groups::diagnose(cluster, group, &needs));
+    let mut found: Vec<Finding> =
+        cores.map(&Vec::from_iter(cluster.groups.iter()), of_group).into_iter().flatten().collect();
+
+    let waiting: BTreeSet<&ObjectRef> = cluster.waiting_pods().map(|entry| &*entry.workload).collect();
+    let workloads = Vec::from_iter(subject::top_level(cluster));
+    let judged = cores.map(&workloads, |(id, alike)| {
+        let subject = subject::stored(cluster, id)?;
+        let case = Case::judge(cluster, &subject, Origin::Audit, waiting.contains(id).then_some(Detail::BRIEF));
+        tell(id, case.outcome(), case.restart.as_ref().map_or(Verdict::Unknown, |it| it.outcome.verdict));
+        let refusal = evidence::refusal(&case);
+        let chain = Chain::of(&case, refusal.as_ref());
+        let stuck = workloads::unschedulable(&case, *alike, refusal, chain.as_ref());
+        let diagnoses = stuck.into_iter().chain(diagnose(&case)).collect();
+        Ok((with_fixes(&Fixer::of_case(&case, chain.as_ref()), diagnoses), trimmed_that_decide(&case)))
+    });
+
     let of_snapshot =
         judge::gaps::of_snapshot(cluster).into_iter().map(|gap| Gap { decisive: hides_findings(&gap), ..gap });
     let mut gaps: Vec<Gap> =
         of_snapshot.chain(scope.emptiness(cluster)).chain(lack_of_kubernetes(cluster.info())).collect();
-    let waiting: BTreeSet<&ObjectRef> = cluster.waiting_pods().map(|entry| &*entry.workload).collect();
-    for (id, alike) in subject::top_level(cluster) {
-        match subject::stored(cluster, &id) {
-            Ok(subject) => {
-                let case =
-                    Case::judge(cluster, &subject, Origin::Audit, waiting.contains(&id).then_some(Detail::BRIEF));
-                tell(&id, case.outcome(), case.restart.as_ref().map_or(Verdict::Unknown, |it| it.outcome.verdict));
-                mark_trimmed_that_decide(&case, &mut gaps);
-                let refusal = evidence::refusal(&case);
-                let chain = Chain::of(&case, refusal.as_ref());
-                let stuck = workloads::unschedulable(&case, alike, refusal, chain.as_ref());
-                report(&Fixer::of_case(&case, chain.as_ref()), stuck.into_iter().chain(diagnose(&case)).collect());
+    for ((id, _), result) in workloads.into_iter().zip(judged) {
+        match result {
+            Ok((findings, deciding)) => {
+                found.extend(findings);
+                gaps.iter_mut().filter(|gap| deciding.contains(&gap.cause)).for_each(|gap| gap.decisive = true);
             }
             Err(Unjudgeable::TooManyReplicas) => gaps.push(Gap::decisive(id, GapCause::TooManyReplicas)),
             Err(Unjudgeable::NoTemplate) => {}
@@ -95,7 +120,7 @@ pub fn is_stuck(case: &Case, refusal: Option<ClusterRefusal>, chain: Option<&Cha
 pub fn has_error(cluster: &Cluster, group: &ObjectRef, code: FindingCode, held_up: &[ObjectRef]) -> bool {
     let entry = cluster.groups.iter().find(|it| it.reference() == *group);
     let own =
-        entry.into_iter().flat_map(|it| groups::diagnose(cluster, it, &Rc::new(groups::Needs::of_cluster(cluster))));
+        entry.into_iter().flat_map(|it| groups::diagnose(cluster, it, &Arc::new(groups::Needs::of_cluster(cluster))));
     let subjects = held_up.iter().filter_map(|id| subject::stored(cluster, id).ok());
     let in_the_way =
         subjects.flat_map(|it| in_the_way::diagnose(&Case::judge(cluster, &it, Origin::Audit, Some(Detail::BRIEF))));
@@ -110,13 +135,9 @@ fn hides_findings(gap: &Gap) -> bool {
 }
 
 /// A trimmed field hides findings once it leaves a workload's verdict unknown, now or on a restart.
-fn mark_trimmed_that_decide(case: &Case, gaps: &mut [Gap]) {
+fn trimmed_that_decide(case: &Case) -> Vec<GapCause> {
     let own = case.restart.iter().chain([&case.judgement]).flat_map(|judgement| &judgement.outcome.gaps);
-    for deciding in own.filter(|gap| gap.decisive && gap.reason() == GapReason::Trimmed) {
-        for gap in gaps.iter_mut().filter(|gap| gap.cause == deciding.cause) {
-            gap.decisive = true;
-        }
-    }
+    own.filter(|gap| gap.decisive && gap.reason() == GapReason::Trimmed).map(|gap| gap.cause.clone()).collect()
 }
 
 /// With files, the user chose to audit the AWS inventory alone. On a server, the cluster's collector has never got through.

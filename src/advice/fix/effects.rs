@@ -19,11 +19,12 @@ const MOST_OTHERS: usize = 100;
 
 pub fn of(problem: &Problem, before: &Judgement, changes: &[Change], attempt: &Attempt) -> Trial {
     let after = &attempt.judgement.outcome;
-    let was_open = |id: &GroupId| before.outcome.groups.iter().any(|group| group.id == *id && group.verdict.is_good());
+    let were_open: BTreeSet<&GroupId> =
+        before.outcome.groups.iter().filter(|group| group.verdict.is_good()).map(|group| &group.id).collect();
     let opens = after
         .groups
         .iter()
-        .filter(|group| group.verdict.is_good() && !was_open(&group.id))
+        .filter(|group| group.verdict.is_good() && !were_open.contains(&group.id))
         .map(|group| group.id.clone())
         .collect();
     let mut trial = Trial {

@@ -52,7 +52,13 @@ pub fn matches_nothing(cluster: &Cluster, requirement: &Requirement) -> bool {
     let to_come = |group: &GroupEntry| {
         values(cluster, group, &requirement.key).iter().any(|value| requirement.accepts(Some(value)))
     };
-    !cluster.nodes.matching(requirement).intersects(&cluster.live) && !cluster.groups.iter().any(to_come)
+    let matching = cluster.nodes.matching(requirement);
+    // Quicker than `to_come`, which would find these too.
+    let labelled = matching.and(cluster.nodes.column(&requirement.key).present());
+    let has_template = |group: &GroupEntry| group.next.real.iter().any(|template| labelled.contains(template.id));
+    !matching.intersects(&cluster.live)
+        && !cluster.groups.iter().any(has_template)
+        && !cluster.groups.iter().any(to_come)
 }
 
 /// Whether an author could mean the one by writing the other. Values that differ in a digit, or zones that differ in a

@@ -63,7 +63,7 @@ pub fn search(problem: &Problem, judgement: &Judgement) -> Vec<(Vec<Change>, Att
         if found.len() == MOST_FIXES || found.first().is_some_and(|(best, ..)| estimate > best + SPREAD_OF_COSTS) {
             break;
         }
-        let attempt = problem.attempt(&candidate.changes);
+        let attempt = problem.attempt_for(&candidate.changes, candidate.group.as_ref());
         if attempt.is_good() {
             let (changes, attempt) = minimal(problem, candidate.changes, attempt, Attempt::is_good);
             let cost = candidate.cost + if attempt.judgement.outcome.victims.is_empty() { 0 } else { COST_OF_EVICTING };

@@ -9,9 +9,9 @@ use crate::{
         Cluster, change,
         controllers::{self, Mode},
         index::PodEntry,
-        judge::{self, Detail, Judgement, Subject},
+        judge::{self, CLOSEST_GROUPS, Detail, Judgement, Subject},
     },
-    model::{Change, Controller, ObjectRef, Workload, WorkloadEdit},
+    model::{Change, Controller, GroupId, GroupVerdict, ObjectRef, Workload, WorkloadEdit},
 };
 
 pub struct Attempt {
@@ -34,13 +34,33 @@ impl Attempt {
 
 impl Problem<'_> {
     pub fn attempt(&self, changes: &[Change]) -> Attempt {
+        self.attempt_in(changes, Detail::BRIEF)
+    }
+
+    /// Has this group's blockers in full, however far behind the others it has fallen.
+    pub fn attempt_for(&self, changes: &[Change], group: Option<&GroupId>) -> Attempt {
+        let attempt = self.attempt(changes);
+        let groups = &attempt.judgement.outcome.groups;
+        let is_left_out = |id: &GroupId| {
+            let is_in_full = |it: &GroupVerdict| it.id == *id && (it.scale_up.is_some() || it.verdict.is_good());
+            let is_autoscaled = attempt.world.groups.get(id).is_some_and(|it| it.scaling().is_some());
+            is_autoscaled && groups.len() >= CLOSEST_GROUPS && !groups.iter().any(is_in_full)
+        };
+        if !attempt.is_good() && group.is_some_and(is_left_out) {
+            self.attempt_in(changes, Detail::EVERY_GROUP)
+        } else {
+            attempt
+        }
+    }
+
+    fn attempt_in(&self, changes: &[Change], detail: Detail) -> Attempt {
         let mut world = apply(self.cluster, changes);
         let mut own = Vec::new();
         for (target, edits) in by_target(changes, Change::workload_edit) {
             if *target == self.id {
                 own = edits;
             } else if let Some(other) = self.workload_for(target) {
-                let (workload, judgement) = roll_out(&world, &other, &edits);
+                let (workload, judgement) = roll_out(&world, &other, &edits, detail);
                 if !judgement.outcome.verdict.is_good() {
                     return Attempt { world, id: workload.id(), workload, judgement, is_own: false };
                 }
@@ -48,31 +68,32 @@ impl Problem<'_> {
             }
         }
         let (workload, judgement) = match own.as_slice() {
-            [] => (self.workload.clone(), judge::judge(&world, &self.subject, self.mode, Detail::BRIEF)),
+            [] => (self.workload.clone(), judge::judge(&world, &self.subject, self.mode, detail)),
             [WorkloadEdit::RecreatePods]
                 if self.mode == Mode::Current && self.workload.controller != Controller::Pod =>
             {
                 let subject = Subject::Workload(self.workload.clone());
                 (
                     self.workload.clone(),
-                    judge::judge(&without_waiting(&world, &self.workload), &subject, self.mode, Detail::BRIEF),
+                    judge::judge(&without_waiting(&world, &self.workload), &subject, self.mode, detail),
                 )
             }
-            edits => roll_out(&world, &self.workload, edits),
+            edits => roll_out(&world, &self.workload, edits, detail),
         };
         let id = if own.is_empty() { self.id.clone() } else { workload.id() };
         Attempt { world, workload, id, judgement, is_own: true }
     }
 }
 
-fn roll_out(cluster: &Cluster, workload: &Workload, edits: &[&WorkloadEdit]) -> (Arc<Workload>, Judgement) {
+fn roll_out(
+    cluster: &Cluster,
+    workload: &Workload,
+    edits: &[&WorkloadEdit],
+    detail: Detail,
+) -> (Arc<Workload>, Judgement) {
     let changed = Arc::new(change::edited(workload, edits));
-    let judgement = judge::judge(
-        &without_waiting(cluster, workload),
-        &Subject::Workload(changed.clone()),
-        Mode::Apply,
-        Detail::BRIEF,
-    );
+    let judgement =
+        judge::judge(&without_waiting(cluster, workload), &Subject::Workload(changed.clone()), Mode::Apply, detail);
     (changed, judgement)
 }
 

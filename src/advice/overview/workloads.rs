@@ -77,7 +77,7 @@ pub fn summary(cluster: &Cluster, standing: Standing) -> WorkloadSummary {
         }
     };
     let ([Outcome { mut summary, replicas, groups, .. }, restart], _) =
-        outcomes(cluster, &subject, Some(Detail::BRIEF));
+        outcomes(cluster, &subject, Some(Detail::EVERY_GROUP));
     if standing.verdict.is_good() && standing.is_troubled() {
         summary.push(message!(" If it started afresh: {}", restart.summary));
     }

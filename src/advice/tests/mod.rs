@@ -23,6 +23,7 @@ mod holds;
 mod intent;
 mod intent_charts;
 mod karpenter;
+mod many_groups;
 mod next_node;
 mod pasted;
 mod replicas;

@@ -14,7 +14,9 @@ use super::{
     nodes::NodeIndex,
     template::{NodeTemplate, TemplateBuilder},
 };
-use crate::model::{GrowthGate, HostPort, InstanceType, Labels, PlannedNodes, Requirements, Str, ValueSet};
+use crate::model::{
+    GrowthGate, HostPort, InstanceType, Labels, PlannedNodes, Requirement, Requirements, Str, ValueSet,
+};
 
 /// Places in [`TypeTable::types`].
 pub type TypeSet = FixedBitSet;
@@ -189,9 +191,13 @@ pub struct Recent {
     pub launches: Memo<Order, Launch>,
     /// By the labels, the type and the offering's place. With their DaemonSets' pods.
     pub nodes: Memo<(Requirements, usize, usize), Arc<TemplateBuilder>>,
+    /// By a pod's alternatives and its requests.
+    pub nearest: Memo<Wishes, Vec<Arc<TemplateBuilder>>>,
     /// By the addresses of [`Registered::_made_from`].
     pub registered: Memo<Vec<usize>, Arc<Registered>>,
 }
+
+pub type Wishes = (Vec<Vec<Requirement>>, Vec<(Str, i64)>);
 
 /// An index to which some of those nodes were added.
 pub struct Registered {

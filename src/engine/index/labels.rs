@@ -82,7 +82,9 @@ impl LabelColumn {
 
     /// The first `limit` values that these nodes have, sorted.
     pub fn values_among(&self, nodes: &NodeSet, limit: usize) -> Vec<Str> {
-        let domains: Vec<usize> = if nodes.iter().nth(FEW_NODES * self.values.len().min(limit)).is_none() {
+        let domains: Vec<usize> = if !nodes.intersects(&self.present) {
+            Vec::new()
+        } else if nodes.iter().nth(FEW_NODES * self.values.len().min(limit)).is_none() {
             let own: BTreeSet<usize> = nodes.iter().filter_map(|node| self.domain(node)).collect();
             own.into_iter().take(limit).collect()
         } else {

@@ -10,7 +10,8 @@ use super::{
     owners,
     pod_entry::{PodEntry, PodId, Profile},
     repellers::Repellers,
-    users::UserIndex,
+    shared::Column,
+    users::{UserIndex, Users},
 };
 use crate::model::{FARGATE_SCHEDULER, LabelSelector, ObjectRef, Objects, Operator, Pod, PodShape, Str};
 
@@ -55,7 +56,7 @@ pub struct PodIndex {
     pub lowest_priority: Option<i32>,
     /// Those for Fargate's scheduler.
     pub on_fargate: Vec<PodId>,
-    pub users: UserIndex,
+    users: UserIndex,
     /// By the hash of the name, sorted.
     by_name: Vec<(u64, PodId)>,
     shapes: Vec<(Arc<Profile>, Vec<PodId>)>,
@@ -100,7 +101,7 @@ impl PodIndex {
             index.by_workload.entry(run[0].workload.clone()).or_default().extend(run.iter().map(|entry| entry.id));
         }
         index.by_name.sort_unstable();
-        index.users = UserIndex::new(&index.entries, &index.by_node);
+        index.users = UserIndex::new(nodes.len());
         index.repelling = Repellers::new(index.shapes.iter().map(|(profile, pods)| (&*profile.shape, pods.as_slice())));
         index
     }
@@ -133,6 +134,36 @@ impl PodIndex {
                 );
             }
         }
+    }
+
+    pub fn users(&self, node: NodeId, resource: &str) -> Option<&Users> {
+        self.users.get(node, resource, self.by_node.get(node)?.iter().map(|id| &self.entries[*id as usize]))
+    }
+
+    /// For each resource, what the pods on each node request.
+    pub fn requests_by_node(&self) -> FxHashMap<Str, Column<i64>> {
+        let mut sums: FxHashMap<&Str, Vec<i64>> = FxHashMap::default();
+        let mut node_by_pod = vec![0; self.entries.len()];
+        for (node, residents) in self.by_node.iter().enumerate() {
+            residents.iter().for_each(|id| node_by_pod[*id as usize] = node);
+        }
+        for (profile, residents) in self.shapes.iter().filter(|(_, residents)| !residents.is_empty()) {
+            for (resource, amount) in &profile.requests {
+                let sums = sums.entry(resource).or_insert_with(|| vec![0; self.by_node.len()]);
+                for node in residents.iter().map(|id| node_by_pod[*id as usize]) {
+                    sums[node] = sums[node].saturating_add(*amount);
+                }
+            }
+        }
+        let column = |sums: Vec<i64>| {
+            let mut column = Column::default();
+            sums.into_iter()
+                .enumerate()
+                .filter(|(_, sum)| *sum != 0)
+                .for_each(|(node, sum)| *column.get_mut(node) = sum);
+            column
+        };
+        sums.into_iter().map(|(resource, sums)| (resource.clone(), column(sums))).collect()
     }
 
     /// In any namespace.

@@ -1,11 +1,11 @@
 //! The workloads that take the most of a node's resources.
 
-use std::{cmp::Reverse, sync::Arc};
-
-use super::{
-    node_set::NodeId,
-    pod_entry::{PodEntry, PodId},
+use std::{
+    cmp::Reverse,
+    sync::{Arc, OnceLock},
 };
+
+use super::{node_set::NodeId, pod_entry::PodEntry};
 use crate::model::{CPU, MEMORY, ObjectRef, PODS};
 
 /// A shortfall names this many.
@@ -34,17 +34,22 @@ fn largest(sorted: &[&PodEntry], resource: &str) -> Users {
     users.iter().take(MOST_USERS).map(|(workload, amount)| (Arc::clone(workload), *amount)).collect()
 }
 
-/// By node, as the snapshot has them.
+/// By node, as the snapshot has them. Each node's are worked out when they are first asked for.
 #[derive(Default)]
-pub struct UserIndex(Vec<[Users; INDEXED.len()]>);
+pub struct UserIndex(Vec<OnceLock<[Users; INDEXED.len()]>>);
 
 impl UserIndex {
-    pub fn new(entries: &[PodEntry], by_node: &[Vec<PodId>]) -> Self {
-        let sorted = by_node.iter().map(|ids| by_workload(ids.iter().map(|id| &entries[*id as usize])));
-        Self(sorted.map(|pods| INDEXED.map(|resource| largest(&pods, resource))).collect())
+    pub fn new(nodes: usize) -> Self {
+        Self(vec![OnceLock::new(); nodes])
     }
 
-    pub fn get(&self, node: NodeId, resource: &str) -> Option<&Users> {
-        Some(&self.0.get(node)?[INDEXED.iter().position(|name| *name == resource)?])
+    /// `pods` are those of the node.
+    pub fn get<'a>(&self, node: NodeId, resource: &str, pods: impl Iterator<Item = &'a PodEntry>) -> Option<&Users> {
+        let at = INDEXED.iter().position(|name| *name == resource)?;
+        let of_node = self.0.get(node)?.get_or_init(|| {
+            let pods = by_workload(pods);
+            INDEXED.map(|resource| largest(&pods, resource))
+        });
+        Some(&of_node[at])
     }
 }

@@ -37,8 +37,11 @@ pub struct Detail {
 }
 
 impl Detail {
-    /// For a judgement that is not shown, such as that of a trial.
+    /// For a judgement that is not shown, such as that of a trial. Of the groups that cannot help, it may have only the
+    /// [closest](super::CLOSEST_GROUPS) in full.
     pub const BRIEF: Self = Self { max_nodes: 0, all_nodes: false };
+    /// The least that has every group in full.
+    pub const EVERY_GROUP: Self = Self { max_nodes: 1, all_nodes: false };
 
     /// The names of those nodes that exist, capped, and how many there are.
     pub(super) fn names(self, cluster: &Cluster, nodes: &NodeSet) -> (Vec<Str>, usize) {

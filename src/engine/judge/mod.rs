@@ -5,6 +5,7 @@ mod assumptions;
 mod daemon;
 pub mod gaps;
 mod judgement;
+mod repeats;
 mod replicas;
 mod rivals;
 mod scale_up;
@@ -12,6 +13,7 @@ mod summary;
 
 pub use assumptions::assumptions;
 pub use judgement::{Detail, Judgement, Subject};
+pub use repeats::CLOSEST_GROUPS;
 pub use replicas::obstacles;
 
 use std::sync::Arc;

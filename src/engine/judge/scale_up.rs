@@ -1,6 +1,9 @@
 //! What a new node would do, for each group whose existing nodes cannot take the pod.
 
-use super::judgement::Detail;
+use super::{
+    judgement::Detail,
+    repeats::{CLOSEST_GROUPS, Repeats},
+};
 use crate::{
     engine::{
         run::SchedulingCycle,
@@ -20,9 +23,17 @@ pub fn with_new_nodes(
     detail: Detail,
 ) -> Vec<GroupVerdict> {
     let SchedulingCycle { cluster, filter } = cycle;
+    let mut repeats = (detail == Detail::BRIEF && groups.len() > CLOSEST_GROUPS).then(|| Repeats::new(cycle));
     for verdict in groups.iter_mut().filter(|group| group.verdict == Verdict::Blocked) {
         let Some(group) = cluster.groups.get(&verdict.id) else { continue };
+        let repeat = repeats.as_mut().and_then(|repeats| Some((repeats.manner(group, verdict)?, repeats)));
+        if repeat.as_ref().is_some_and(|(manner, repeats)| repeats.is_told_enough(manner)) {
+            continue;
+        }
         let Some(mut offer) = scale_up::offer(cluster, filter, group) else { continue };
+        if let Some((manner, repeats)) = repeat {
+            repeats.note(manner, &offer);
+        }
         // Counting the nodes is slow, and a brief judgement needs the number only to fix a group that is too small.
         let is_read = detail != Detail::BRIEF || offer.verdict == Verdict::Blocked || remaining == 1;
         if is_read && remaining > 1 && group.pool().is_some() && offer.node.is_some() && offer.arriving.is_none() {

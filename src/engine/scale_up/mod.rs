@@ -25,5 +25,5 @@ pub use allocatable::managed_pods;
 pub use daemons::of_cluster as daemon_pods;
 pub use gaps::gap;
 pub use grow::{Grown, grow, launch, launch_planned, preference};
-pub use offer::Offer;
+pub use offer::{Offer, closeness};
 pub use provisioners::{is_awaited, may_come, needs_plan, next_node, offer};

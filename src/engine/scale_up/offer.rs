@@ -36,9 +36,7 @@ pub(super) fn judge<'a>(cluster: &Cluster, filter: &Filter, templates: &'a [Arc<
     let distances: Vec<u32> = templates.iter().map(|it| filter.distance_on(cluster, it.id, &it.daemons)).collect();
     let at = |fits: bool| templates.iter().zip(&distances).filter(move |(_, distance)| (**distance == 0) == fits);
     let fitting: Vec<_> = at(true).map(|(template, _)| template).collect();
-    let closest = at(false).min_by_key(|(it, distance)| {
-        (**distance, std::cmp::Reverse((it.node.allocatable.get(CPU), it.node.allocatable.get(MEMORY))))
-    });
+    let closest = at(false).min_by_key(|(it, distance)| closeness(it, **distance));
     let failing = closest.map(|(it, distance)| (it, filter.causes_on(cluster, it.id, &it.daemons), *distance));
     let fit = match (fitting.is_empty(), &failing) {
         (true, None) => Fit::Unknown,
@@ -47,6 +45,11 @@ pub(super) fn judge<'a>(cluster: &Cluster, filter: &Filter, templates: &'a [Arc<
         (false, None) => Fit::Always,
     };
     ViewFit { fit, fitting, failing }
+}
+
+/// Of the possibilities that do not fit, the least is the one to tell of.
+pub fn closeness(template: &NodeTemplate, distance: u32) -> impl Ord + use<> {
+    (distance, std::cmp::Reverse([CPU, MEMORY].map(|name| template.node.allocatable.get(name).copied())))
 }
 
 impl Offer {

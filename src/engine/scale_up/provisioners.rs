@@ -95,7 +95,8 @@ pub fn needs_plan(group: &GroupEntry, offer: &Offer) -> bool {
 pub(super) fn is_hopeless(cluster: &Cluster, filter: &Filter, group: &GroupEntry) -> bool {
     let NextNode { real, believed, gates, doubt, arriving, .. } = &*group.next;
     let none_fits = |all: &[Arc<NodeTemplate>]| {
-        !all.is_empty() && all.iter().all(|it| filter.distance_on(cluster, it.id, &it.daemons) > 0)
+        !all.is_empty()
+            && all.iter().all(|it| filter.is_shut_out_of(it.id) || filter.distance_on(cluster, it.id, &it.daemons) > 0)
     };
     arriving.is_empty()
         && match &group.provisioner {

@@ -12,7 +12,7 @@ mod size;
 mod subnets;
 mod wrong_tags;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::{
     advice::diagnosis::{Diagnosis, Proposal},
@@ -33,19 +33,19 @@ const CHECKS: &[&[Check]] = &[
     lifecycle::CHECKS,
 ];
 
-pub fn diagnose(cluster: &Cluster, group: &GroupEntry, needs: &Rc<Needs>) -> Vec<Diagnosis> {
+pub fn diagnose(cluster: &Cluster, group: &GroupEntry, needs: &Arc<Needs>) -> Vec<Diagnosis> {
     inspect(cluster, group, needs, None)
 }
 
 /// Those with these codes, for a group that is known to hold up the pod in `needs`.
-pub fn blocking(cluster: &Cluster, group: &GroupEntry, needs: &Rc<Needs>, codes: &[FindingCode]) -> Vec<Diagnosis> {
+pub fn blocking(cluster: &Cluster, group: &GroupEntry, needs: &Arc<Needs>, codes: &[FindingCode]) -> Vec<Diagnosis> {
     inspect(cluster, group, needs, Some(codes))
 }
 
 fn inspect(
     cluster: &Cluster,
     group: &GroupEntry,
-    needs: &Rc<Needs>,
+    needs: &Arc<Needs>,
     blocking: Option<&[FindingCode]>,
 ) -> Vec<Diagnosis> {
     let (subject, blocks_a_pod) = (group.reference(), blocking.is_some());

@@ -19,11 +19,24 @@ pub fn nodes(
     catalogue: &Catalogue,
     pod: &PodEntry,
 ) -> Vec<Arc<TemplateBuilder>> {
-    let mut alternatives = pod.spec().node_requirements();
+    let stated = pod.spec().node_requirements().into_iter();
+    let mut alternatives: Vec<Vec<Requirement>> =
+        stated.map(|all| all.into_iter().map(|(it, _)| it).collect()).collect();
     alternatives.resize(alternatives.len().max(1), Vec::new());
+    let wishes = (alternatives.clone(), pod.profile.requests.clone());
+    catalogue.recent.nearest.get_or(wishes, || search(controller, pool, catalogue, pod, &alternatives))
+}
+
+fn search(
+    controller: Controller,
+    pool: &NodePool,
+    catalogue: &Catalogue,
+    pod: &PodEntry,
+    alternatives: &[Vec<Requirement>],
+) -> Vec<Arc<TemplateBuilder>> {
     let (nearness, mut nodes) = (nearness(catalogue, pod), Vec::new());
     for wanted in alternatives {
-        let (requirements, types) = narrowed(controller, catalogue, wanted.iter().map(|(requirement, _)| requirement));
+        let (requirements, types) = narrowed(controller, catalogue, wanted.iter());
         let of_all = types.ones().max_by_key(|at| nearness[*at]);
         let offerings = catalogue.class.offerings.iter().enumerate();
         for (place, offering) in offerings.filter(|(_, it)| requirements.overlap(&it.requirements)) {

@@ -88,7 +88,7 @@ impl<'a> Question<'a> {
     fn with_claim(&self, solution: &Solution) -> Offer {
         match launches(solution).pop().zip(solution.claims.first()) {
             Some((Ok(node), packed)) => {
-                let mut offer = self.judge(vec![node.template.clone()]);
+                let mut offer = self.judge_launched(&node.template);
                 if offer.scale_up.real == Fit::Always {
                     let claim = &packed.claim;
                     let offerings = self.catalogue.class.offered(&claim.requirements);
@@ -120,7 +120,7 @@ impl<'a> Question<'a> {
             return offer;
         }
         let nodes = nearest::nodes(self.controller, self.pool, self.catalogue, &self.filter.pod);
-        let mut offer = self.judge(nodes);
+        let mut offer = self.judge(self.controller.cluster.clone(), &nodes);
         // The scheduler would take such a node, so the objection is Karpenter's alone.
         if offer.verdict.is_good() {
             let zone = offer.node.as_ref().and_then(|it| it.node.zone());
@@ -198,14 +198,22 @@ impl<'a> Question<'a> {
         OpenQuestion::Launchable { node_pool: self.group.id.name.clone() }
     }
 
+    /// Such a node nearly always fits. Most pods tell so on the node alone, which saves a copy of the cluster's index.
+    fn judge_launched(&self, node: &Arc<TemplateBuilder>) -> Offer {
+        let (cluster, nodes) = (self.controller.cluster, std::slice::from_ref(node));
+        let alone = self.filter.ignores_other_nodes(cluster).then(|| self.judge(cluster.without_nodes(), nodes));
+        let fitting = alone.filter(|offer| offer.node.is_some());
+        debug_assert!(fitting.is_none() || self.judge(cluster.clone(), nodes).node.is_some());
+        fitting.unwrap_or_else(|| self.judge(cluster.clone(), nodes))
+    }
+
     /// The scheduler's verdict on the best of some nodes.
-    fn judge(&self, nodes: Vec<Arc<TemplateBuilder>>) -> Offer {
-        let mut scratch = self.controller.cluster.clone();
+    fn judge(&self, mut scratch: Cluster, nodes: &[Arc<TemplateBuilder>]) -> Offer {
         let addresses = nodes.iter().map(|node| Arc::as_ptr(node).addr()).chain([Arc::as_ptr(&scratch.nodes).addr()]);
         let registered = self.catalogue.recent.registered.get_or(addresses.collect(), || {
+            let made_from = (scratch.nodes.clone(), nodes.to_vec());
             let templates =
                 nodes.iter().map(|node| register(&mut scratch, TemplateBuilder::clone(node), None)).collect();
-            let made_from = (self.controller.cluster.nodes.clone(), nodes.clone());
             Arc::new(Registered { index: scratch.nodes.clone(), templates, _made_from: made_from })
         });
         scratch.nodes = registered.index.clone();
