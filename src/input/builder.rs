@@ -1,37 +1,46 @@
 //! Objects into a snapshot.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::Value;
 
 use super::{
     allow_list,
+    carried::{self, CarriedPods},
     contents::{Content, Contents},
-    decode::{self, Insertion, Known, Shapes, Unjoined},
+    decode::{self, Insertion, Known, Settings, Shapes, Unjoined},
     discovery,
     object::{HashedObject, Identity, Object},
+    sharing::Shared,
 };
-use crate::model::{Kind, ObjectRef, Snapshot, SnapshotInfo, Unreadable};
+use crate::model::{Half, Kind, ObjectRef, Snapshot, SnapshotInfo, Unreadable};
 
 /// Gives the same snapshot whatever order the objects come in. Of two with one name, the last counts.
 #[derive(Default)]
 pub struct SnapshotBuilder {
     entries: Vec<Entry>,
+    carried: Option<CarriedPods>,
     shapes: Shapes,
+    /// What has been settled so far.
+    snapshot: Unjoined,
+    contents: Contents,
+    kinds: BTreeSet<Kind>,
 }
 
 struct Entry {
     id: Identity,
     content: Option<Content>,
     insertion: Insertion,
-    /// For a program that adds nodes.
-    settings: Option<Insertion>,
+    settings: Option<Arc<Settings>>,
 }
 
-/// An object whose hash is known.
+/// What a stored snapshot is built from.
 pub enum Ingredient {
     Object(HashedObject),
-    Known(Identity, Content, Known),
+    Known(Identity, Content, Known, Option<Arc<Settings>>),
+    Pods(CarriedPods),
+    /// Those of the snapshot that the known objects and the pods come from.
+    Shared(Arc<Shared>),
 }
 
 impl From<HashedObject> for Ingredient {
@@ -49,13 +58,22 @@ impl SnapshotBuilder {
 
     /// Like [`Self::add`], and the object is then among the snapshot's [`Contents`].
     pub fn add_hashed(&mut self, ingredient: Ingredient) {
-        let entry = match ingredient {
-            Ingredient::Object(held) => Entry { content: Some(Content::of(&held)), ..self.entry(&held.object) },
-            Ingredient::Known(id, content, known) => {
-                Entry { id, content: Some(content), insertion: known.insertion(), settings: None }
+        match ingredient {
+            Ingredient::Object(held) => {
+                let entry = Entry { content: Some(Content::of(&held)), ..self.entry(&held.object) };
+                self.entries.push(entry);
             }
-        };
-        self.entries.push(entry);
+            Ingredient::Known(id, content, known, settings) => {
+                self.entries.push(Entry { id, content: Some(content), insertion: known.insertion(), settings });
+            }
+            Ingredient::Pods(pods) => self.carried = Some(pods),
+            Ingredient::Shared(shared) => self.contents.shared = shared,
+        }
+    }
+
+    /// Adds the objects of a builder that has settled none.
+    pub fn absorb(&mut self, other: Self) {
+        self.entries.extend(other.entries);
     }
 
     pub(super) fn try_add(&mut self, object: &Object) -> Result<(), decode::Fault> {
@@ -81,46 +99,71 @@ impl SnapshotBuilder {
         self.finish_with_contents(info).0
     }
 
-    pub fn finish_with_contents(self, info: SnapshotInfo) -> (Snapshot, Contents) {
-        let trimmed = allow_list::trimmed_fields(&info, |kind| self.entries.iter().any(|entry| entry.id.0 == kind));
-        let (Unjoined { nodes, pods, mut objects, unreadable, groups }, contents) = self.insert_all();
-        objects.trimmed_fields = Arc::new(trimmed);
+    pub fn finish_with_contents(mut self, info: SnapshotInfo) -> (Snapshot, Contents) {
+        self.settle_all();
+        let Unjoined { nodes, pods, mut objects, mut unreadable, groups } = self.snapshot;
+        // Either half may have been settled first.
+        unreadable.sort_by_cached_key(|it| it.object.kind.known());
+        objects.trimmed_fields = Arc::new(allow_list::trimmed_fields(&info, |kind| self.kinds.contains(&kind)));
         let mut snapshot = Snapshot { info, nodes, pods, objects, unreadable };
         groups.add_to(&mut snapshot);
-        (snapshot, contents)
+        (snapshot, self.contents)
     }
 
     /// What the snapshot's groups would be made from.
-    pub fn group_sources(self) -> super::groups::GroupSources {
-        self.insert_all().0.groups
+    pub fn group_sources(mut self) -> super::groups::GroupSources {
+        self.settle_all();
+        self.snapshot.groups
     }
 
-    fn insert_all(self) -> (Unjoined, Contents) {
-        let Self { mut entries, shapes } = self;
-        drop(shapes);
+    fn settle_all(&mut self) {
+        self.settle();
+        discovery::withhold_unread_tags(&mut self.snapshot.groups.aws, &self.snapshot.objects.scalers);
+    }
+
+    /// Puts the objects so far in their places, which is most of the work of finishing. Any later ones must be of
+    /// another half.
+    pub fn settle(&mut self) {
+        self.shapes = Shapes::default();
+        let (mut entries, carried) = (std::mem::take(&mut self.entries), self.carried.take());
         entries.reverse();
         entries.sort_by(|one, other| one.id.cmp(&other.id));
         entries.dedup_by(|one, other| one.id == other.id);
-        let mut snapshot = Unjoined::default();
-        let mut contents = Contents::with_capacity(entries.iter().filter(|entry| entry.content.is_some()).count());
+        let has_kubernetes = carried.is_some() || entries.iter().any(|entry| entry.id.0.half() == Half::Kubernetes);
+
+        let Self { snapshot, contents, kinds, .. } = self;
+        let (mut pod_contents, mut all_settings) = (Vec::new(), Vec::new());
+        let carried_contents = carried.as_ref().map_or(0, |it| it.contents.len());
+        contents.reserve(carried_contents + entries.iter().filter(|entry| entry.content.is_some()).count());
         snapshot.pods.reserve_exact(entries.iter().filter(|entry| entry.id.0 == Kind::Pod).count());
         for Entry { id, content, insertion, settings } in entries {
             let position = snapshot.pods.len();
-            insertion(&mut snapshot);
+            insertion(snapshot);
+            kinds.insert(id.0);
+            contents.settings.extend(content.map(|it| it.hash).zip(settings.clone()));
+            all_settings.extend(settings);
             match content {
-                Some(it) if snapshot.pods.len() > position && settings.is_none() => contents.add_pod(it, position),
-                Some(it) => contents.add_other(it, id, settings.is_some()),
+                Some(it) if snapshot.pods.len() > position => pod_contents.push((it, position)),
+                Some(it) => contents.add_other(it, id),
                 None => {}
             }
-            if let Some(insertion) = settings {
-                insertion(&mut snapshot);
-            }
         }
-        discovery::withhold_unread_tags(&mut snapshot.groups.aws, &snapshot.objects.scalers);
-        let workloads = Arc::make_mut(&mut snapshot.objects.workloads).values_mut();
-        let templates = workloads.map(|workload| &mut Arc::make_mut(workload).template);
-        decode::share_equal(snapshot.pods.iter_mut().map(|pod| &mut pod.shape).chain(templates));
-        (snapshot, contents.sorted())
+        if let Some(CarriedPods { pods, contents: carried, settings }) = carried {
+            let merged = carried::merge(pods, std::mem::take(&mut snapshot.pods));
+            kinds.extend(merged.pods.first().map(|_| Kind::Pod));
+            snapshot.pods = merged.pods;
+            carried.into_iter().for_each(|(it, at)| contents.add_pod(it, merged.of_carried[at as usize]));
+            pod_contents.iter_mut().for_each(|(_, at)| *at = merged.of_new[*at]);
+            all_settings.extend(settings.iter().map(|(_, it)| it.clone()));
+            contents.settings.extend(settings);
+        }
+        pod_contents.into_iter().for_each(|(it, position)| contents.add_pod(it, position));
+        contents.sort();
+        all_settings.sort_by(|one, other| one.object.cmp(&other.object));
+        all_settings.iter().for_each(|it| it.apply(Arc::make_mut(&mut snapshot.objects.scalers)));
+        if has_kubernetes {
+            contents.shared = Arc::new(Shared::clone(&contents.shared).extended_to(snapshot));
+        }
     }
 }
 

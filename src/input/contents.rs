@@ -1,6 +1,14 @@
 //! What a snapshot was built from, by hash. The next snapshot is mostly the same objects.
 
-use super::object::{Hash, HashedObject, Identity};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    decode::Settings,
+    object::{Hash, HashedObject, Identity},
+    sharing::Shared,
+};
 use crate::model::{Half, Kind};
 
 /// The mean number of hashes in a bucket.
@@ -21,12 +29,14 @@ impl Content {
 
 #[derive(Default)]
 pub struct Contents {
-    /// In order of hash, once [`Self::sorted`].
+    /// In order of hash, after [`Self::sort`].
     by_hash: Vec<(Content, Position)>,
     /// Hashes are spread evenly, so their first bytes tell where to look. Each bucket's start in `by_hash`, and the end.
     starts: Vec<u32>,
-    /// Each with whether it holds a scaler's settings.
-    others: Vec<(Identity, bool)>,
+    others: Vec<Identity>,
+    /// Of the objects that run a program which adds nodes.
+    pub settings: FxHashMap<Hash, Arc<Settings>>,
+    pub shared: Arc<Shared>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,30 +48,28 @@ enum Position {
 /// Where a hashed object is in the snapshot.
 #[derive(Clone, Copy)]
 pub enum Whereabouts<'a> {
-    /// The snapshot's pod at this position, and nothing else.
+    /// The snapshot's pod at this position.
     Pod(usize),
-    Other {
-        identity: &'a Identity,
-        has_settings: bool,
-    },
+    Other(&'a Identity),
 }
 
 impl Contents {
-    pub(super) fn with_capacity(objects: usize) -> Self {
-        Self { by_hash: Vec::with_capacity(objects), ..Self::default() }
+    pub(super) fn reserve(&mut self, objects: usize) {
+        self.by_hash.reserve_exact(objects);
     }
 
     pub(super) fn add_pod(&mut self, content: Content, position: usize) {
         self.by_hash.push((content, Position::Pod(position as u32)));
     }
 
-    pub(super) fn add_other(&mut self, content: Content, identity: Identity, has_settings: bool) {
+    pub(super) fn add_other(&mut self, content: Content, identity: Identity) {
         self.by_hash.push((content, Position::Other(self.others.len() as u32)));
-        self.others.push((identity, has_settings));
+        self.others.push(identity);
     }
 
-    pub(super) fn sorted(mut self) -> Self {
-        self.by_hash.sort_unstable_by(|(a, _), (b, _)| hash_order(&a.hash).cmp(&hash_order(&b.hash)));
+    pub(super) fn sort(&mut self) {
+        // This sort makes use of the long runs that are in order already.
+        self.by_hash.sort_by(|(a, _), (b, _)| hash_order(&a.hash).cmp(&hash_order(&b.hash)));
         let buckets = self.by_hash.len() / BUCKET + 1;
         self.starts = vec![0; buckets + 1];
         for (content, _) in &self.by_hash {
@@ -71,7 +79,6 @@ impl Contents {
             self.starts[at + 1] += self.starts[at];
         }
         self.others.shrink_to_fit();
-        self
     }
 
     pub fn find(&self, hash: &Hash) -> Option<Whereabouts<'_>> {
@@ -83,17 +90,14 @@ impl Contents {
     fn whereabouts(&self, position: Position) -> Whereabouts<'_> {
         match position {
             Position::Pod(at) => Whereabouts::Pod(at as usize),
-            Position::Other(at) => {
-                let (identity, has_settings) = &self.others[at as usize];
-                Whereabouts::Other { identity, has_settings: *has_settings }
-            }
+            Position::Other(at) => Whereabouts::Other(&self.others[at as usize]),
         }
     }
 
     fn of(&self, half: Half) -> impl Iterator<Item = &(Content, Position)> {
         self.by_hash.iter().filter(move |(_, position)| match self.whereabouts(*position) {
             Whereabouts::Pod(_) => Kind::Pod.half() == half,
-            Whereabouts::Other { identity, .. } => identity.0.half() == half,
+            Whereabouts::Other(identity) => identity.0.half() == half,
         })
     }
 
@@ -102,11 +106,19 @@ impl Contents {
         self.of(half).map(|(content, _)| &content.hash)
     }
 
-    /// One half's objects, nearly in order of identity, which is the order in which a snapshot is built fastest.
-    pub fn objects(&self, half: Half) -> impl Iterator<Item = (Content, Whereabouts<'_>)> {
-        let mut objects: Vec<(Position, &Content)> = self.of(half).map(|(content, at)| (*at, content)).collect();
-        objects.sort_unstable_by_key(|(position, _)| *position);
-        objects.into_iter().map(|(position, content)| (*content, self.whereabouts(position)))
+    /// The pods with their positions, in order of hash.
+    pub fn pods(&self) -> impl Iterator<Item = (&Content, usize)> {
+        self.by_hash.iter().filter_map(|(content, position)| match position {
+            Position::Pod(at) => Some((content, *at as usize)),
+            Position::Other(_) => None,
+        })
+    }
+
+    /// All but the pods, half by half in order of identity, which is the order in which a snapshot is built fastest.
+    pub fn others(&self) -> impl Iterator<Item = (&Content, &Identity)> {
+        let mut others: Vec<_> = self.by_hash.iter().filter(|(_, at)| matches!(at, Position::Other(_))).collect();
+        others.sort_unstable_by_key(|(_, position)| *position);
+        others.into_iter().map(|(content, _)| content).zip(&self.others)
     }
 }
 
@@ -135,7 +147,7 @@ mod tests {
                 .take(count)
                 .enumerate()
                 .for_each(|(position, hash)| contents.add_pod(Content { hash: *hash, bytes: 0 }, position));
-            let contents = contents.sorted();
+            contents.sort();
             for (position, hash) in hashes.iter().enumerate() {
                 let found = contents.find(hash).map(|it| matches!(it, Whereabouts::Pod(at) if at == position));
                 assert_eq!(found, (position < count).then_some(true), "{position} among {count}");

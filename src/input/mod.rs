@@ -6,6 +6,7 @@
 mod allow_list;
 mod aws_output;
 mod builder;
+mod carried;
 mod change;
 mod collection;
 mod contents;
@@ -25,6 +26,7 @@ mod reader;
 pub mod rewrite;
 pub mod sentence;
 mod settings;
+mod sharing;
 mod shell;
 mod syntax;
 #[cfg(test)]
@@ -35,10 +37,11 @@ mod user_data;
 
 pub use allow_list::{ALLOW_LIST_VERSION, EVENT_REASONS, messages::trim_coverage};
 pub use builder::{Ingredient, SnapshotBuilder};
+pub use carried::CarriedPods;
 pub use change::{read_change, strip_change};
 pub use collection::Collection;
 pub use contents::{Content, Contents, Whereabouts, hash_order};
-pub use decode::Known;
+pub use decode::{Known, Settings};
 #[allow(unused_imports, reason = "they are for the AWS collector, which a build may leave out")]
 pub use discovery::{compared_keys, keep_tags};
 pub use error::{ReadError, amount};

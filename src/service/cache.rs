@@ -3,19 +3,23 @@
 use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
-use moka::{future::Cache, policy::EvictionPolicy};
+use moka::{
+    future::{Cache, FutureExt},
+    notification::RemovalCause,
+    policy::EvictionPolicy,
+};
 use parking_lot::Mutex;
 use tokio::{
     sync::{Semaphore, mpsc},
     task::JoinHandle,
 };
 
-use super::{earlier::Earlier, error::Error, memory::unless_short, workers::compute};
+use super::{dormant::Dormant, earlier::Earlier, error::Error, memory::unless_short, workers::compute};
 use crate::{
     engine::{Cluster, scale_up::memory},
     input::{Contents, Half, Ingredient, SnapshotBuilder},
     model::{ObjectRef, Str},
-    store::{Staged, Store, StoreError, StoredSnapshot},
+    store::{Store, StoreError, StoredSnapshot},
     telemetry::{InSpan, annotate},
 };
 
@@ -69,23 +73,51 @@ struct Entry {
     recalled: tokio::sync::Mutex<Option<(i64, Arc<Cluster>)>>,
 }
 
+type DormantByCluster = Cache<Str, (Key, Arc<Dormant>)>;
+
+/// Unless a later snapshot of the cluster is dormant.
+async fn make_dormant(all: &DormantByCluster, key: Key, entry: Arc<Entry>) {
+    if all.get(&key.cluster).await.is_none_or(|(held, _)| held != key && held.taken_at <= key.taken_at)
+        && let Ok(dormant) = tokio::task::spawn_blocking(move || Dormant::of(&entry.bare, &entry.contents)).await
+    {
+        all.insert(key.cluster.clone(), (key, Arc::new(dormant))).await;
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct SnapshotCache {
     store: Store,
     cache: Cache<Key, Arc<Entry>>,
+    dormant: DormantByCluster,
     newest_by_cluster: Arc<Mutex<HashMap<Str, Key>>>,
     loads: Arc<Semaphore>,
 }
 
 impl SnapshotCache {
-    /// `capacity` counts objects. A snapshot that is larger by itself is kept alone.
+    /// `capacity` counts objects. A snapshot that is larger by itself is kept alone. Those that it has no room for stay
+    /// dormant, in up to half as much memory again.
     pub fn new(store: Store, capacity: u32) -> Self {
+        let dormant: DormantByCluster = Cache::builder()
+            .max_capacity(u64::from(capacity) / 2)
+            .weigher(|_, (_, it): &(Key, Arc<Dormant>)| u32::try_from(it.weight() + 1).unwrap_or(u32::MAX))
+            .build();
+        let newest_by_cluster: Arc<Mutex<HashMap<Str, Key>>> = Arc::default();
+        let (resting, newest) = (dormant.clone(), newest_by_cluster.clone());
         let cache = Cache::builder()
             .max_capacity(capacity.into())
             .weigher(move |key: &Key, _| key.objects.max(1).min(capacity as usize) as u32)
             .eviction_policy(EvictionPolicy::lru())
+            .async_eviction_listener(move |key: Arc<Key>, entry, cause| {
+                let (resting, is_newest) = (resting.clone(), newest.lock().get(&key.cluster) == Some(&key));
+                async move {
+                    if is_newest && cause == RemovalCause::Size {
+                        make_dormant(&resting, Key::clone(&key), entry).await;
+                    }
+                }
+                .boxed()
+            })
             .build();
-        Self { store, cache, newest_by_cluster: Arc::default(), loads: Arc::new(Semaphore::new(LOADS)) }
+        Self { store, cache, dormant, newest_by_cluster, loads: Arc::new(Semaphore::new(LOADS)) }
     }
 
     /// A cluster's newest snapshot makes the cache let go of the one that it replaces.
@@ -140,22 +172,29 @@ impl SnapshotCache {
         self.cache.entry_count() == 0
     }
 
-    /// Like [`Self::get`], but a snapshot that has to be loaded is not kept, and so evicts no other.
-    pub async fn peek(&self, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, Error> {
-        let entry = match self.cache.get(&Key::of(snapshot)).await {
-            Some(entry) => entry,
-            None if snapshot.may_be_stale => return Err(StoreError::Down.into()),
-            None => Box::pin(self.load(snapshot)).in_span("load snapshot").await?,
+    /// Like [`Self::get`], but a snapshot that has to be loaded evicts no other. A cluster's newest then stays dormant.
+    pub async fn peek(&self, snapshot: &StoredSnapshot, is_newest: bool) -> Result<Arc<Cluster>, Error> {
+        let key = Key::of(snapshot);
+        let entry = match (self.cache.get(&key).await, self.dormant.get(&key.cluster).await) {
+            (Some(entry), _) => entry,
+            _ if snapshot.may_be_stale => return Err(StoreError::Down.into()),
+            (_, Some((held, dormant))) if held == key => {
+                Box::pin(self.wake(snapshot, dormant)).in_span("wake snapshot").await?
+            }
+            _ => {
+                let entry = Box::pin(self.load(snapshot)).in_span("load snapshot").await?;
+                if is_newest {
+                    make_dormant(&self.dormant, key, entry.clone()).await;
+                }
+                entry
+            }
         };
         self.ready(&entry, snapshot).await
     }
 
-    /// Indexes a snapshot before it is committed, so that no question has to wait for it. `builder` has all but the
-    /// `lacking` halves, which are older ones.
-    pub async fn prime(&self, staged: &mut Staged, builder: SnapshotBuilder, lacking: &[Half]) -> Result<(), Error> {
-        let (snapshot, (sender, decode)) = (staged.written.snapshot.clone(), decoder(builder));
-        let entry = index(&snapshot, staged.read_objects(lacking, sender), decode).await?;
-        self.cache.insert(Key::of(&snapshot), entry).await;
+    /// Indexes a snapshot before it is committed, so that no question has to wait for it.
+    pub async fn prime(&self, snapshot: &StoredSnapshot, builder: SnapshotBuilder) -> Result<(), Error> {
+        self.cache.insert(Key::of(snapshot), index(snapshot, builder, Vec::new()).await?).await;
         Ok(())
     }
 
@@ -164,11 +203,30 @@ impl SnapshotCache {
         annotate(|| snapshot.attributes());
         let started = std::time::Instant::now();
         let (sender, decode) = decoder(SnapshotBuilder::default());
-        let read = self.store.read_objects(snapshot, &[Half::Kubernetes, Half::Aws], sender);
-        let entry = unless_short(index(snapshot, read, decode)).await?;
+        let entry = unless_short(async {
+            let read = self.store.read_objects(snapshot, &[Half::Kubernetes, Half::Aws], sender);
+            let (read, builder) = tokio::join!(read, decode.in_span("decode objects"));
+            read?;
+            index(snapshot, builder?, Vec::new()).await
+        })
+        .await?;
         let (id, objects, took) = (snapshot.id, snapshot.object_count(), started.elapsed());
         tracing::info!(cluster = %snapshot.cluster, id, objects, ?took, "loaded a snapshot");
         Ok(entry)
+    }
+
+    async fn wake(&self, snapshot: &StoredSnapshot, dormant: Arc<Dormant>) -> Result<Arc<Entry>, Error> {
+        let permit = self.loads.acquire().await;
+        let others = match self.store.objects_by_hash(snapshot, &dormant.others).await {
+            // A load tells what has become of it.
+            Err(StoreError::Overtaken) => {
+                drop(permit);
+                return self.load(snapshot).await;
+            }
+            others => others?,
+        };
+        let ingredients = others.into_iter().map(Ingredient::from).chain([Ingredient::Pods(dormant.pods())]);
+        index(snapshot, SnapshotBuilder::default(), ingredients.collect()).await
     }
 
     async fn recall(&self, entry: &Entry, snapshot: &StoredSnapshot) -> Result<Arc<Cluster>, Error> {
@@ -195,18 +253,23 @@ impl SnapshotCache {
             let held = by_cluster.entry(key.cluster.clone()).or_insert_with(|| key.clone());
             (key.id > held.id).then(|| std::mem::replace(held, key))
         });
+        if let Some(newest) = newest {
+            self.dormant.invalidate(&newest.cluster).await;
+        }
         self.retire(older).await;
     }
 
     pub async fn forget(&self, cluster: &str) {
         self.newest_by_cluster.lock().remove(cluster);
+        self.dormant.invalidate(cluster).await;
         let keys: Vec<Key> =
             self.cache.iter().map(|(key, _)| Key::clone(&key)).filter(|key| key.cluster == cluster).collect();
         self.retire(keys).await;
     }
 
-    /// Lets go of a third of the loaded objects, in the largest snapshots.
+    /// Lets go of a third of the loaded objects, in the largest snapshots, and of all that is dormant.
     pub async fn shed(&self) {
+        self.dormant.invalidate_all();
         let mut keys: Vec<Key> = self.cache.iter().map(|(key, _)| Key::clone(&key)).collect();
         keys.sort_by_key(|key| std::cmp::Reverse(key.objects));
         let mut wanted = keys.iter().map(|key| key.objects).sum::<usize>().div_ceil(3);
@@ -226,21 +289,20 @@ impl SnapshotCache {
         }
         // The cache would otherwise put off evicting until it is next busy.
         self.cache.run_pending_tasks().await;
+        self.dormant.run_pending_tasks().await;
         // Freeing a large snapshot is work for the CPU too.
         tokio::task::spawn_blocking(|| drop(retired));
     }
 }
 
-/// `read` sends the objects that `decode` still lacks.
 async fn index(
     snapshot: &StoredSnapshot,
-    read: impl Future<Output = Result<(), StoreError>>,
-    decode: JoinHandle<SnapshotBuilder>,
+    mut builder: SnapshotBuilder,
+    more: Vec<Ingredient>,
 ) -> Result<Arc<Entry>, Error> {
-    let (read, builder) = tokio::join!(read, decode.in_span("decode objects"));
-    read?;
-    let (builder, info) = (builder?, snapshot.info());
+    let info = snapshot.info();
     let index = move || {
+        more.into_iter().for_each(|ingredient| builder.add_hashed(ingredient));
         let (snapshot, contents) = builder.finish_with_contents(info);
         Ok((Arc::new(Cluster::new(snapshot)), Arc::new(contents)))
     };

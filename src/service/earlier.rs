@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use crate::{
     engine::{Cluster, index::PodId},
-    input::{ALLOW_LIST_VERSION, Contents, Half, Hash, Identity, Kind, Known, Whereabouts, hash_order},
+    input::{
+        ALLOW_LIST_VERSION, Content, Contents, Half, Hash, Identity, Ingredient, Kind, Known, Whereabouts, hash_order,
+    },
     store::{StoredHalf, StoredSnapshot, Unchanged},
 };
 
@@ -36,12 +38,16 @@ impl Earlier {
                 let pod = &self.cluster.pod(position as PodId).pod;
                 ((Kind::Pod, pod.shape.namespace.clone(), pod.name.clone()), Some(Known::Pod(pod.clone())))
             }
-            Whereabouts::Other { identity, has_settings: true } => (identity.clone(), None),
-            Whereabouts::Other { identity: identity @ (Kind::Node, _, name), .. } => {
+            Whereabouts::Other(identity @ (Kind::Node, _, name)) => {
                 (identity.clone(), nodes.find(name).map(|node| Known::Node(nodes.get(node).clone())))
             }
-            Whereabouts::Other { identity, .. } => (identity.clone(), Known::among(objects, identity)),
+            Whereabouts::Other(identity) => (identity.clone(), Known::among(objects, identity)),
         }
+    }
+
+    /// For an object of this snapshot, and what it decodes to.
+    pub fn ingredient(&self, identity: Identity, content: Content, known: Known) -> Ingredient {
+        Ingredient::Known(identity, content, known, self.contents.settings.get(&content.hash).cloned())
     }
 
     /// The half of that name, unless it has an object of a kind that only a newer release reads.
@@ -53,7 +59,7 @@ impl Earlier {
     /// `kept` are the objects of a new half that [`Self::find`] has found.
     pub fn unchanged(&self, half: Half, mut kept: Vec<(Kind, Hash)>) -> Option<Unchanged> {
         let earlier = self.usable(half)?.clone();
-        kept.sort_unstable_by(|(_, one), (_, other)| hash_order(one).cmp(&hash_order(other)));
+        kept.sort_by(|(_, one), (_, other)| hash_order(one).cmp(&hash_order(other)));
         let mut ahead = kept.iter().map(|(_, hash)| hash).peekable();
         let gone: Vec<Hash> =
             self.contents.hashes(half).filter(|hash| ahead.next_if_eq(hash).is_none()).copied().collect();

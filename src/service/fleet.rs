@@ -216,7 +216,9 @@ impl Service {
             let mut loads = JoinSet::new();
             while let Some((snapshot, reply)) = wanted.recv().await {
                 let cache = cache.clone();
-                let load = async move { _ = reply.send(cache.peek(&snapshot).await.map(|it| max_age.apply(it))) };
+                let load = async move {
+                    _ = reply.send(cache.peek(&snapshot, at == PointInTime::Newest).await.map(|it| max_age.apply(it)))
+                };
                 loads.spawn(load.in_span("load ahead"));
             }
         };

@@ -56,7 +56,7 @@ impl Inquests {
         let _turn = self.turn.lock().await;
         let Some(snapshot) = self.catalog.store.next_lacking_causes(cluster).await? else { return Ok(false) };
         let review = async {
-            let cluster = self.catalog.cache.peek(&snapshot).await?;
+            let cluster = self.catalog.cache.peek(&snapshot, false).await?;
             compute(move || Ok(history::review(&cluster))).await
         };
         self.catalog.store.record_causes(&snapshot, &unless_hopeless(review.await)?.unwrap_or_default()).await?;
@@ -102,8 +102,9 @@ impl Inquests {
         }
         let is_compared = |it: &DueTurn| earlier.is_some() && it.previous.is_none_or(|previous| previous <= since);
         let turns = Vec::from_iter(shown.iter().map(|(_, it)| (it.sufferer.clone(), it.turn.clone(), is_compared(it))));
-        let was = OptionFuture::from(earlier.as_ref().map(|it| self.catalog.cache.peek(it))).await.transpose()?;
-        let is = self.catalog.cache.peek(&later).await?;
+        let was =
+            OptionFuture::from(earlier.as_ref().map(|it| self.catalog.cache.peek(it, false))).await.transpose()?;
+        let is = self.catalog.cache.peek(&later, false).await?;
         let inquest = compute(move || Ok(Inquest::new(was.as_deref(), is, &turns))).await?;
         let inquest = Arc::new(parking_lot::Mutex::new(inquest));
         if let Some(earlier) = earlier.as_ref().filter(|_| inquest.lock().seeks_traps()) {

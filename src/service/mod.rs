@@ -4,6 +4,7 @@ mod audience;
 mod cache;
 mod caller;
 mod catalog;
+mod dormant;
 mod earlier;
 mod error;
 mod fleet;

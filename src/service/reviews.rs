@@ -92,7 +92,7 @@ impl Reviews {
     /// `None` if trying again would fail again, and hold up every later snapshot.
     async fn review(&self, snapshot: &StoredSnapshot) -> Result<Option<Review>, Error> {
         let judge = async || {
-            let cluster = self.catalog.cache.peek(snapshot).await?;
+            let cluster = self.catalog.cache.peek(snapshot, false).await?;
             compute(move || Ok(history::review(&cluster))).in_span("engine review").await
         };
         let mut tries = 1;

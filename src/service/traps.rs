@@ -73,6 +73,6 @@ impl TrapSearch<'_> {
     async fn load(&self, place: Option<usize>) -> Result<Option<Arc<Cluster>>, Error> {
         let Some(time) = place.and_then(|it| self.times.get(it)) else { return Ok(None) };
         let Some(snapshot) = self.catalog.store.snapshot_at(self.cluster, *time).await? else { return Ok(None) };
-        self.catalog.cache.peek(&snapshot).await.map(Some)
+        self.catalog.cache.peek(&snapshot, false).await.map(Some)
     }
 }

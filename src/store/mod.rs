@@ -47,4 +47,4 @@ pub use read::Revision;
 pub use record::{NewHalf, PodScope, StoredHalf, StoredSnapshot, Unchanged};
 pub use retention::RetentionChange;
 pub use schema::Sharing;
-pub use write::{Staged, Written};
+pub use write::Written;

@@ -1,6 +1,6 @@
 //! Fitting one half's objects into the spans around it. Every other half reads the same before and after.
 
-use futures::TryStreamExt;
+use futures::{TryStreamExt, future::OptionFuture};
 use rustc_hash::FxHashMap;
 use sqlx::{
     FromRow, Postgres, SqlSafeStr,
@@ -22,6 +22,7 @@ use crate::input::{Hash, HashedObject};
 const BATCH: usize = 5000;
 
 /// The stretch of time that a new half describes.
+#[derive(Clone, Copy)]
 pub(super) struct Slot {
     pub cluster_id: i32,
     pub side: Side,
@@ -61,10 +62,7 @@ pub(super) async fn write(database: &mut Session, slot: &Slot, half: &NewHalf) -
             (before.into_values().collect(), stored_ids(database, slot, &returning).await?)
         }
     };
-    let mut packer = Packer::new(database, slot.cluster_id, &sent).await?;
-    for batch in sent.chunks(BATCH) {
-        arriving.extend(content_ids(database, slot, batch, packer.as_mut()).await?);
-    }
+    arriving.extend(content_ids(database, slot, sent).await?);
     for ids in leaving.chunks(BATCH) {
         close(database, slot, ids).await?;
     }
@@ -175,24 +173,38 @@ async fn stored_ids(database: &mut Session, slot: &Slot, hashes: &[Hash]) -> Res
 }
 
 /// Stores the contents that the cluster has never had, and gives the ids of all, in no particular order.
-async fn content_ids(
+async fn content_ids(database: &mut Session, slot: &Slot, mut objects: Vec<&HashedObject>) -> sqlx::Result<Vec<i64>> {
+    let mut packer = Packer::new(database, slot.cluster_id, &objects).await?;
+    let mut known = FxHashMap::default();
+    for batch in objects.chunks(BATCH).filter(|_| !slot.is_first) {
+        known.extend(find(database, slot.cluster_id, batch.iter().map(|held| held.hash.as_slice()).collect()).await?);
+    }
+    objects.retain(|held| !known.contains_key(&held.hash));
+    let mut ids: Vec<i64> = known.into_values().collect();
+    // Each batch is packed while the database takes the one before.
+    let mut ready: (&[&HashedObject], _) = (&[], None);
+    for batch in objects.chunks(BATCH).chain([&[][..]]) {
+        let pack = OptionFuture::from(packer.as_mut().map(|packer| packer.pack(batch)));
+        let (inserted, packed) = tokio::join!(insert(database, slot, ready.0, ready.1), pack);
+        ids.extend(inserted?);
+        ready = (batch, packed.transpose()?);
+    }
+    Ok(ids)
+}
+
+async fn insert(
     database: &mut Session,
     slot: &Slot,
-    batch: &[&HashedObject],
-    packer: Option<&mut Packer>,
+    new: &[&HashedObject],
+    packed: Option<Vec<Vec<u8>>>,
 ) -> sqlx::Result<Vec<i64>> {
-    let known = match slot.is_first {
-        true => FxHashMap::default(),
-        false => find(database, slot.cluster_id, batch.iter().map(|held| held.hash.as_slice()).collect()).await?,
-    };
-    let new: Vec<&HashedObject> = batch.iter().copied().filter(|held| !known.contains_key(&held.hash)).collect();
+    if new.is_empty() {
+        return Ok(Vec::new());
+    }
     let column = |text: fn(&HashedObject) -> &str| new.iter().map(|held| text(held)).collect::<Vec<_>>();
     // `unnest` fills the empty one with nulls.
-    let (bodies, packed) = match packer {
-        Some(packer) => (Vec::new(), packer.pack(&new).await?),
-        None => (column(|held| &held.object.json), Vec::new()),
-    };
-    let mut ids: Vec<i64> = sqlx::query_scalar(
+    let bodies = if packed.is_none() { column(|held| &held.object.json) } else { Vec::new() };
+    sqlx::query_scalar(
         "INSERT INTO contents (cluster_id, hash, kind, namespace, name, body, packed)
          SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7) RETURNING id",
     )
@@ -202,10 +214,8 @@ async fn content_ids(
     .bind(column(|held| &held.object.namespace))
     .bind(column(|held| &held.object.name))
     .bind(bodies)
-    .bind(packed)
+    .bind(packed.unwrap_or_default())
     .fetch_all(database)
     .traced("INSERT contents")
-    .await?;
-    ids.extend(known.into_values());
-    Ok(ids)
+    .await
 }

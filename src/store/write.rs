@@ -41,14 +41,17 @@ impl Written {
 }
 
 /// A write that nobody else sees yet. Dropping it undoes it.
-pub struct Staged {
+pub struct Staged<'a> {
+    /// Its counts of objects are whole only after [`Self::write_objects`].
     pub written: Written,
+    /// The half whose objects are still to be written.
+    unwritten: Option<(Slot, &'a NewHalf)>,
     transaction: Session,
     _turn: Option<OwnedSemaphorePermit>,
 }
 
-impl Staged {
-    /// As [`Store::read_objects`], for the snapshot that is written. A writer that waited for a second connection could
+impl Staged<'_> {
+    /// As [`Store::read_objects`], for the older half of the snapshot that is written. A writer that waited for a second connection could
     /// wait for ever, once writers held them all.
     pub async fn read_objects(
         &mut self,
@@ -58,7 +61,18 @@ impl Staged {
         read_objects(&mut self.transaction, &self.written.snapshot, halves, to).await
     }
 
-    pub async fn commit(self) -> Result<Written, StoreError> {
+    /// The slow part of a write, which is left to the last so that the caller can do other work meanwhile.
+    pub async fn write_objects(&mut self) -> Result<(), StoreError> {
+        if let Some((slot, half)) = self.unwritten.take() {
+            let change = spans::write(&mut self.transaction, &slot, half).await?;
+            self.written.changed += change.changed;
+            self.written.removed += change.removed;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(mut self) -> Result<Written, StoreError> {
+        self.write_objects().await?;
         self.transaction.commit().traced("COMMIT").await?;
         Ok(self.written)
     }
@@ -66,7 +80,7 @@ impl Staged {
 
 impl Store {
     /// Puts each half in its place in time. `halves` is not empty, and holds each side at most once.
-    pub async fn stage(&self, cluster: &str, halves: &[NewHalf]) -> Result<Staged, StoreError> {
+    pub async fn stage<'a>(&self, cluster: &str, halves: &'a [NewHalf]) -> Result<Staged<'a>, StoreError> {
         let ClusterLock { mut transaction, cluster_id, turn } = self.lock(cluster).await?;
         let (cluster_id, is_first) = match cluster_id {
             Some(id) => (id, false),
@@ -75,7 +89,13 @@ impl Store {
 
         let mut stored = Vec::new();
         let (mut already_stored, mut late, mut changed, mut removed) = (true, false, 0, 0);
+        let mut unwritten = None;
         for half in halves {
+            // This half may be compared with the one before it.
+            if let Some((slot, earlier)) = unwritten.take() {
+                let change = spans::write(&mut transaction, &slot, earlier).await?;
+                (changed, removed) = (change.changed, change.removed);
+            }
             let slot = find_slot(&mut transaction, cluster_id, is_first, half).await?;
             late |= slot.next.is_some();
             if !is_stored(&mut transaction, cluster, &slot, half).await? {
@@ -89,9 +109,7 @@ impl Store {
                 insert_half(&mut transaction, &slot, half, is_rebuilt).await?;
                 omissions::record(&mut transaction, &slot).await?;
                 collections::record(&mut transaction, &slot).await?;
-                let change = spans::write(&mut transaction, &slot, half).await?;
-                changed += change.changed;
-                removed += change.removed;
+                unwritten = Some((slot, half));
             }
             stored.push(half.stored.clone().with_omissions(&omissions::of(&mut transaction, &slot).await?));
         }
@@ -102,7 +120,7 @@ impl Store {
         let snapshot = snapshot_at(&mut transaction, cluster, times.into_iter().max().filter(|_| late)).await?;
         let snapshot = snapshot.ok_or(sqlx::Error::RowNotFound)?;
         let written = Written { snapshot, halves: stored, already_stored, late, changed, removed };
-        Ok(Staged { written, transaction, _turn: turn })
+        Ok(Staged { written, unwritten, transaction, _turn: turn })
     }
 
     /// Waits until no other writer has the cluster.

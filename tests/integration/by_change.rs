@@ -117,6 +117,47 @@ async fn a_chain_of_changes_stores_and_answers_as_the_whole_snapshots_do() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_fleet_that_outgrows_the_cache_is_answered_alike_and_is_loaded_only_once() {
+    let roomy = Server::start();
+    let mut stored_objects = 0;
+    let store = async |server: &Server, cluster: &str| {
+        let mut objects = objects_of(cluster);
+        // Replicas are what a dormant snapshot saves on.
+        let (_, pod) =
+            objects.iter().find(|(name, it)| name[0] == "Pod" && it["spec"]["nodeName"].is_string()).unwrap();
+        let mut pod = pod.clone();
+        for number in 0..300 {
+            pod["metadata"]["name"] = format!("replica-{number}").into();
+            objects.insert(["Pod".into(), String::new(), number.to_string()], pod.clone());
+        }
+        let parts = vec![header(cluster), lines(objects.values()), chunk(fixture(cluster, "aws.jsonl"), false), end()];
+        send(server, parts).await.unwrap().kinds.iter().map(|kind| u64::from(kind.object_count)).sum::<u64>()
+    };
+    for cluster in CLUSTERS {
+        stored_objects += store(&roomy, cluster).await;
+    }
+    let cramped = roomy.replica(&["--cache-objects", &(stored_objects * 3 / 4).to_string()]);
+    let ask = |server: &Server| {
+        let audits = server.run(&["audit", "-o", "json"]).json()["findings"].take();
+        let mut placed = server.run(&["place", "-f", "examples/manifests", "-o", "json"]).json()["placements"].take();
+        placed.as_array_mut().unwrap().iter_mut().for_each(|it| it["snapshot"] = Value::Null);
+        [audits, placed]
+    };
+    let loads = || cramped.log().matches("loaded a snapshot").count();
+    assert_eq!(ask(&cramped), ask(&roomy));
+    assert_eq!(loads(), CLUSTERS.len());
+
+    // Each ingest pushes another cluster out of the cache.
+    for cluster in CLUSTERS {
+        store(&cramped, cluster).await;
+    }
+    cramped.run(&["history", "findings"]);
+    let before = loads();
+    assert_eq!(ask(&cramped), ask(&roomy));
+    assert_eq!(loads(), before);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_base_is_refused_unless_it_is_the_newest_and_comes_first() {
     let server = Server::start();
     let first = send(&server, vec![header("prod"), chunk(NODE, false), end()]).await.unwrap().kubernetes_base;

@@ -19,9 +19,11 @@ use crate::{
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// The first release comes first.
 pub fn releases() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(ROOT).join("tests/fixtures/releases")).unwrap();
-    let folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    let mut folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    folders.sort();
     assert!(!folders.is_empty());
     folders
 }

@@ -26,8 +26,9 @@ use crate::model::Kind;
 pub(super) use insert::{Insertion, Unjoined};
 pub use known::Known;
 pub(super) use parse::Fault;
+pub use scalers::Settings;
 pub(super) use scalers::settings_in;
-pub(super) use shapes::{Shapes, share_equal};
+pub(super) use shapes::{Shapes, shared};
 pub(super) use workload::to_workload;
 
 const TABLES: &[&[(Kind, Decoder)]] = &[

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     autoscaler_flags::to_autoscaler,
-    insert::{Decoded, Decoder, Insertion, in_scalers},
+    insert::{Decoded, Decoder, in_scalers},
     metadata::Parts,
     parse::parse,
     shapes::Shapes,
@@ -15,11 +15,14 @@ use super::{
 use crate::{
     input::{
         allow_list::messages,
-        object::Object,
+        object::{Identity, Object},
         settings::{self, AUTOSCALER, Container, Program},
         trim::text_of,
     },
-    model::{GroupStatus, Karpenter, Kind, Meta, ObjectRef, PRIORITIES_CONFIG_MAP, Phase, Priorities, Str, VpcCni},
+    model::{
+        Autoscaler, GroupStatus, Karpenter, Kind, Meta, ObjectRef, PRIORITIES_CONFIG_MAP, Phase, Priorities, Scalers,
+        Str, VpcCni,
+    },
 };
 
 pub(super) const KINDS: &[(Kind, Decoder)] = &[(Kind::ConfigMap, config_map)];
@@ -36,24 +39,40 @@ struct Progress {
     phase: Phase,
 }
 
-/// What a workload runs, if it is a program that adds nodes. A pod counts as its controller, whose own insertion comes
-/// later and replaces the pod's.
-pub(in crate::input) fn settings_in(object: &Object) -> Option<Insertion> {
+/// What one object says of the programs that add nodes.
+pub struct Settings {
+    pub(in crate::input) object: Identity,
+    workload: ObjectRef,
+    autoscaler: Option<Box<Autoscaler>>,
+    karpenter: Option<Box<Karpenter>>,
+    cni: Option<VpcCni>,
+}
+
+impl Settings {
+    /// In order of their objects. A pod counts as its controller, which comes later and replaces what the pod said.
+    pub(in crate::input) fn apply(&self, scalers: &mut Scalers) {
+        scalers.autoscalers.retain(|other| other.workload != self.workload);
+        scalers.autoscalers.extend(self.autoscaler.as_deref().cloned());
+        let other = scalers.karpenter.take().filter(|other| other.workload != self.workload);
+        let own = self.karpenter.as_deref().cloned();
+        scalers.karpenter = own.into_iter().chain(other).min_by_key(|it| it.has_no_replicas);
+        scalers.vpc_cni = self.cni.unwrap_or(scalers.vpc_cni);
+    }
+}
+
+/// What a workload runs, if it is a program that adds nodes.
+pub(in crate::input) fn settings_in(object: &Object) -> Option<Arc<Settings>> {
     let containers = settings::containers(object.kind, &object.json);
     let running = |program| containers.iter().find(|container| container.program() == Some(program));
     let autoscaler = containers.iter().find(|container| container.command == [AUTOSCALER]);
     let (karpenter, cni) = (running(Program::Karpenter), running(Program::VpcCni));
     let (workload, runs) = autoscaler.or(karpenter).or(cni).and_then(|_| workload_of(object))?;
-    let autoscaler = autoscaler.filter(|_| runs).map(|container| to_autoscaler(container, workload.clone()));
-    let karpenter = karpenter.map(|container| to_karpenter(container, workload.clone(), runs));
-    let cni = cni.map(to_cni);
-    Some(Box::new(move |snapshot| {
-        let scalers = Arc::make_mut(&mut snapshot.objects.scalers);
-        scalers.autoscalers.retain(|other| other.workload != workload);
-        scalers.autoscalers.extend(autoscaler);
-        let other = scalers.karpenter.take().filter(|other| other.workload != workload);
-        scalers.karpenter = karpenter.into_iter().chain(other).min_by_key(|it| it.has_no_replicas);
-        scalers.vpc_cni = cni.unwrap_or(scalers.vpc_cni);
+    Some(Arc::new(Settings {
+        object: object.identity(),
+        autoscaler: autoscaler.filter(|_| runs).map(|container| to_autoscaler(container, workload.clone()).into()),
+        karpenter: karpenter.map(|container| to_karpenter(container, workload.clone(), runs).into()),
+        cni: cni.map(to_cni),
+        workload,
     }))
 }
 

@@ -65,25 +65,9 @@ pub(super) fn tidy(spec: &mut PodSpec) {
     spec.tolerations.shrink_to_fit();
 }
 
-fn shared<T: Clone + Eq + Hash>(held: &mut FxHashSet<T>, value: T) -> T {
+pub(in crate::input) fn shared<T: Clone + Eq + Hash>(held: &mut FxHashSet<T>, value: T) -> T {
     held.get(&value).cloned().unwrap_or_else(|| {
         held.insert(value.clone());
         value
     })
-}
-
-/// Joins shapes and specs that are equal though their text is not, such as `1Gi` and `1024Mi`. The first one stays.
-pub(in crate::input) fn share_equal<'a>(all: impl Iterator<Item = &'a mut Arc<PodShape>>) {
-    let (mut specs, mut shapes) = (FxHashSet::default(), FxHashSet::default());
-    // Holding the old shape keeps its address from being used again.
-    let mut replaced = FxHashMap::default();
-    for shape in all {
-        let (_, new) = replaced.entry(Arc::as_ptr(shape)).or_insert_with(|| {
-            let spec = shared(&mut specs, shape.spec.clone());
-            let same = Arc::ptr_eq(&spec, &shape.spec);
-            let new = if same { shape.clone() } else { Arc::new(PodShape { spec, ..PodShape::clone(shape) }) };
-            (shape.clone(), shared(&mut shapes, new))
-        });
-        *shape = new.clone();
-    }
 }

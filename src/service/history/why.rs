@@ -197,7 +197,7 @@ impl Search<'_> {
                 break;
             }
             objects += snapshot.object_count();
-            let (cluster, id) = (self.catalog.cache.peek(&snapshot).await?, self.id.clone());
+            let (cluster, id) = (self.catalog.cache.peek(&snapshot, false).await?, self.id.clone());
             let Some(value) = compute(move || Ok(history::verdicts(&cluster, &id))).in_span("engine verdicts").await?
             else {
                 break;

@@ -4,8 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::upload::Upload;
 use crate::{
-    input::{Half, Hash, HashedObject, Identity, Ingredient, fingerprint},
-    model::cancel::checkpoint,
+    engine::index::PodId,
+    input::{CarriedPods, Half, Hash, HashedObject, Identity, Ingredient, Kind, Whereabouts, fingerprint},
+    model::{ObjectRef, cancel::checkpoint},
     service::{earlier::Earlier, error::Error, workers::compute},
     store::Store,
 };
@@ -49,22 +50,50 @@ impl Upload {
     fn carry_over(&mut self, half: Half, base: &Earlier, mut gone: FxHashSet<Identity>) -> Result<Unread, Error> {
         gone.extend(self.half(half).objects.keys().cloned());
         let mut unread = Unread::default();
-        for (content, whereabouts) in base.contents.objects(half) {
+        for (content, identity) in base.contents.others().filter(|(_, it)| it.0.half() == half && !gone.contains(it)) {
             checkpoint();
-            let (identity @ (kind, ..), known) = base.at(whereabouts);
-            if gone.contains(&identity) {
-                continue;
-            }
+            let (identity @ (kind, ..), known) = base.at(Whereabouts::Other(identity));
             self.half(half).carried.push((kind, content.hash));
             match known {
                 Some(known) => {
                     unread.to_fingerprint.extend(fingerprint::KINDS.contains(&kind).then_some(content.hash));
-                    self.keep(Ingredient::Known(identity, content, known))?;
+                    self.keep(base.ingredient(identity, *content, known))?;
                 }
                 None => unread.to_decode.push(content.hash),
             }
         }
+        if half == Kind::Pod.half() {
+            self.carry_pods_over(base, &gone)?;
+        }
         Ok(unread)
+    }
+
+    fn carry_pods_over(
+        &mut self,
+        Earlier { cluster, contents, .. }: &Earlier,
+        gone: &FxHashSet<Identity>,
+    ) -> Result<(), Error> {
+        let mut json_bytes = vec![None; contents.pods().count()];
+        contents.pods().for_each(|(content, at)| json_bytes[at] = Some(content.bytes));
+        for (kind, namespace, name) in gone {
+            if let Some(entry) = cluster.find_pod(&ObjectRef::new(*kind, namespace.clone(), name.clone())) {
+                json_bytes[entry.id as usize] = None;
+            }
+        }
+        let (mut staying, mut places) = (Vec::new(), vec![None; json_bytes.len()]);
+        for (at, bytes) in json_bytes.into_iter().enumerate().filter_map(|(at, bytes)| Some((at, bytes?))) {
+            let entry = cluster.pod(at as PodId);
+            self.count(Kind::Pod, &entry.shape().namespace, &entry.pod.name, bytes as usize)?;
+            places[at] = Some(staying.len() as u32);
+            staying.push(entry.id);
+        }
+        let kept: Vec<_> = contents.pods().filter_map(|(content, at)| Some((*content, places[at]?))).collect();
+        self.half(Kind::Pod.half()).carried.extend(kept.iter().map(|(content, _)| (Kind::Pod, content.hash)));
+        let stays = |hash: &Hash| matches!(contents.find(hash), Some(Whereabouts::Pod(at)) if places[at].is_some());
+        let settings = contents.settings.iter().filter(|(hash, _)| stays(hash)).map(|(hash, it)| (*hash, it.clone()));
+        let cluster = cluster.clone();
+        let pods = Box::new(staying.into_iter().map(move |id| cluster.pod(id).pod.clone()));
+        self.keep(Ingredient::Pods(CarriedPods { pods, contents: kept, settings: settings.collect() }))
     }
 
     fn fingerprint(&mut self, half: Half, objects: &[HashedObject]) {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
-use tokio::task::JoinHandle;
+use tokio::{sync::oneshot, task::JoinHandle};
 use upload::Upload;
 pub use upload::{IngestEnd, IngestHeader};
 
@@ -127,25 +127,44 @@ impl Service {
             .then(|| format!("this snapshot is older than the {kept} for which any is kept, and will be pruned"))
     }
 
-    /// Commits only once the index is ready.
+    /// Builds the index while the database takes the objects, and commits only once the index is ready.
     async fn write(
         &self,
         cluster: &str,
         halves: Vec<NewHalf>,
         decoded: JoinHandle<SnapshotBuilder>,
     ) -> Result<Written, Error> {
-        let staged = self.store().stage(cluster, &halves).await;
         let mut lacking = vec![Half::Kubernetes, Half::Aws];
         lacking.retain(|half| halves.iter().all(|brought| brought.half() != *half));
-        tokio::task::spawn_blocking(|| drop(halves));
-        let mut staged = staged?;
-        let is_newest = !staged.written.late && !staged.written.already_stored;
-        if is_newest {
-            // What cannot be indexed is still worth keeping: a later release may read it.
-            let primed = async { self.catalog.cache.prime(&mut staged, decoded.await?, &lacking).await };
-            primed.await.unwrap_or_else(|error| error.log());
-        }
+        let (tell, told) = oneshot::channel();
+        let store = async {
+            let mut staged = self.store().stage(cluster, &halves).await?;
+            let (is_newest, tell) = (!staged.written.late && !staged.written.already_stored, tell);
+            if is_newest {
+                let (sender, rest) = decoder(SnapshotBuilder::default());
+                let read = staged.read_objects(&lacking, sender).await;
+                _ = tell.send(read.map(|()| (staged.written.snapshot.clone(), rest)));
+            }
+            staged.write_objects().await?;
+            Ok::<_, Error>((staged, is_newest))
+        };
+        let prime = async {
+            let mut builder = decoded.in_span("decode objects").await?;
+            builder = compute(move || {
+                builder.settle();
+                Ok(builder)
+            })
+            .await?;
+            let Ok(told) = told.await else { return Ok(()) };
+            let (snapshot, rest) = told?;
+            builder.absorb(rest.await?);
+            self.catalog.cache.prime(&snapshot, builder).await
+        };
+        // What cannot be indexed is still worth keeping: a later release may read it.
+        let prime = async { Ok(prime.await.unwrap_or_else(|error: Error| error.log())) };
+        let ((staged, is_newest), ()) = tokio::try_join!(Box::pin(store), Box::pin(prime))?;
         let written = staged.commit().await?;
+        tokio::task::spawn_blocking(|| drop(halves));
         if is_newest {
             self.catalog.note_newest(Arc::new(written.snapshot.clone()));
         }

@@ -120,6 +120,7 @@ impl Upload {
 
     /// The halves that the stream brought, and its warnings.
     pub fn finish(mut self, end: IngestEnd, now: Timestamp) -> Result<(Vec<NewHalf>, Vec<String>), Error> {
+        self.batch.extend(self.earlier.as_ref().map(|it| Ingredient::Shared(it.contents.shared.clone())));
         self.send_batch();
         self.state_coverage(end.coverage);
         self.allow_list = self.allow_list.min(end.allow_list.unwrap_or(ALLOW_LIST_VERSION));
@@ -159,12 +160,15 @@ impl Upload {
 
     /// `None` unless the earlier snapshot has this trimmed object.
     fn keep_again(&mut self, hash: Hash, json: &str) -> Option<Result<(), Error>> {
-        let (identity, known) = self.earlier.as_ref()?.find(&hash)?;
+        let earlier = self.earlier.as_ref()?;
+        let (identity, known) = earlier.find(&hash)?;
+        let known =
+            known.map(|it| earlier.ingredient(identity.clone(), Content { hash, bytes: json.len() as u32 }, it));
         let half = self.half(identity.0.half());
         half.objects.insert(identity.clone(), (hash, None));
         half.fingerprint.add(identity.0, hash, json);
         Some(self.keep(match known {
-            Some(known) => Ingredient::Known(identity, Content { hash, bytes: json.len() as u32 }, known),
+            Some(known) => known,
             None => {
                 let (kind, namespace, name) = identity;
                 let object = Object { kind, namespace: namespace.into(), name: name.into(), json: json.into() };
@@ -185,27 +189,34 @@ impl Upload {
 
     /// Counts an object against the limits, and passes it on to the decoder.
     pub fn keep(&mut self, ingredient: Ingredient) -> Result<(), Error> {
-        let (kind, namespace, name, bytes) = match &ingredient {
-            Ingredient::Object(HashedObject { object: it, .. }) => (it.kind, &*it.namespace, &*it.name, it.json.len()),
-            Ingredient::Known((kind, namespace, name), content, _) => {
-                (*kind, &**namespace, &**name, content.bytes as usize)
+        match &ingredient {
+            Ingredient::Object(HashedObject { object: it, .. }) => {
+                self.count(it.kind, &it.namespace, &it.name, it.json.len())?
             }
-        };
-        let size = OBJECT_BYTES + bytes + 2 * (namespace.len() + name.len());
-        self.size += size;
-        if self.size > self.limits.snapshot_bytes {
-            return Err(Error::over(Limit::bytes("snapshot_bytes", self.limits.snapshot_bytes), "the snapshot"));
-        }
-        // Its JSON counts even if it is not held, so that no limit depends on what is in the cache.
-        self.reservation.take(size)?;
-        if kind == Kind::Pod {
-            self.kubernetes.note_pod_in(namespace);
+            Ingredient::Known((kind, namespace, name), content, ..) => {
+                self.count(*kind, namespace, name, content.bytes as usize)?
+            }
+            // Whoever carries pods over has counted them.
+            Ingredient::Pods(_) | Ingredient::Shared(_) => {}
         }
         self.batch.push(ingredient);
         if self.batch.len() == BATCH {
             self.send_batch();
         }
         Ok(())
+    }
+
+    pub fn count(&mut self, kind: Kind, namespace: &str, name: &str, json_bytes: usize) -> Result<(), Error> {
+        let size = OBJECT_BYTES + json_bytes + 2 * (namespace.len() + name.len());
+        self.size += size;
+        if self.size > self.limits.snapshot_bytes {
+            return Err(Error::over(Limit::bytes("snapshot_bytes", self.limits.snapshot_bytes), "the snapshot"));
+        }
+        if kind == Kind::Pod {
+            self.kubernetes.note_pod_in(namespace);
+        }
+        // Its JSON counts even if it is not held, so that no limit depends on what is in the cache.
+        self.reservation.take(size)
     }
 
     fn go_on_unless(&mut self, outcome: Result<(), Error>) -> ControlFlow<()> {
