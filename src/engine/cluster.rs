@@ -3,6 +3,7 @@
 
 use std::{
     borrow::Cow,
+    ops::Range,
     sync::{Arc, LazyLock},
 };
 
@@ -300,12 +301,14 @@ impl Cluster {
                 found.extend(self.present(pods.iter().copied()).map(|entry| (term, entry)));
             }
         }
-        for batch in self.overlay.repelling(Sketch::of_labels(labels)) {
-            let shape = self.pod(batch.start).shape();
+        let batches: Vec<_> = self.overlay.repelling(Sketch::of_labels(labels)).collect();
+        let shape_of = |batch: &Range<PodId>| &self.pod(batch.start).pod.shape;
+        for alike in batches.chunk_by(|one, other| Arc::ptr_eq(shape_of(one), shape_of(other))) {
+            let shape = shape_of(&alike[0]);
             let terms = &shape.spec.affinity.pod_anti_affinity.required;
             for (at, term) in terms.iter().enumerate() {
                 if test(&shape.namespace, term) && !terms[..at].contains(term) {
-                    found.extend(self.present(batch.clone()).map(|entry| (term, entry)));
+                    found.extend(self.present(alike.iter().cloned().flatten()).map(|entry| (term, entry)));
                 }
             }
         }

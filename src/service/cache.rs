@@ -9,38 +9,26 @@ use moka::{
     policy::EvictionPolicy,
 };
 use parking_lot::Mutex;
-use tokio::{
-    sync::{Semaphore, mpsc},
-    task::JoinHandle,
-};
+use tokio::sync::Semaphore;
 
-use super::{dormant::Dormant, earlier::Earlier, error::Error, memory::unless_short, workers::compute};
+use super::{
+    dormant::Dormant,
+    earlier::Earlier,
+    error::Error,
+    loading::{Entry, decoder, index},
+    memory::{has_some_to_spare, unless_short},
+    workers::compute,
+};
 use crate::{
     engine::{Cluster, scale_up::memory},
-    input::{Contents, Half, Ingredient, SnapshotBuilder},
-    model::{ObjectRef, Str},
+    input::{Half, Ingredient, SnapshotBuilder},
+    model::Str,
     store::{Store, StoreError, StoredSnapshot},
     telemetry::{InSpan, annotate},
 };
 
 /// Each load holds a database connection and a core.
 pub const LOADS: usize = 4;
-/// Batches of objects read ahead of the decoder.
-const READ_AHEAD: usize = 8;
-
-/// Adds what is sent to the builder, on a thread of its own, and gives the builder back once the sender has gone.
-pub(super) fn decoder<T: Into<Ingredient> + Send + 'static>(
-    mut builder: SnapshotBuilder,
-) -> (mpsc::Sender<Vec<T>>, JoinHandle<SnapshotBuilder>) {
-    let (sender, mut batches) = mpsc::channel::<Vec<T>>(READ_AHEAD);
-    let decode = move || {
-        while let Some(batch) = batches.blocking_recv() {
-            batch.into_iter().for_each(|object| builder.add_hashed(object.into()));
-        }
-        builder
-    };
-    (sender, tokio::task::spawn_blocking(decode))
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
@@ -65,19 +53,12 @@ impl Key {
     }
 }
 
-struct Entry {
-    bare: Arc<Cluster>,
-    contents: Arc<Contents>,
-    empty_groups: Vec<ObjectRef>,
-    /// With what is remembered of its empty groups, and the revision of that. A late snapshot can change it.
-    recalled: tokio::sync::Mutex<Option<(i64, Arc<Cluster>)>>,
-}
-
 type DormantByCluster = Cache<Str, (Key, Arc<Dormant>)>;
 
-/// Unless a later snapshot of the cluster is dormant.
+/// Unless a later snapshot of the cluster is dormant, or memory could run short.
 async fn make_dormant(all: &DormantByCluster, key: Key, entry: Arc<Entry>) {
-    if all.get(&key.cluster).await.is_none_or(|(held, _)| held != key && held.taken_at <= key.taken_at)
+    if has_some_to_spare()
+        && all.get(&key.cluster).await.is_none_or(|(held, _)| held != key && held.taken_at <= key.taken_at)
         && let Ok(dormant) = tokio::task::spawn_blocking(move || Dormant::of(&entry.bare, &entry.contents)).await
     {
         all.insert(key.cluster.clone(), (key, Arc::new(dormant))).await;
@@ -95,7 +76,7 @@ pub(super) struct SnapshotCache {
 
 impl SnapshotCache {
     /// `capacity` counts objects. A snapshot that is larger by itself is kept alone. Those that it has no room for stay
-    /// dormant, in up to half as much memory again.
+    /// dormant, in about half as much memory again.
     pub fn new(store: Store, capacity: u32) -> Self {
         let dormant: DormantByCluster = Cache::builder()
             .max_capacity(u64::from(capacity) / 2)
@@ -293,20 +274,4 @@ impl SnapshotCache {
         // Freeing a large snapshot is work for the CPU too.
         tokio::task::spawn_blocking(|| drop(retired));
     }
-}
-
-async fn index(
-    snapshot: &StoredSnapshot,
-    mut builder: SnapshotBuilder,
-    more: Vec<Ingredient>,
-) -> Result<Arc<Entry>, Error> {
-    let info = snapshot.info();
-    let index = move || {
-        more.into_iter().for_each(|ingredient| builder.add_hashed(ingredient));
-        let (snapshot, contents) = builder.finish_with_contents(info);
-        Ok((Arc::new(Cluster::new(snapshot)), Arc::new(contents)))
-    };
-    let (bare, contents) = compute(index).in_span("engine index").await?;
-    let empty_groups = memory::empty_groups(&bare).map(|group| group.reference()).collect();
-    Ok(Arc::new(Entry { bare, contents, empty_groups, recalled: None.into() }))
 }

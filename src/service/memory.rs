@@ -3,7 +3,13 @@
 //! Limits on sizes bound each request, but not all requests together. So the resident memory is watched
 //! too. While it is near the end, long work is stopped and ingests are refused, and short questions are still answered.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    sync::{
+        LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use nix::sys::resource::{Resource, getrlimit};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
@@ -22,6 +28,7 @@ const PASSING: Duration = Duration::from_secs(12);
 
 /// While the process is short of memory, how much it has in all.
 static SHORTAGE: LazyLock<watch::Sender<Option<usize>>> = LazyLock::new(|| watch::Sender::new(None));
+static IS_HALF_FULL: AtomicBool = AtomicBool::new(false);
 
 /// The least of the machine's memory, the limit of the process's control group, and its own resource limits.
 pub fn available() -> usize {
@@ -64,6 +71,7 @@ pub(super) fn watch(memory: usize) {
         };
         loop {
             let resident = probe.process().map_or(0, |process| process.memory());
+            IS_HALF_FULL.store(resident > (memory / 2) as u64, Ordering::Relaxed);
             let shortage = (resident > most).then_some(memory);
             if SHORTAGE.send_if_modified(|held| std::mem::replace(held, shortage) != shortage) && shortage.is_some() {
                 tracing::warn!(resident, memory, "memory is short, so long work is refused");
@@ -71,6 +79,11 @@ pub(super) fn watch(memory: usize) {
             std::thread::sleep(INTERVAL);
         }
     });
+}
+
+/// Whether there is memory for what only saves time.
+pub(super) fn has_some_to_spare() -> bool {
+    !IS_HALF_FULL.load(Ordering::Relaxed)
 }
 
 /// Waits for a shortage that does not pass by itself.

@@ -14,6 +14,7 @@ pub mod ingest;
 mod inquests;
 mod jobs;
 mod limits;
+mod loading;
 pub mod memory;
 mod namespaces;
 pub mod overview;

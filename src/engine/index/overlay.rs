@@ -44,8 +44,7 @@ impl Overlay {
     /// For an entry that has [`Self::next_id`].
     pub fn add(&mut self, entry: PodEntry, node: NodeId) {
         let (id, spec) = (entry.id, entry.spec());
-        let is_like = |last: &PodEntry| Arc::ptr_eq(&last.profile, &entry.profile) && last.workload == entry.workload;
-        if id > self.first && is_like(self.get(id - 1)) {
+        if id > self.first && are_alike(self.get(id - 1), &entry) {
             self.batches.get_mut(self.batches.len() - 1).0.end += 1;
         } else {
             let selectors = spec.affinity.pod_anti_affinity.required.iter().flat_map(|term| &term.label_selector);
@@ -82,9 +81,12 @@ impl Overlay {
 
     /// The test may look only at a pod's profile and workload, and passes no pod that lacks what is `needed`.
     pub fn matching(&self, needed: Sketch, test: impl Fn(&PodEntry) -> bool) -> Vec<PodId> {
-        let mut found = Vec::new();
-        self.batches.iter().for_each(|(batch, sketch)| {
-            if sketch.may_include(needed) && test(self.get(batch.start)) {
+        let (mut found, mut last) = (Vec::new(), None::<(&PodEntry, bool)>);
+        self.batches.iter().filter(|(_, sketch)| sketch.may_include(needed)).for_each(|(batch, _)| {
+            // The DaemonSets of each new node cut a workload's pods into many batches.
+            let pod = self.get(batch.start);
+            let known = last.filter(|(earlier, _)| are_alike(earlier, pod)).map(|(_, passes)| passes);
+            if last.insert((pod, known.unwrap_or_else(|| test(pod)))).1 {
                 found.extend(batch.clone());
             }
         });
@@ -96,4 +98,8 @@ impl Overlay {
         let aimed = self.repelling.iter().filter(move |(_, needed)| labels.may_include(*needed));
         aimed.map(|(at, _)| self.batches[*at].0.clone())
     }
+}
+
+fn are_alike(one: &PodEntry, other: &PodEntry) -> bool {
+    Arc::ptr_eq(&one.profile, &other.profile) && one.workload == other.workload
 }

@@ -93,7 +93,7 @@ pub fn affinity(cluster: &Cluster, pod: &PodEntry) -> Vec<(Option<Fixed>, Affini
 pub fn anti_affinity(cluster: &Cluster, pod: &PodEntry) -> impl Iterator<Item = AntiAffinityCheck> {
     Term::resolve(cluster, pod, &pod.spec().affinity.pod_anti_affinity).map(|term| {
         let mut domains = DomainCounts::new(cluster, &term.term);
-        term.pods(cluster).for_each(|other| domains.add(other, 1));
+        domains.add_all(term.pods(cluster));
         AntiAffinityCheck { term: Arc::new(term), domains }
     })
 }
@@ -105,11 +105,14 @@ pub fn existing_anti_affinity(
 ) -> Vec<ExistingAntiAffinityCheck> {
     let affinity = &pod.spec().affinity;
     let mut by_term: BTreeMap<(&Str, &PodAffinityTerm), DomainCounts> = BTreeMap::new();
-    for (term, other) in repelling(cluster, pod) {
-        by_term
-            .entry((&other.shape().namespace, term))
-            .or_insert_with(|| DomainCounts::new(cluster, term))
-            .add(other, 1);
+    let is_same = |(one, a): &(&PodAffinityTerm, &PodEntry), (other, b): &(&PodAffinityTerm, &PodEntry)| {
+        std::ptr::eq(*one, *other) && a.shape().namespace == b.shape().namespace
+    };
+    for stating in repelling(cluster, pod).chunk_by(is_same) {
+        let (term, first) = stating[0];
+        let domains =
+            by_term.entry((&first.shape().namespace, term)).or_insert_with(|| DomainCounts::new(cluster, term));
+        domains.add_all(stating.iter().map(|(_, other)| *other));
     }
     // The scheduler switches the plugin off if it has nothing to do, and then overlooks nominated pods' terms too.
     let has_terms = !affinity.pod_affinity.required.is_empty() || !affinity.pod_anti_affinity.required.is_empty();
@@ -204,6 +207,11 @@ impl DomainCounts {
         if let Some(domain) = pod.node.and_then(|node| self.column.domain(node)) {
             *self.counts.entry(domain).or_default() += change;
         }
+    }
+
+    fn add_all<'a>(&mut self, pods: impl Iterator<Item = &'a PodEntry>) {
+        self.counts.reserve(pods.size_hint().1.unwrap_or(0).min(self.column.values().len()));
+        pods.for_each(|pod| self.add(pod, 1));
     }
 
     /// The count in the node's domain, if it is in one.

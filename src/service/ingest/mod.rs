@@ -12,7 +12,9 @@ use tokio::{sync::oneshot, task::JoinHandle};
 use upload::Upload;
 pub use upload::{IngestEnd, IngestHeader};
 
-use super::{cache::decoder, error::Error, limits::Limit, reservation::Reservation, state::Service, workers::compute};
+use super::{
+    error::Error, limits::Limit, loading::decoder, reservation::Reservation, state::Service, workers::compute,
+};
 use crate::{
     input::{Half, Identity, SnapshotBuilder},
     model::words,
@@ -161,7 +163,10 @@ impl Service {
             self.catalog.cache.prime(&snapshot, builder).await
         };
         // What cannot be indexed is still worth keeping: a later release may read it.
-        let prime = async { Ok(prime.await.unwrap_or_else(|error: Error| error.log())) };
+        let prime = async {
+            prime.await.unwrap_or_else(|error: Error| error.log());
+            Ok(())
+        };
         let ((staged, is_newest), ()) = tokio::try_join!(Box::pin(store), Box::pin(prime))?;
         let written = staged.commit().await?;
         tokio::task::spawn_blocking(|| drop(halves));
