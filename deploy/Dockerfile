@@ -1,5 +1,5 @@
 # The one image, for `serve`, `collect` and every other command. From the project's root:
-#   docker build -f deploy/Dockerfile -t podberth:0.1.0 .
+#   docker build -f deploy/Dockerfile -t podberth:0.2.0 .
 
 # It needs Rust 1.95 or later, a C compiler, make, and CA certificates at Debian's path.
 ARG BUILD_IMAGE=rust:1.95-bookworm

@@ -28,7 +28,8 @@ ENVIRONMENT = {
     name: value for name, value in os.environ.items()
     if name == "PODBERTH_POSTGRES_BIN" or not name.startswith(("PODBERTH_", "OTEL_", "PG", "DATABASE_URL"))
 }
-KEEP_EVERYTHING = ["--keep-all", "36500d"]
+# The work in the background goes at the pace of pruning.
+KEEP_EVERYTHING = ["--keep-all", "36500d", "--prune-every", "100ms"]
 EVENT_FACTS = ["kind", "time", "finding.id", "finding.code", "finding.severity"]
 
 
@@ -89,6 +90,14 @@ def facts(answer: Any, paths: list[str]) -> dict[str, Any]:
     return {path: pick(answer, path) for path in paths}
 
 
+def wait_for(server: Server, query: str, failure: str) -> None:
+    for _ in range(300):
+        if server.column(query):
+            return
+        time.sleep(0.2)
+    sys.exit(f"error: {failure}")
+
+
 def fill(server: Server) -> str:
     """Gives the cursor from before the first finding."""
     cursor = str(server.ask(["history", "findings"])["cursor"])
@@ -97,21 +106,19 @@ def fill(server: Server) -> str:
         server.ask(["ingest", path, "--cluster", cluster, "--taken-at", taken_at, "--example"], text)
     # It waits for the reviews, and pruning leaves a snapshot that has had none.
     server.ask(["history", "findings"])
+    # Nor does it touch those that an incident is still to be read from.
+    wait_for(server, "SELECT 1 FROM turns HAVING count(due_since) = 0", "the incidents were not looked into")
     return cursor
 
 
 def prune(binary: str, data: pathlib.Path) -> None:
     flags = ["--prune-every", "100ms"]
     for flag, since in story.KEPT_SINCE.items():
-        age = time.time() - datetime.datetime.strptime(since, "%Y-%m-%dT%H:%M:%S%z").timestamp()
-        flags += [flag, f"{age:.0f}s"]
+        age = datetime.datetime.fromisoformat(story.NEWEST) - datetime.datetime.fromisoformat(since)
+        flags += [flag, f"{age.total_seconds():.0f}s"]
     with serve(binary, data, flags) as server:
-        for _ in range(300):
-            # The readings go last.
-            if server.column("SELECT 1 FROM reviews WHERE gauges_from IS NOT NULL"):
-                return
-            time.sleep(0.2)
-    sys.exit("error: nothing was pruned")
+        # The readings go last.
+        wait_for(server, "SELECT 1 FROM reviews WHERE gauges_from IS NOT NULL", "nothing was pruned")
 
 
 def record(server: Server, cursor: str) -> dict[str, Any]:

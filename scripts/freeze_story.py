@@ -15,6 +15,8 @@ def at(day: int, clock: str) -> str:
     return f"2025-03-{day:02}T{clock}:00Z"
 
 
+# Of the cluster `shop`. The ages of retention count from it.
+NEWEST = at(4, "06:40")
 KEPT_SINCE = {"--keep-daily": at(1, "23:30"), "--keep-hourly": at(2, "23:30"), "--keep-all": at(3, "23:30")}
 MUST_HOLD = {
     "snapshot that a late half superseded": "SELECT id FROM snapshots WHERE superseded",
@@ -26,6 +28,10 @@ MUST_HOLD = {
     "content that came back": "SELECT content_id FROM spans GROUP BY 1 HAVING count(*) > 1",
     "memory of an empty group": "SELECT series_id FROM readings WHERE family = 'node' AND valid_to < 'infinity'",
     "resolved finding": "SELECT id FROM finding_events WHERE became = 0",
+    "compressed object": "SELECT id FROM contents WHERE packed IS NOT NULL",
+    "event that mentions an object": "SELECT id FROM finding_events WHERE mentions IS NOT NULL",
+    "incident that has ended": "SELECT series_id FROM incidents WHERE ended_at < 'infinity'",
+    "account of an incident": "SELECT series_id FROM turns WHERE account IS NOT NULL",
 }
 
 
@@ -64,6 +70,14 @@ def kubernetes(*, tainted: bool = False, ci: bool = False) -> list[Object]:
         labels = {"baked": "in", "node.kubernetes.io/instance-type": "m5.xlarge"}
         objects.append(node("ci-1", labels, {"providerID": "aws:///eu-west-1a/i-1"}))
     return objects
+
+
+def crowd() -> list[Object]:
+    """Just enough objects for the store to compress them."""
+    spec = {"nodeName": "full", "containers": [{"name": "main", "image": "app"}]}
+    names = ({"name": f"task-{number}", "namespace": "batch"} for number in range(2000))
+    pods: list[Object] = [{"apiVersion": "v1", "kind": "Pod", "metadata": it, "spec": spec} for it in names]
+    return [node("full", {}, {}), *pods]
 
 
 def denial(taken_at: str) -> list[Object]:
@@ -114,6 +128,7 @@ def ingests() -> Iterator[tuple[str, str, str, list[Object]]]:
     # For their breadth of kinds, and for what is kept of user data.
     yield "builds", "examples/clusters/builds", at(4, "06:00"), []
     yield "prod", "examples/clusters/prod.yaml", at(4, "06:00"), []
+    yield "crowd", "-", at(4, "06:00"), crowd()
 
 
 def within(prefix: str, fields: str) -> list[str]:
@@ -124,7 +139,7 @@ def questions(snapshot_ids: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Commands, and the parts of their answers that follow from what is stored: no wording, age or ranking."""
     halves = "id example kubernetes.takenAt kubernetes.allowListVersion aws.takenAt"
     verdict = within("placements", "snapshot.id verdict restartVerdict nodeCount fittingNodes")
-    for cluster in ["shop", "builds", "prod"]:
+    for cluster in ["shop", "builds", "prod", "crowd"]:
         listed = within("snapshots.snapshot", halves) + within("snapshots.kinds", "kind state detail objectCount")
         yield f"history snapshots --cluster {cluster}", listed + within("gaps", "aws start end")
     for snapshot in snapshot_ids:
@@ -139,6 +154,8 @@ def questions(snapshot_ids: list[str]) -> Iterator[tuple[str, list[str]]]:
     yield f"history diff --cluster shop --since {at(2, '00:00')}", within("changes", change)
     turn = within("histories.regressions", "verdictBefore verdictAfter seenAt recoveredAt before.id after.id")
     yield "history why deploy/web --cluster shop", turn + within("histories.regressions.proofs.changes", change)
+    turns = within("incidents.turns", "time cause changes.difference.key")
+    yield f"history incidents deploy/web --cluster shop --since {at(1, '00:00')}", turns
     lives = "finding.id finding.code finding.severity firstSeen lastSeen openedAt resolvedAt recurrenceCount"
     yield f"history findings --since {at(1, '00:00')} --limit 1000", within("findings", lives)
 
