@@ -136,6 +136,8 @@ async fn a_fleet_that_outgrows_the_cache_is_answered_alike_and_is_loaded_only_on
     for cluster in CLUSTERS {
         stored_objects += store(&roomy, cluster).await;
     }
+    // This waits for the reviews. A new replica would otherwise take them on, and load their snapshots.
+    roomy.run(&["history", "findings"]);
     let cramped = roomy.replica(&["--cache-objects", &(stored_objects * 3 / 4).to_string()]);
     let ask = |server: &Server| {
         let audits = server.run(&["audit", "-o", "json"]).json()["findings"].take();
@@ -145,7 +147,7 @@ async fn a_fleet_that_outgrows_the_cache_is_answered_alike_and_is_loaded_only_on
     };
     let loads = || cramped.log().matches("loaded a snapshot").count();
     assert_eq!(ask(&cramped), ask(&roomy));
-    assert_eq!(loads(), CLUSTERS.len());
+    assert_eq!(loads(), CLUSTERS.len(), "{}", cramped.log());
 
     // Each ingest pushes another cluster out of the cache.
     for cluster in CLUSTERS {
@@ -154,7 +156,7 @@ async fn a_fleet_that_outgrows_the_cache_is_answered_alike_and_is_loaded_only_on
     cramped.run(&["history", "findings"]);
     let before = loads();
     assert_eq!(ask(&cramped), ask(&roomy));
-    assert_eq!(loads(), before);
+    assert_eq!(loads(), before, "{}", cramped.log());
 }
 
 #[tokio::test(flavor = "multi_thread")]
