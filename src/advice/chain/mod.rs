@@ -4,6 +4,7 @@
 
 mod admission;
 mod devices;
+mod down;
 mod growth;
 mod machines;
 mod nodes;

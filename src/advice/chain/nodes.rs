@@ -23,10 +23,14 @@ const PROVIDERS: [fn(Site) -> Option<Step>; 6] =
 /// A younger node may just be starting.
 const TIME_TO_SET_UP: SignedDuration = SignedDuration::from_mins(5);
 
-pub fn behind(cluster: &Cluster, node: &Arc<Node>, cause: &Cause) -> Option<Step> {
+pub fn should_be_set_up(cluster: &Cluster, node: &Node) -> bool {
     let is_young =
         node.created.is_some_and(|created| cluster.info().taken_at().duration_since(created) < TIME_TO_SET_UP);
-    let mut providers = PROVIDERS.iter().filter(|_| !is_young && !node.is_fargate());
+    !is_young && !node.is_fargate()
+}
+
+pub fn behind(cluster: &Cluster, node: &Arc<Node>, cause: &Cause) -> Option<Step> {
+    let mut providers = PROVIDERS.iter().filter(|_| should_be_set_up(cluster, node));
     providers.find_map(|provider| provider(Site { cluster, node, cause }))
 }
 

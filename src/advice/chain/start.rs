@@ -1,7 +1,7 @@
 //! Where a chain starts: at the closest route that a provider explains, or at the cluster's own refusal.
 
 use super::{
-    admission, devices, growth, machines, nodes,
+    admission, devices, down, growth, machines, nodes,
     step::{Provider, Scene, Step},
     volumes,
 };
@@ -36,7 +36,8 @@ pub fn at_blockers(subject: &Subject, judgement: &Judgement) -> Option<Step> {
         Subject::Workload(workload) if workload.controller != Controller::Pod => Some(&workload.template.spec),
         _ => None,
     };
-    let explained = routes(judgement, None).into_iter().find_map(|(verdict, blockers)| {
+    let routes = routes(judgement, None);
+    let explained = routes.iter().find_map(|&(verdict, ref blockers)| {
         let group = verdict.and_then(|verdict| cluster.groups.get(&verdict.id));
         let scenes = || blockers.iter().map(|blocker| Scene { cluster, pod, stated, group, verdict, blocker });
         let is_closest = verdict.is_none_or(|it| Some(&it.id) == closest.map(|it| &it.id));
@@ -58,7 +59,10 @@ pub fn at_blockers(subject: &Subject, judgement: &Judgement) -> Option<Step> {
     let lacks_only_room =
         closest.is_some_and(|it| it.blockers.iter().all(is_for_room)) && judgement.outcome.blockers.is_empty();
     let of_pod = admission::older_than_profile(cluster, pod);
-    of_pod.or(explained).or_else(|| growth::karpenter_without_pools(cluster).filter(|_| lacks_only_room))
+    of_pod.or(explained).or_else(|| match lacks_only_room {
+        true => growth::karpenter_without_pools(cluster),
+        false => routes.iter().find_map(|(_, blockers)| down::node(cluster, blockers)),
+    })
 }
 
 pub fn at_refusal(case: &Case, refusal: &ClusterRefusal) -> Option<Step> {

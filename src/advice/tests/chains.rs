@@ -198,3 +198,19 @@ fn no_fix_labels_nodes_with_a_slip_for_a_value_that_others_have() {
     assert!(!placement.fixes.is_empty());
     assert!(placement.fixes.iter().flat_map(|it| &it.changes).all(|it| it.target.name == "web"));
 }
+
+#[test]
+fn a_node_that_is_down_is_the_cause_only_if_it_would_otherwise_take_the_pod() {
+    let taints = "taints: [{key: node.kubernetes.io/unreachable, effect: NoSchedule}]";
+    let condition = "conditions: [{type: Ready, status: Unknown, lastTransitionTime: '2026-06-01T09:00:00Z'}]";
+    let down = node("a1", "k8s.amazonaws.com/accelerator: t4, eks.amazonaws.com/nodegroup: ml", taints)
+        .replace("status: {", &format!("status: {{{condition}, "));
+    let cluster = cluster(&[node("b1", "", ""), down]);
+
+    let placement = place(&cluster, deployment(1, GPU_POD, ""));
+    assert_eq!(states(&placement), [LinkState::Lacking, LinkState::Failing]);
+    assert!(placement.cause.contains("a1 would take it, but has not been ready for 3 hours"), "{}", placement.cause);
+    for (cpu, rest) in [(GPU_POD.replacen('1', "9", 1), ""), (GPU_POD.into(), "nodeSelector: {lane: ml}")] {
+        assert_eq!(states(&place(&cluster, deployment(1, &cpu, rest))), []);
+    }
+}
