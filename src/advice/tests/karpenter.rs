@@ -212,3 +212,26 @@ fn anti_affinity_by_zone_finds_no_zone_behind_a_preferred_taint() {
         .map(|it| place(&cluster, deployment(1, "1", it)).outcome.verdict);
     assert_eq!(verdicts, [Verdict::Blocked, Verdict::FitsAfterScaleUp, Verdict::FitsAfterScaleUp]);
 }
+
+#[test]
+fn a_launch_that_fails_for_its_ami_is_not_saved_by_the_zone_that_pod_affinity_might_draw() {
+    let subnets = "subnets: [{id: a, zone: eu-west-1a}, {id: b, zone: eu-west-1b}]";
+    let amis = "amis: [{id: ami-1, requirements: [{key: kubernetes.io/arch, operator: In, values: [amd64]}]}]";
+    let offered = [("m5.large", "a"), ("m5.large", "b"), ("m6g.large", "a")].map(|(name, zone)| {
+        format!("{{InstanceType: {name}, LocationType: availability-zone, Location: eu-west-1{zone}}}")
+    });
+    let cluster = cluster(&objects![
+        node("a0", "agentpool: system", "taints: [{key: system, effect: NoSchedule}]"),
+        instance_types(),
+        format!("{{InstanceTypeOfferings: [{}]}}", offered.join(", ")),
+        object("EC2NodeClass", "default", &format!("status: {{{subnets}, {amis}}}")),
+        node_pool("general", "", "")
+    ]);
+    let arm = "{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [arm64]}]}";
+    let prefers_arm = format!(
+        "nodeAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{{weight: 1, preference: {arm}}}]}}"
+    );
+    let together = format!("podAffinity: {{{}}}", term("web", ZONE_LABEL));
+    let placement = place(&cluster, deployment(1, "1", &format!("affinity: {{{prefers_arm}, {together}}}")));
+    assert_says(&placement, Verdict::Blocked, "AMI");
+}

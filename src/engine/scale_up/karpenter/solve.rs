@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     engine::index::{GroupEntry, NodeId, NodeSet, PodEntry},
-    model::{CPU, Effect, HOSTNAME_LABEL, MEMORY, NodePool, PodShape, PoolGate, Requirement, cancel},
+    model::{CPU, Effect, HOSTNAME_LABEL, MEMORY, NodePool, PodRule, PodShape, PoolGate, Requirement, cancel},
 };
 
 /// Where a batch may put its pods.
@@ -32,8 +32,8 @@ pub struct Scope<'a> {
     pub only: Option<(&'a GroupEntry, &'a NodePool)>,
     pub uses_existing_nodes: bool,
     pub bounds: Bounds,
-    /// The places of pools whose launches fail. Karpenter tries again and again, so if a tie can lead a pod past one of
-    /// them, it will.
+    /// The places of pools whose launches fail. Karpenter tries again and again, so if a spread's tie can lead a pod past
+    /// one of them, it will. For pod affinity it draws two domains, which must both miss in each pool: too rare to count on.
     pub failing: &'a [usize],
 }
 
@@ -328,6 +328,7 @@ impl<'a> Solver<'a> {
             let choices = self.topology.choices(rules, &demand.pod, stage, &labels);
             let mut choices = choices.map_err(|gate| refusal = Refusal::Topology(gate)).unwrap_or_default();
             if self.failing.contains(&claim.pool)
+                && !rules.iter().any(|(rule, _)| matches!(rule, PodRule::Affinity(_)))
                 && let Some(futile) =
                     choices.iter().find(|choice| claim.with(terms, demand, (*choice).clone()).is_err())
             {
