@@ -100,17 +100,18 @@ fn is_left_to_scheduler(workload: &Value, placement: &Value, runs: &[Outcome]) -
     // The scheduler counts only the domains that have a node. Karpenter also counts those that a pool could launch in.
     let spreads = spec.items("/topologySpreadConstraints");
     let mut planned = placement.items("/newNodes").iter().flat_map(|group| group.items("/planned"));
-    let moves_pods = !spreads.is_empty() || planned.any(|nodes| nodes.count("/replicas") < nodes.count("/count"));
+    let leaves_node_empty = planned.any(|nodes| nodes.count("/replicas") < nodes.count("/count"));
+    let moves_pods = !spreads.is_empty() || leaves_node_empty;
     let is_karpenters_doing =
         |run: &Outcome| outcome.placed < run.placed && gates.contains(&"GATE_REASON_POOL_TOPOLOGY");
     let fills_same_nodes = runs.iter().any(|run| {
         outcome.differs_only_in_pods(run) && !is_karpenters_doing(run) && (moves_pods || outcome.placed > run.placed)
     });
 
-    // Karpenter starts a spread's count afresh for a pod's next term, and before 1.9 for a volume's zone too. It may
-    // then pack the pods more tightly than the spread allows.
+    // Karpenter starts a spread's count afresh for a pod's next term, for a toleration that it adds, and before 1.9 for a
+    // volume's zone too. It may then pack the pods more tightly than the spread allows, or launch a node that gets none.
     let terms = spec.items("/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms");
-    let recounts = (terms.len() > 1 || !workload.items("/spec/volumeClaimTemplates").is_empty())
+    let recounts = (terms.len() > 1 || !workload.items("/spec/volumeClaimTemplates").is_empty() || leaves_node_empty)
         && spreads.iter().any(|it| it["whenUnsatisfiable"] == "DoNotSchedule")
         && runs.iter().any(|run| run.is_tighter_than(&outcome));
 
