@@ -6,7 +6,7 @@ use super::{
     cluster::Cluster,
     devices,
     index::{NodeId, NodeSet, PodEntry, PodId},
-    rules::{self, Check, NodeInfo, PreFilterState, Predicate, Reason},
+    rules::{self, BeforeNode, Check, NodeInfo, PreFilterState, Predicate, Reason},
 };
 use crate::model::{Cause, Str};
 
@@ -31,6 +31,17 @@ pub struct Failure {
 
 impl Filter {
     pub fn new(cluster: &Cluster, pod: &PodEntry) -> Self {
+        Self::prepare(cluster, pod, None)
+    }
+
+    /// For the cluster once it has gained this node, with its pods. It finds the same nodes as a new filter would, in a
+    /// time that does not grow with the pod's replicas.
+    pub fn with_node(&self, cluster: &Cluster, node: NodeId) -> Self {
+        let repels = cluster.pods_on(node).any(|pod| !pod.spec().affinity.pod_anti_affinity.required.is_empty());
+        Self::prepare(cluster, &self.pod, (!repels).then_some(BeforeNode { checks: &self.state.checks, node }))
+    }
+
+    fn prepare(cluster: &Cluster, pod: &PodEntry, before: Option<BeforeNode>) -> Self {
         let spec = pod.spec();
         let ahead = |other: &PodEntry| {
             other.id != pod.id && other.spec().priority() >= spec.priority() && spec.node_name.is_empty()
@@ -40,7 +51,7 @@ impl Filter {
             nominated.push(other);
             nominated_by_node.entry(node).or_default().push(other.id);
         }
-        let state = rules::prepare(cluster, pod, &nominated);
+        let state = rules::prepare(cluster, pod, &nominated, before);
         let mut open = cluster.live.clone();
         if !state.failures.is_empty() || !spec.scheduling_gates.is_empty() {
             open = NodeSet::default();

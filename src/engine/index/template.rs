@@ -13,6 +13,8 @@ pub struct NodeTemplate {
     /// Its place in the index.
     pub id: NodeId,
     pub node: Arc<Node>,
+    /// Its allocatable CPU and memory.
+    pub size: [Option<Quantity>; 2],
     pub daemons: Vec<PodEntry>,
     pub facts: Arc<[NodeFact]>,
 }

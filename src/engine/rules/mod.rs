@@ -37,7 +37,7 @@ use self::fixed::{Exclusions, PreFilterFailure};
 use super::{
     cluster::Cluster,
     devices::Demand,
-    index::{NodeSet, PodEntry},
+    index::{NodeId, NodeSet, PodEntry},
 };
 
 macro_rules! checks {
@@ -86,7 +86,20 @@ pub struct PreFilterState {
     pub device_claims: Option<Arc<Demand>>,
 }
 
-pub fn prepare(cluster: &Cluster, pod: &PodEntry, nominated: &[&PodEntry]) -> PreFilterState {
+/// The pod's checks from before the cluster gained a node, whose pods state no anti-affinity. They save counting the pods
+/// of all the other nodes again.
+#[derive(Clone, Copy)]
+pub struct BeforeNode<'a> {
+    pub checks: &'a [Check],
+    pub node: NodeId,
+}
+
+pub fn prepare(
+    cluster: &Cluster,
+    pod: &PodEntry,
+    nominated: &[&PodEntry],
+    before: Option<BeforeNode>,
+) -> PreFilterState {
     // A pod that names its node skips the scheduler. The kubelet repeats only some of the rules.
     let scheduled = pod.spec().node_name.is_empty();
     let (mut checks, mut excluded) = (Vec::new(), Exclusions::default());
@@ -108,16 +121,12 @@ pub fn prepare(cluster: &Cluster, pod: &PodEntry, nominated: &[&PodEntry]) -> Pr
     volume_zone::prepare(cluster, pod, &mut excluded);
     checks.extend(excluded.checks.drain(..).map(Check::Fixed));
     if scheduled {
-        for (key_missing, spread) in spread::prepare(cluster, pod) {
-            checks.extend(key_missing.map(Check::Fixed));
-            checks.push(Check::Spread(spread));
-        }
+        checks.extend(spreads(cluster, pod, before));
         for (key_missing, affinity) in pod_affinity::affinity(cluster, pod) {
             checks.extend(key_missing.map(Check::Fixed));
             checks.push(Check::Affinity(affinity));
         }
-        checks.extend(pod_affinity::anti_affinity(cluster, pod).map(Check::AntiAffinity));
-        checks.extend(pod_affinity::existing_anti_affinity(cluster, pod, nominated).into_iter().map(Check::Repelled));
+        checks.extend(anti_affinities(cluster, pod, nominated, before));
     }
     let (device_claims, of_devices) = devices::prepare(cluster, pod, &mut excluded);
     checks.extend(of_devices.into_iter().map(Check::Devices));
@@ -126,4 +135,39 @@ pub fn prepare(cluster: &Cluster, pod: &PodEntry, nominated: &[&PodEntry]) -> Pr
     }
     checks.extend(fargate::prepare(cluster, pod).map(Check::Fixed));
     PreFilterState { checks, failures: excluded.failures, named_nodes, unbound_claims, device_claims }
+}
+
+fn spreads(cluster: &Cluster, pod: &PodEntry, before: Option<BeforeNode>) -> Vec<Check> {
+    let mut earlier = before.iter().flat_map(|it| it.checks).filter_map(|check| match check {
+        Check::Spread(spread) => Some(spread),
+        _ => None,
+    });
+    let mut checks = Vec::new();
+    for (key_missing, mut spread) in spread::prepare(cluster, pod) {
+        match earlier.next().zip(before) {
+            Some((earlier, before)) => spread.count_on_from(earlier, cluster, before.node),
+            None => spread.count_all(cluster),
+        }
+        checks.extend(key_missing.map(Check::Fixed).into_iter().chain([Check::Spread(spread)]));
+    }
+    checks
+}
+
+/// The pod's own, and then those of other pods.
+fn anti_affinities(
+    cluster: &Cluster,
+    pod: &PodEntry,
+    nominated: &[&PodEntry],
+    before: Option<BeforeNode>,
+) -> Vec<Check> {
+    let Some(BeforeNode { checks, node }) = before else {
+        let of_others = pod_affinity::existing_anti_affinity(cluster, pod, nominated).into_iter().map(Check::Repelled);
+        return pod_affinity::anti_affinity(cluster, pod).map(Check::AntiAffinity).chain(of_others).collect();
+    };
+    let with_node = |check: &Check| match check {
+        Check::AntiAffinity(own) => Some(Check::AntiAffinity(own.with_node(cluster, node))),
+        Check::Repelled(of_others) => Some(Check::Repelled(of_others.with_node(cluster))),
+        _ => None,
+    };
+    checks.iter().filter_map(with_node).collect()
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     engine::{
         cluster::Cluster,
-        index::{LabelColumn, NamespaceScope, NodeSet, PodEntry},
+        index::{LabelColumn, NamespaceScope, NodeId, NodeSet, PodEntry},
     },
     model::{Cause, LabelSelector, Labels, PodAffinity, PodAffinityTerm, PodShape, Str, TermConflict, TopologyRule},
 };
@@ -203,6 +203,11 @@ impl DomainCounts {
         Self { counts: FxHashMap::default(), column: cluster.nodes.column(&term.topology_key) }
     }
 
+    /// A cluster that gains nodes keeps the numbers of its domains.
+    fn carried_to(&self, cluster: &Cluster, term: &PodAffinityTerm) -> Self {
+        Self { counts: self.counts.clone(), ..Self::new(cluster, term) }
+    }
+
     fn add(&mut self, pod: &PodEntry, change: i32) {
         if let Some(domain) = pod.node.and_then(|node| self.column.domain(node)) {
             *self.counts.entry(domain).or_default() += change;
@@ -298,6 +303,15 @@ impl Predicate for AffinityCheck {
     }
 }
 
+impl AntiAffinityCheck {
+    /// For the cluster once it has gained the node.
+    pub fn with_node(&self, cluster: &Cluster, node: NodeId) -> Self {
+        let mut domains = self.domains.carried_to(cluster, &self.term.term);
+        domains.add_all(cluster.pods_on(node).filter(|pod| self.term.matches(pod)));
+        Self { term: self.term.clone(), domains }
+    }
+}
+
 impl Predicate for AntiAffinityCheck {
     fn blocks(&self, info: &NodeInfo) -> bool {
         self.domains.at(info, |pod| self.term.matches(pod)).is_some_and(|count| count > 0)
@@ -329,6 +343,12 @@ impl Predicate for AntiAffinityCheck {
 }
 
 impl ExistingAntiAffinityCheck {
+    /// For the cluster once it has gained a node whose pods state no anti-affinity.
+    pub fn with_node(&self, cluster: &Cluster) -> Self {
+        let domains = self.domains.carried_to(cluster, &self.stated.1);
+        Self { stated: self.stated.clone(), repelled: self.repelled.clone(), domains }
+    }
+
     fn position_in(&self, pod: &PodEntry) -> Option<usize> {
         let (namespace, term) = &*self.stated;
         let terms = &pod.spec().affinity.pod_anti_affinity.required;

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     engine::{
         cluster::Cluster,
-        index::{LabelColumn, NamespaceScope, NodeSet, PodEntry},
+        index::{LabelColumn, NamespaceScope, NodeId, NodeSet, PodEntry},
     },
     model::{Cause, InclusionPolicy, Labels, Requirement, Skew, SpreadConstraint, Str, TopologyRule},
 };
@@ -35,7 +35,7 @@ struct Resolved {
     too_few_domains: bool,
 }
 
-/// For each constraint: the nodes that lack its key, and the check of its skew.
+/// For each constraint: the nodes that lack its key, and the check of its skew, which has counted no pod yet.
 pub fn prepare(cluster: &Cluster, pod: &PodEntry) -> Vec<(Option<Fixed>, Spread)> {
     let (shape, spec) = (pod.shape(), pod.spec());
     let mut with_every_key = cluster.live.clone();
@@ -68,14 +68,7 @@ pub fn prepare(cluster: &Cluster, pod: &PodEntry) -> Vec<(Option<Fixed>, Spread)
             column,
             counted,
         });
-        let mut check = Spread { resolved: resolved.clone(), counts, emptiest: [None; 2] };
-        if let Some(selector) = &resolved.constraint.label_selector {
-            for other in cluster.select(&NamespaceScope::Only(vec![shape.namespace.clone()]), selector) {
-                check.count(other, 1);
-            }
-        }
-        check.find_emptiest();
-        checks.push((key_missing, check));
+        checks.push((key_missing, Spread { resolved, counts, emptiest: [None; 2] }));
     }
     checks
 }
@@ -104,6 +97,23 @@ impl Resolved {
 }
 
 impl Spread {
+    pub fn count_all(&mut self, cluster: &Cluster) {
+        let resolved = self.resolved.clone();
+        if let Some(selector) = &resolved.constraint.label_selector {
+            for other in cluster.select(&NamespaceScope::Only(vec![resolved.namespace.clone()]), selector) {
+                self.count(other, 1);
+            }
+        }
+        self.find_emptiest();
+    }
+
+    /// `earlier` is this check from before the cluster gained the node.
+    pub fn count_on_from(&mut self, earlier: &Self, cluster: &Cluster, node: NodeId) {
+        self.counts.iter_mut().zip(&earlier.counts).for_each(|(own, earlier)| *own = earlier.or(*own));
+        cluster.pods_on(node).for_each(|pod| self.note(pod, 1));
+        self.find_emptiest();
+    }
+
     /// For a pod that the selector matches.
     fn count(&mut self, pod: &PodEntry, change: i32) {
         if let Some(node) = pod.node.filter(|node| self.resolved.counted.contains(*node))

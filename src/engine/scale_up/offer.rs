@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{cluster::Cluster, filter::Filter, index::NodeTemplate},
-    model::{Blocker, CPU, Cause, Fit, Gap, GrowthGate, MEMORY, ScaleUp, Str, Verdict, View},
+    model::{Blocker, Cause, Fit, Gap, GrowthGate, ScaleUp, Str, Verdict, View},
 };
 
 /// How far a gate, or a blocker that only the autoscaler believes in, puts a group from helping.
@@ -49,7 +49,7 @@ pub(super) fn judge<'a>(cluster: &Cluster, filter: &Filter, templates: &'a [Arc<
 
 /// Of the possibilities that do not fit, the least is the one to tell of.
 pub fn closeness(template: &NodeTemplate, distance: u32) -> impl Ord + use<> {
-    (distance, std::cmp::Reverse([CPU, MEMORY].map(|name| template.node.allocatable.get(name).copied())))
+    (distance, std::cmp::Reverse(template.size))
 }
 
 impl Offer {

@@ -8,7 +8,7 @@ use crate::{
         cluster::Cluster,
         index::{NodeTemplate, PodEntry, TemplateBuilder},
     },
-    model::{CsiNode, HOSTNAME_LABEL, Requirement, Str, ZONE_ID_LABEL, ZONE_LABEL},
+    model::{CPU, CsiNode, HOSTNAME_LABEL, MEMORY, Requirement, Str, ZONE_ID_LABEL, ZONE_LABEL},
 };
 
 /// Adds a pod of each DaemonSet that would land on the node.
@@ -21,11 +21,12 @@ pub fn with_daemons(cluster: &Cluster, mut builder: TemplateBuilder) -> Template
 pub fn register(cluster: &mut Cluster, mut builder: TemplateBuilder, csi: Option<Arc<CsiNode>>) -> Arc<NodeTemplate> {
     builder.node.labels.remove(HOSTNAME_LABEL);
     let facts = builder.facts();
+    let size = [CPU, MEMORY].map(|name| builder.node.allocatable.get(name).copied());
     let id = cluster.add_node(builder.node, csi);
     for daemon in &mut builder.daemons {
         (daemon.id, daemon.node) = (PodEntry::NEW, Some(id));
     }
-    Arc::new(NodeTemplate { id, node: cluster.nodes.get(id).clone(), daemons: builder.daemons, facts })
+    Arc::new(NodeTemplate { id, node: cluster.nodes.get(id).clone(), size, daemons: builder.daemons, facts })
 }
 
 pub fn register_with_daemons(

@@ -16,9 +16,7 @@ use crate::{
             karpenter::{self, Plan, PlannedNode},
         },
     },
-    model::{
-        CPU, Gap, GapCause, GroupId, GrowthGate, INSTANCE_TYPE_LABEL, MEMORY, NewNodes, PlannedNodes, PodSpec, Verdict,
-    },
+    model::{Gap, GapCause, GroupId, GrowthGate, INSTANCE_TYPE_LABEL, NewNodes, PlannedNodes, PodSpec, Verdict},
 };
 
 /// How many kinds of pod are remembered with the group that grew for them.
@@ -35,9 +33,10 @@ impl Simulation {
         let groups = self.cluster.groups.clone();
         let Some(group) = groups.get(id) else { return };
         for (which, templates) in group.next.arriving.iter().enumerate() {
-            let size = |it: &&Arc<NodeTemplate>| [CPU, MEMORY].map(|name| it.node.allocatable.get(name).copied());
-            if let Some(smallest) =
-                templates.iter().min_by_key(size).filter(|_| scale_up::may_come(&self.cluster, group, templates))
+            if let Some(smallest) = templates
+                .iter()
+                .min_by_key(|it| it.size)
+                .filter(|_| scale_up::may_come(&self.cluster, group, templates))
             {
                 self.launch(group, smallest, Some(which), group.next.doubt.clone());
                 NewNodes::add(&mut self.new_nodes, &group.id, true, smallest.node.labels.get(INSTANCE_TYPE_LABEL));

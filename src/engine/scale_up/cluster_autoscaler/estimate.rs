@@ -17,12 +17,30 @@ pub(super) struct Estimate {
     pub pods: usize,
 }
 
+/// The like pods of one round.
+pub(super) struct Demand<'a> {
+    cluster: &'a Cluster,
+    pod: &'a PodEntry,
+    wanted: usize,
+    /// Only for pods that get in each other's way.
+    filter: Option<Filter>,
+}
+
+impl<'a> Demand<'a> {
+    pub fn new(cluster: &'a Cluster, pod: &'a PodEntry, wanted: usize) -> Self {
+        let are_coupled = wanted > 1 && (pod.spec().depends_on_other_pods() || pod.spec().keeps_replicas_apart());
+        let filter = are_coupled.then(|| Filter::new(cluster, &PodEntry { id: PodEntry::NEW, ..pod.clone() }));
+        Self { cluster, pod, wanted, filter }
+    }
+}
+
 impl Estimate {
-    /// For `wanted` pods that each fit the template, on at most `most_nodes`.
-    pub fn new(cluster: &Cluster, pod: &PodEntry, template: &NodeTemplate, wanted: usize, most_nodes: usize) -> Self {
+    /// For pods that each fit the template, on at most `most_nodes`.
+    pub fn new(demand: &Demand, template: &NodeTemplate, most_nodes: usize) -> Self {
+        let Demand { cluster, pod, wanted, .. } = *demand;
         let mut estimate = Self::default();
-        let each = if wanted > 1 && (pod.spec().depends_on_other_pods() || pod.spec().keeps_replicas_apart()) {
-            estimate.try_nodes(cluster.clone(), pod, template, wanted, most_nodes)
+        let each = if let Some(filter) = &demand.filter {
+            estimate.try_nodes(cluster.clone(), filter, template, wanted, most_nodes)
         } else if pod.profile.ports.is_empty() {
             let room = pod.profile.requests.iter().map(|(name, request)| free(template, name) / request);
             room.min().unwrap_or(1).max(1) as usize
@@ -41,19 +59,20 @@ impl Estimate {
     fn try_nodes(
         &mut self,
         mut cluster: Cluster,
-        pod: &PodEntry,
+        at_start: &Filter,
         template: &NodeTemplate,
         wanted: usize,
         most_nodes: usize,
     ) -> usize {
-        let (pod, mut before) = (PodEntry { id: PodEntry::NEW, ..pod.clone() }, 0);
+        let (pod, mut latest, mut before) = (&at_start.pod, None, 0);
         // A zone can fill up after any number of nodes.
         let is_per_node = pod.spec().strict_spreads().all(|(_, spread)| spread.topology_key == HOSTNAME_LABEL);
         while self.pods < wanted && self.nodes < most_nodes {
             let node = cluster.add_node((*template.node).clone(), None);
             cluster.live.insert(node);
             template.daemons.iter().for_each(|daemon| _ = cluster.bind(daemon, node));
-            let (mut filter, mut held) = (Filter::new(&cluster, &pod), 0);
+            let (mut filter, mut held) = (latest.as_ref().unwrap_or(at_start).with_node(&cluster, node), 0);
+            debug_assert!(filter.fitting(&cluster) == Filter::new(&cluster, pod).fitting(&cluster));
             while self.pods + held < wanted && filter.fits(&cluster, node) {
                 filter.bind(&mut cluster, node);
                 held += 1;
@@ -62,7 +81,7 @@ impl Estimate {
             if held == 0 || held == before && is_per_node {
                 return held;
             }
-            before = held;
+            (before, latest) = (held, Some(filter));
         }
         0
     }

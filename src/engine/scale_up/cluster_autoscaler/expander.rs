@@ -5,7 +5,13 @@
 
 use std::collections::VecDeque;
 
-use super::{belief, estimate::Estimate, gates::autoscaler_for, limits, similar::are_similar};
+use super::{
+    belief,
+    estimate::{Demand, Estimate},
+    gates::autoscaler_for,
+    limits,
+    similar::are_similar,
+};
 use crate::{
     engine::{
         cluster::Cluster,
@@ -105,13 +111,13 @@ fn plan<'a>(
     remaining: usize,
 ) -> VecDeque<&'a GroupEntry> {
     let (rules, most_nodes) = (&autoscaler.balancing, limits::nodes_left(cluster, autoscaler).min(MOST_NODES));
-    let mut choices = Vec::new();
+    let (demand, mut choices) = (Demand::new(cluster, pod, remaining), Vec::new());
     for own in candidates {
         let others = candidates.iter().filter(|it| rules.is_on && it.group.id != own.group.id);
         let similar = others.filter(|it| are_similar(rules, own.template, it.template));
         let sharing: Vec<_> = [own].into_iter().chain(similar).collect();
         let headroom = sharing.iter().map(|it| it.headroom).sum::<usize>().min(most_nodes);
-        choices.push(Choice { own, sharing, estimate: Estimate::new(cluster, pod, own.template, remaining, headroom) });
+        choices.push(Choice { own, sharing, estimate: Estimate::new(&demand, own.template, headroom) });
     }
     let priorities = cluster.objects.scalers.priorities.get(&autoscaler.namespace);
     for expander in expanders(cluster, autoscaler) {
