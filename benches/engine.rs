@@ -17,7 +17,7 @@ use podberth::bench::{
 
 /// Of each kind. A multiple of the number of obstacles.
 const QUESTIONS: usize = 600;
-const DETAIL: Detail = Detail { max_nodes: 100, all_nodes: false };
+const DETAIL: Detail = Detail::naming(100);
 
 /// As in the binary.
 #[global_allocator]

@@ -29,7 +29,8 @@ ENVIRONMENT = {
     if name == "PODBERTH_POSTGRES_BIN" or not name.startswith(("PODBERTH_", "OTEL_", "PG", "DATABASE_URL"))
 }
 # The work in the background goes at the pace of pruning.
-KEEP_EVERYTHING = ["--keep-all", "36500d", "--prune-every", "100ms"]
+PRUNE_OFTEN = ["--prune-every", "100ms"]
+KEEP_EVERYTHING = ["--keep-all", "36500d", *PRUNE_OFTEN]
 EVENT_FACTS = ["kind", "time", "finding.id", "finding.code", "finding.severity"]
 
 
@@ -112,7 +113,7 @@ def fill(server: Server) -> str:
 
 
 def prune(binary: str, data: pathlib.Path) -> None:
-    flags = ["--prune-every", "100ms"]
+    flags = [*PRUNE_OFTEN]
     for flag, since in story.KEPT_SINCE.items():
         age = datetime.datetime.fromisoformat(story.NEWEST) - datetime.datetime.fromisoformat(since)
         flags += [flag, f"{age.total_seconds():.0f}s"]

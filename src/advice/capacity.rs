@@ -31,7 +31,7 @@ use crate::{
 /// The search stops at a size that fits and has so many replicas, or takes so many new nodes.
 const MOST_REPLICAS: usize = 20_000;
 const MOST_NEW_NODES: usize = 1000;
-const DETAIL: Detail = Detail { max_nodes: 3, all_nodes: false };
+const DETAIL: Detail = Detail::naming(3);
 
 pub fn of_existing(cluster: &Cluster, target: &Target) -> Result<Capacity, QuestionError> {
     let workload = subject::scalable(cluster, &lookup::find(cluster, target)?)?;

@@ -142,5 +142,5 @@ fn intents(files: Vec<v1::IntentFile>) -> Vec<NamedText> {
 }
 
 fn detail(max_nodes: u32, all_nodes: bool) -> Detail {
-    Detail { max_nodes: if max_nodes == 0 { DEFAULT_MAX_NODES } else { max_nodes as usize }, all_nodes }
+    Detail { all_nodes, ..Detail::naming(if max_nodes == 0 { DEFAULT_MAX_NODES } else { max_nodes as usize }) }
 }

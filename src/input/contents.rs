@@ -114,6 +114,12 @@ impl Contents {
         })
     }
 
+    /// The settings of the pods whose positions pass the test.
+    pub fn settings_of_pods(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<(Hash, Arc<Settings>)> {
+        let is_of_such_pod = |hash| matches!(self.find(hash), Some(Whereabouts::Pod(at)) if is_wanted(at));
+        self.settings.iter().filter(|(hash, _)| is_of_such_pod(hash)).map(|(hash, it)| (*hash, it.clone())).collect()
+    }
+
     /// All but the pods, half by half in order of identity, which is the order in which a snapshot is built fastest.
     pub fn others(&self) -> impl Iterator<Item = (&Content, &Identity)> {
         let mut others: Vec<_> = self.by_hash.iter().filter(|(_, at)| matches!(at, Position::Other(_))).collect();

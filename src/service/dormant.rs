@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     engine::Cluster,
-    input::{CarriedPods, Contents, Hash, Settings, Whereabouts},
+    input::{CarriedPods, Contents, Hash, Settings},
     model::{Pod, Str},
 };
 
@@ -75,9 +75,7 @@ impl Dormant {
         it.names.shrink_to_fit();
         it.models.shrink_to_fit();
         it.others = contents.others().map(|(content, _)| content.hash).collect();
-        let of_pods =
-            contents.settings.iter().filter(|(hash, _)| matches!(contents.find(hash), Some(Whereabouts::Pod(_))));
-        it.settings = of_pods.map(|(hash, settings)| (*hash, settings.clone())).collect();
+        it.settings = contents.settings_of_pods(|_| true);
         it
     }
 

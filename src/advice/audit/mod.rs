@@ -48,8 +48,13 @@ pub fn audit(cluster: &Cluster, scope: &Scope) -> Audit {
     audit_on(Cores::All, cluster, scope, |_, _, _| {})
 }
 
-/// Also tells of each workload that it judges: its outcome, and its verdict on a restart. The outcome has its groups if
-/// a pod is waiting or the verdict is not good. Nobody waits for this, so it leaves the other cores to those who do.
+/// Leaves the other cores to the questions that somebody waits for.
+pub fn audit_in_background(cluster: &Cluster, scope: &Scope) -> Audit {
+    audit_on(Cores::One, cluster, scope, |_, _, _| {})
+}
+
+/// Like [`audit_in_background`], but also tells of each workload that it judges: its outcome, and its verdict on a
+/// restart. The outcome has its groups if a pod is waiting or the verdict is not good.
 pub fn audit_and_tell(
     cluster: &Cluster,
     scope: &Scope,

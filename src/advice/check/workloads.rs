@@ -27,7 +27,7 @@ use crate::{
     },
 };
 
-const DETAIL: Detail = Detail { max_nodes: 3, all_nodes: false };
+const DETAIL: Detail = Detail::naming(3);
 
 /// A workload that the change states, or only bounds.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use super::{
     trials::{Leads, Trials},
 };
 use crate::{
-    advice::audit::{Scope, audit},
+    advice::audit::{Scope, audit_in_background},
     engine::Cluster,
     model::{
         Account, Aspect, Basis, Blame, ChangeRole, Difference, Finding, FindingCode, Kind, ObjectRef, STAND_IN, Str,
@@ -57,8 +57,8 @@ impl Inquest {
     pub fn new(earlier: Option<&Cluster>, later: Arc<Cluster>, turns: &[(Sufferer, Turn, bool)]) -> Self {
         let codes = turns.iter().map(|(it, ..)| it.code.unwrap_or(FindingCode::WorkloadUnschedulable)).collect();
         let scope = Scope { codes, ..Scope::default() };
-        let now = LazyCell::new(|| audit(&later, &scope).findings);
-        let then = LazyCell::new(|| earlier.map(|it| audit(it, &scope).findings).unwrap_or_default());
+        let now = LazyCell::new(|| audit_in_background(&later, &scope).findings);
+        let then = LazyCell::new(|| earlier.map(|it| audit_in_background(it, &scope).findings).unwrap_or_default());
         let trials = earlier
             .map(|earlier| (earlier, Trials::new(earlier, &later), LazyCell::new(|| Trials::new(&later, earlier))));
         let mut cases = Vec::new();

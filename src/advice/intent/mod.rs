@@ -228,7 +228,7 @@ fn judge_with(cluster: &Cluster, workload: &Workload, constraints: &[Constraint]
     let spec = Arc::make_mut(&mut changed.template).spec_mut();
     constraints.iter().for_each(|constraint| grant(constraint, spec, workload.selector.as_ref()));
     let subject = Subject::Workload(Arc::new(changed));
-    judge::judge(cluster, &subject, Mode::Apply, Detail { max_nodes: 3, all_nodes: false }).outcome
+    judge::judge(cluster, &subject, Mode::Apply, Detail::naming(3)).outcome
 }
 
 /// The end of a sentence that begins "With it, ".

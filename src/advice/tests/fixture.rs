@@ -9,7 +9,7 @@ use crate::{
 pub use crate::{engine::Cluster, model::*};
 
 pub const NOW: &str = "2026-06-01T12:00:00Z";
-pub const DETAIL: Detail = Detail { max_nodes: 100, all_nodes: false };
+pub const DETAIL: Detail = Detail::naming(100);
 
 pub fn cluster(objects: &[String]) -> Cluster {
     cluster_with(objects, &[])

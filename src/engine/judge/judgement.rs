@@ -34,14 +34,19 @@ pub struct Detail {
     pub max_nodes: usize,
     /// Give every node's verdict, and lift the cap.
     pub all_nodes: bool,
+    /// Otherwise, of the groups that cannot help, only the [closest](super::CLOSEST_GROUPS) are sure to be in full.
+    pub every_group: bool,
 }
 
 impl Detail {
-    /// For a judgement that is not shown, such as that of a trial. Of the groups that cannot help, it may have only the
-    /// [closest](super::CLOSEST_GROUPS) in full.
-    pub const BRIEF: Self = Self { max_nodes: 0, all_nodes: false };
-    /// The least that has every group in full.
-    pub const EVERY_GROUP: Self = Self { max_nodes: 1, all_nodes: false };
+    /// For a judgement that is not shown, such as that of a trial.
+    pub const BRIEF: Self = Self { max_nodes: 0, all_nodes: false, every_group: false };
+    pub const EVERY_GROUP: Self = Self::naming(0);
+
+    /// Every group in full, each with the names of so many nodes.
+    pub const fn naming(max_nodes: usize) -> Self {
+        Self { max_nodes, all_nodes: false, every_group: true }
+    }
 
     /// The names of those nodes that exist, capped, and how many there are.
     pub(super) fn names(self, cluster: &Cluster, nodes: &NodeSet) -> (Vec<Str>, usize) {

@@ -23,7 +23,7 @@ pub fn with_new_nodes(
     detail: Detail,
 ) -> Vec<GroupVerdict> {
     let SchedulingCycle { cluster, filter } = cycle;
-    let mut repeats = (detail == Detail::BRIEF && groups.len() > CLOSEST_GROUPS).then(|| Repeats::new(cycle));
+    let mut repeats = (!detail.every_group && groups.len() > CLOSEST_GROUPS).then(|| Repeats::new(cycle));
     for verdict in groups.iter_mut().filter(|group| group.verdict == Verdict::Blocked) {
         let Some(group) = cluster.groups.get(&verdict.id) else { continue };
         let repeat = repeats.as_mut().and_then(|repeats| Some((repeats.manner(group, verdict)?, repeats)));
@@ -35,7 +35,7 @@ pub fn with_new_nodes(
             repeats.note(manner, &offer);
         }
         // Counting the nodes is slow, and a brief judgement needs the number only to fix a group that is too small.
-        let is_read = detail != Detail::BRIEF || offer.verdict == Verdict::Blocked || remaining == 1;
+        let is_read = detail.every_group || offer.verdict == Verdict::Blocked || remaining == 1;
         if is_read && remaining > 1 && group.pool().is_some() && offer.node.is_some() && offer.arriving.is_none() {
             karpenter::size(&mut offer.scale_up, cluster, group, &filter.pod, remaining);
         } else if is_read {

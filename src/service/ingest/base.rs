@@ -89,11 +89,10 @@ impl Upload {
         }
         let kept: Vec<_> = contents.pods().filter_map(|(content, at)| Some((*content, places[at]?))).collect();
         self.half(Kind::Pod.half()).carried.extend(kept.iter().map(|(content, _)| (Kind::Pod, content.hash)));
-        let stays = |hash: &Hash| matches!(contents.find(hash), Some(Whereabouts::Pod(at)) if places[at].is_some());
-        let settings = contents.settings.iter().filter(|(hash, _)| stays(hash)).map(|(hash, it)| (*hash, it.clone()));
+        let settings = contents.settings_of_pods(|at| places[at].is_some());
         let cluster = cluster.clone();
         let pods = Box::new(staying.into_iter().map(move |id| cluster.pod(id).pod.clone()));
-        self.keep(Ingredient::Pods(CarriedPods { pods, contents: kept, settings: settings.collect() }))
+        self.keep(Ingredient::Pods(CarriedPods { pods, contents: kept, settings }))
     }
 
     fn fingerprint(&mut self, half: Half, objects: &[HashedObject]) {
