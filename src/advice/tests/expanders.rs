@@ -102,6 +102,16 @@ fn similar_groups_share_the_nodes() {
 }
 
 #[test]
+fn a_similar_group_that_fills_up_changes_who_gets_the_odd_node() {
+    let nearly_full =
+        group("c", "m5.xlarge").iter().map(|it| it.replace("MaxSize: 5", "MaxSize: 1")).collect::<Vec<_>>();
+    let groups =
+        objects![group("a", "m5.xlarge"), group("b", "m5.xlarge"), nearly_full, priorities("kube-system", "1: [b]")];
+    let cluster = with("v1.34.1", "--expander=priority, --balance-similar-node-groups", groups);
+    assert_eq!(grown(&cluster, 6, "3"), "2 b, 3 a, 1 c");
+}
+
+#[test]
 fn gpus_count_against_the_limit_for_their_type() {
     let kubelet = "'--node-labels=pool=ci,k8s.amazonaws.com/accelerator=t4'";
     let asg =

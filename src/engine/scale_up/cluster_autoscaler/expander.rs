@@ -139,14 +139,22 @@ fn plan<'a>(
     choices.into_iter().min_by_key(size).map(|choice| share(&choice.sharing, choice.estimate.nodes)).unwrap_or_default()
 }
 
-/// Each node goes to the group that is then the smallest. Of equals, the one that started smaller comes first.
+/// Each node goes to the group that is then the smallest, and of equals to the first in line. They line up by the size that
+/// they start with. When a full group's turn comes, the head of the line takes its place.
 fn share<'a>(groups: &[&Candidate<'a>], nodes: usize) -> VecDeque<&'a GroupEntry> {
-    let mut given = vec![0; groups.len()];
-    let next = || {
-        let open = groups.iter().enumerate().filter(|(at, it)| given[*at] < it.headroom);
-        let (at, smallest) = open.min_by_key(|(at, it)| (it.size + given[*at], it.size))?;
-        given[at] += 1;
-        Some(smallest.group)
-    };
-    std::iter::from_fn(next).take(nodes).collect()
+    let mut line: VecDeque<(&Candidate, usize)> = groups.iter().map(|it| (*it, 0)).collect();
+    line.make_contiguous().sort_by_key(|(it, _)| it.size);
+    let mut shares = VecDeque::new();
+    while shares.len() < nodes
+        && let Some((at, (smallest, given))) =
+            line.iter_mut().enumerate().min_by_key(|(_, (it, given))| it.size + given)
+    {
+        if *given < smallest.headroom {
+            *given += 1;
+            shares.push_back(smallest.group);
+        } else {
+            line.swap_remove_front(at);
+        }
+    }
+    shares
 }
