@@ -13,9 +13,8 @@ use crate::model::cancel::{Cancel, checkpoint};
 
 /// A thread is not worth starting for fewer.
 const ITEMS_PER_THREAD: usize = 8;
-/// For every thread that may work on a question. Without optimisation, each level of a nested future takes its whole
-/// size on the stack. Only what is used takes memory.
-pub const STACK_BYTES: usize = 8 << 20;
+/// As much as the thread that asks has.
+const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Cores {

@@ -40,7 +40,6 @@ mod target;
 pub mod what_if;
 
 pub use check::check;
-pub use cores::STACK_BYTES;
 pub use error::QuestionError;
 pub use explain::{explain, explain_at_size, stuck};
 pub use pasted::{Identified, candidates, identify, with_sequel};

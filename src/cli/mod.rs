@@ -35,7 +35,8 @@ use std::{panic, process::ExitCode};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource};
 use exit::{Failure, Outcome};
 
-use crate::advice::STACK_BYTES;
+/// Without optimisation, each level of a nested future takes its whole size on the stack. Only what is used takes memory.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Tells where a Kubernetes workload can run, why it cannot, and what to change
 #[derive(Parser)]
