@@ -34,8 +34,8 @@ impl Filter {
         Self::prepare(cluster, pod, None)
     }
 
-    /// For the cluster once it has gained this node, with its pods. It finds the same nodes as a new filter would, in a
-    /// time that does not grow with the pod's replicas.
+    /// For the cluster once it has gained this node, with its pods. It finds the same nodes as a new filter would, but takes
+    /// over the counts for spread and anti-affinity.
     pub fn with_node(&self, cluster: &Cluster, node: NodeId) -> Self {
         let repels = cluster.pods_on(node).any(|pod| !pod.spec().affinity.pod_anti_affinity.required.is_empty());
         Self::prepare(cluster, &self.pod, (!repels).then_some(BeforeNode { checks: &self.state.checks, node }))

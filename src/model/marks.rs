@@ -84,6 +84,16 @@ impl Taint {
             )
     }
 
+    /// Whether the node controller set it, because the node is not ready or has stopped reporting.
+    pub fn marks_node_as_down(&self) -> bool {
+        self.is_for_silence() || self.key == "node.kubernetes.io/not-ready"
+    }
+
+    /// Whether the node has it because its kubelet has stopped reporting.
+    pub fn is_for_silence(&self) -> bool {
+        self.key == "node.kubernetes.io/unreachable"
+    }
+
     /// Whether the node termination handler set it, for an interruption, a rebalance or maintenance.
     pub fn is_interruption(&self) -> bool {
         self.key.starts_with("aws-node-termination-handler/")

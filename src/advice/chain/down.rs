@@ -6,11 +6,8 @@ use super::{
 };
 use crate::{
     engine::Cluster,
-    model::{Blocker, Cause, LinkState, Node, ObjectRef, Shortfall, View, message, words},
+    model::{Blocker, Cause, LinkState, Node, ObjectRef, Shortfall, Taint, View, message, words},
 };
-
-const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
-const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 /// `blockers` are all those of one route.
 pub fn node(cluster: &Cluster, blockers: &[Blocker]) -> Option<Step> {
@@ -23,7 +20,7 @@ pub fn node(cluster: &Cluster, blockers: &[Blocker]) -> Option<Step> {
     }
     let lasted = readiness.since.map(|since| cluster.info().taken_at().duration_since(since).as_secs());
     let lasted = lasted.map(|seconds| format!(" for {}", words::length_of_time(seconds))).unwrap_or_default();
-    let (clause, advice) = if node.taints.iter().any(|it| it.key == UNREACHABLE) {
+    let (clause, advice) = if node.taints.iter().any(Taint::is_for_silence) {
         ("its kubelet has stopped reporting", "Check its instance in EC2, and reboot or replace it.")
     } else {
         ("its kubelet reports a fault", "Mend what its conditions name, or replace its instance.")
@@ -38,7 +35,7 @@ pub fn node(cluster: &Cluster, blockers: &[Blocker]) -> Option<Step> {
 
 fn comes_of_being_down(cluster: &Cluster, node: &Node, cause: &Cause) -> bool {
     match cause {
-        Cause::Taint(taint) => [UNREACHABLE, NOT_READY].contains(&taint.key.as_str()),
+        Cause::Taint(taint) => taint.marks_node_as_down(),
         // Its device plugin is down with it.
         Cause::Resource(Shortfall { resource, requested, allocatable: 0, .. }) => {
             devices::hardware(cluster, node, resource) >= *requested

@@ -92,9 +92,8 @@ impl Key {
 pub fn lost_zones(pair: &mut Pair) -> Vec<Str> {
     let Pair { before, after, .. } = *pair;
     let working = |cluster: &Cluster| -> NodeSet {
-        let is_down =
-            |taint: &Taint| matches!(&*taint.key, "node.kubernetes.io/unreachable" | "node.kubernetes.io/not-ready");
-        let works = |node: &Node| node.ready.is_none_or(|it| it.ready) && !node.taints.iter().any(is_down);
+        let works =
+            |node: &Node| node.ready.is_none_or(|it| it.ready) && !node.taints.iter().any(Taint::marks_node_as_down);
         cluster.existing().iter().filter(|id| works(cluster.nodes.get(*id))).collect()
     };
     let (was, is) = (working(before), working(after));
